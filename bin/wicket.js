@@ -1,0 +1,12 @@
+#!/usr/bin/env node
+import { pathToFileURL } from "node:url";
+import { buildCli } from "./lib/build-cli.js";
+import { canRunWorkerd, ensureDependencies, root, runWithToolchain } from "./lib/setup.js";
+
+if (process.argv[2] === "start" && !canRunWorkerd()) {
+  runWithToolchain("node", process.argv.slice(1));
+} else {
+  ensureDependencies();
+  const { main } = await import(pathToFileURL(await buildCli()).href);
+  await main(process.argv, root);
+}
