@@ -1,0 +1,29 @@
+import type { Background } from "../../state/env.ts";
+import { unlessAborted, withDeadline } from "../../upstream/timing.ts";
+
+const PATIENCE_MS = 5000;
+
+/** Lets the requests of one isolate share a load, so that a change does not send all of them to one object. */
+export class SharedLoads<T> {
+  private readonly running = new Map<string, Promise<T>>();
+
+  async run(key: string, background: Background, load: () => Promise<T>): Promise<T> {
+    const shared = this.running.get(key);
+    // A promise dies with the request that made it, so whoever joins one must be ready to load alone.
+    if (shared) return withDeadline(PATIENCE_MS, (signal) => unlessAborted(shared, signal)).catch(() => this.start(key, background, load));
+    return this.start(key, background, load);
+  }
+
+  isRunning(key: string): boolean {
+    return this.running.has(key);
+  }
+
+  private start(key: string, background: Background, load: () => Promise<T>): Promise<T> {
+    const loading = load().finally(() => {
+      if (this.running.get(key) === loading) this.running.delete(key);
+    });
+    this.running.set(key, loading);
+    background.waitUntil(loading.catch(() => undefined));
+    return loading;
+  }
+}

@@ -1,0 +1,128 @@
+import { invalidRequest, metaOf, notification, type RpcError } from "../../mcp/jsonrpc.ts";
+import type { Admission, Ticket } from "../../state/agent/admission.ts";
+import type { UpstreamSession } from "../../state/agent/upstream-sessions.ts";
+import { pause, settlesWithin } from "../../upstream/timing.ts";
+import type { Exchange } from "../exchange.ts";
+import { HEARTBEAT_MS } from "../http/reply.ts";
+import type { Refusal } from "../refusals.ts";
+import { linkKey } from "../server-link.ts";
+import type { View } from "../visit.ts";
+import type { Destination, Judge } from "./judgement.ts";
+import { badState, type Continuation, continuesAt } from "./rounds.ts";
+
+/** The end of a call is reported after its answer is sent, so a client that reuses an id may overtake the report. */
+const ID_REUSE_PAUSES_MS = [20, 100, 400];
+const PROGRESS_EVERY_MS = 5000;
+
+export interface Admitted {
+  kind: "admitted";
+  view: View;
+  destination: Destination;
+  ticket: Ticket;
+  upstream: UpstreamSession | undefined;
+}
+
+export type Entry = Admitted | { kind: "refused"; refusal: Refusal | RpcError } | { kind: "cancelled" };
+type Waiting = { kind: "waiting"; approvalId: string; expiresAt: number; waitMs: number; refusal: Refusal };
+
+/** Judges a request and has the Agent object admit it, waiting for a person where the policy asks for one. */
+export async function admit(exchange: Exchange, judge: Judge, continuation: Continuation | undefined): Promise<Entry> {
+  const first = await attempt(exchange, judge, continuation);
+  return first.kind === "waiting" ? awaitApproval(exchange, judge, first) : first;
+}
+
+/** Each look is a whole new decision, so the policy, the key and the limits are all checked just before forwarding. */
+async function awaitApproval(exchange: Exchange, judge: Judge, first: Waiting): Promise<Entry> {
+  if (first.waitMs === 0) return { kind: "refused", refusal: first.refusal };
+  const { listener, reply } = exchange;
+  const giveUpAt = Date.now() + first.waitMs;
+  // A call that nobody is left to hear the result of must not use up the approval.
+  const abandoned = AbortSignal.any([exchange.cancelled, reply.gone]);
+  reply.keepAlive(HEARTBEAT_MS.attentive);
+  await Promise.all([listener.connect(), reportWaiting(exchange)]);
+
+  for (let waiting = first; !abandoned.aborted; ) {
+    const change = listener.nextChange;
+    const entry = await attempt(exchange, judge, undefined, waiting.approvalId);
+    if (entry.kind !== "waiting") return entry;
+    waiting = entry;
+
+    const until = Math.min(giveUpAt, waiting.expiresAt);
+    for (let hasChanged = false; !hasChanged && !abandoned.aborted; ) {
+      if (Date.now() >= until) return { kind: "refused", refusal: waiting.refusal };
+      hasChanged = await settlesWithin(Math.min(until - Date.now(), PROGRESS_EVERY_MS), change, abandoned);
+      await reportWaiting(exchange);
+    }
+  }
+  return { kind: "cancelled" };
+}
+
+/** Also a write, which is how a client that has gone is noticed. */
+function reportWaiting(exchange: Exchange): Promise<void> {
+  const { progressToken } = metaOf(exchange.request.params);
+  if (progressToken === undefined) return exchange.reply.beat();
+  // Progress must rise, and the server's own comes after. These steps stay far below any that it would report.
+  exchange.ownProgress = (exchange.ownProgress ?? 0) + 2 ** -30;
+  const params = { progressToken, progress: exchange.ownProgress, message: "Waiting for a person to approve this call." };
+  return exchange.reply.send(notification("notifications/progress", params));
+}
+
+async function attempt(exchange: Exchange, judge: Judge, continuation: Continuation | undefined, waitingFor?: string): Promise<Entry | Waiting> {
+  for (const pauseMs of [...ID_REUSE_PAUSES_MS, 0]) {
+    const entry = await present(exchange, judge, continuation, waitingFor);
+    if (entry) return entry;
+    await pause(pauseMs);
+  }
+  throw invalidRequest("Another request with this id is still running in this session.");
+}
+
+/** The one object call that a usual call waits for. Undefined if the request's id is in use. */
+async function present(exchange: Exchange, judge: Judge, continuation: Continuation | undefined, waitingFor?: string): Promise<Entry | Waiting | undefined> {
+  const { visit, listener } = exchange;
+  const { value } = await visit.decide<Entry | Waiting | undefined>(async (view, caller) => {
+    const judgement = await judge(view);
+    if ("refusal" in judgement) {
+      const answer = await visit.agent.record(caller, judgement.facts, "not_sent");
+      return "value" in answer ? { ...answer, value: { kind: "refused", refusal: answer.value ?? judgement.refusal } } : answer;
+    }
+
+    const { destination, facts } = judgement;
+    const { server, charges = [], approval } = destination;
+    if (continuation && !continuesAt(continuation, server, visit.era)) throw badState();
+    const waitMs = view.policy.rules?.approvalWaitMs ?? 0;
+    const answer = await visit.agent.admit(caller, facts, {
+      listener: listener.name,
+      timeoutMs: server.timeout_ms,
+      link: linkKey(server, visit.era, continuation?.capabilities ?? exchange.client.capabilities),
+      ...(continuation
+        ? { charges: [], resumes: { seq: continuation.seq, round: continuation.round } }
+        : { charges, shadow: view.policy.rules?.mode === "shadow", approval, waitingFor, willWait: waitMs > 0 }),
+    });
+    return "value" in answer ? { ...answer, value: entryOf(answer.value, view, destination, waitMs) } : answer;
+  });
+  return value;
+}
+
+function entryOf(admission: Admission, view: View, destination: Destination, waitMs: number): Entry | Waiting | undefined {
+  switch (admission.kind) {
+    case "admitted":
+      return { kind: "admitted", view, destination, ticket: admission.ticket, upstream: admission.upstream };
+    case "refused":
+      return { kind: "refused", refusal: admission };
+    case "waiting":
+      return { ...admission, waitMs, refusal: stillPending(admission.approvalId, destination) };
+    case "state_spent":
+      throw badState();
+    case "id_in_use":
+      return undefined;
+  }
+}
+
+function stillPending(approvalId: string, { approval }: Destination): Refusal {
+  const sentences = [
+    "This call needs a person's approval, and has not been made.",
+    approval?.reason,
+    `Request ${approvalId} is waiting for them. Tell the user, then repeat this same call with the same arguments: it runs once it is approved.`,
+  ];
+  return { outcome: "approval_pending", rule: approval?.rule ?? "", message: sentences.filter(Boolean).join(" "), approvalId };
+}

@@ -1,0 +1,81 @@
+import { asArray, asObject, asString } from "../../json/parse.ts";
+import { quote } from "../../json/text.ts";
+import type { Json, JsonObject } from "../../json/value.ts";
+import { ErrorCode, isResponse, metaOf, type RpcFailure, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { withoutWicketMeta } from "../../mcp/translate.ts";
+import { describeError } from "../../upstream/channel.ts";
+import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
+import { withDeadline } from "../../upstream/timing.ts";
+import { Conduit } from "../conduit.ts";
+import type { Exchange } from "../exchange.ts";
+import { HEARTBEAT_MS } from "../http/reply.ts";
+import type { ServerLink } from "../server-link.ts";
+import type { Admitted } from "./admit.ts";
+
+/** A call that lasts longer listens for a cancel. One that came earlier is kept for it. */
+const LISTEN_AFTER_MS = 100;
+
+export interface InputNeeded {
+  kind: "input";
+  /** The server's interim result, with its `inputRequests` and `requestState`. */
+  result: JsonObject;
+  awaitsVisit?: boolean;
+}
+
+/** How one round with the server ended. */
+export type RoundEnd =
+  | { kind: "complete"; result: JsonObject }
+  | InputNeeded
+  | { kind: "error"; response: RpcFailure }
+  | { kind: "failed"; failure: UpstreamFailure };
+
+/** Sends one round to the server, and passes on what it says meanwhile as it arrives. */
+export async function forward(exchange: Exchange, link: ServerLink, { view, destination }: Admitted, carried: JsonObject): Promise<RoundEnd> {
+  const { visit, request, reply, listener } = exchange;
+  const message = link.prepare(request.method, { ...destination.params, ...carried });
+  const conduit = new Conduit(exchange, link, () => view, { progressToken: metaOf(request.params).progressToken, progressAbove: exchange.ownProgress });
+  reply.keepAlive(visit.era === "modern" ? HEARTBEAT_MS.attentive : HEARTBEAT_MS.idle);
+  if (visit.era === "legacy") listener.connectAfter(LISTEN_AFTER_MS);
+
+  const converse = async (signal: AbortSignal): Promise<RoundEnd> => {
+    for await (const received of link.request(message, signal, destination.headers)) {
+      if (isResponse(received)) return endOf(received, exchange, link);
+      await conduit.carry(received, signal);
+    }
+    throw protocolFailure("ended its answer without a result");
+  };
+  try {
+    return await withDeadline(link.server.timeout_ms, converse, exchange.cancelled);
+  } catch (error) {
+    return { kind: "failed", failure: UpstreamFailure.from(error) };
+  } finally {
+    conduit.close();
+  }
+}
+
+function endOf(response: RpcResponse, { visit }: Exchange, link: ServerLink): RoundEnd {
+  if (response.kind === "result") {
+    const result = withoutWicketMeta(response.result);
+    const { resultType = "complete" } = result;
+    if (resultType === "input_required") return { kind: "input", result };
+    if (resultType === "complete") return { kind: "complete", result };
+    throw protocolFailure(`answered with the result type ${quote(asString(resultType) ?? "")}, which was not offered to it`);
+  }
+
+  const { code, data } = response.error;
+  if (code === ErrorCode.legacyUrlElicitation) {
+    if (!link.capabilities.elicitation?.url) throw new UpstreamFailure("protocol", "refused", "wants the user to open a page, which this client or the server's expose setting does not allow");
+    if (visit.era === "modern") return { kind: "input", result: { inputRequests: visitsIn(data) }, awaitsVisit: true };
+  }
+  // These fault the request that Wicket made, and would mislead the client about its own.
+  if (code === ErrorCode.headerMismatch || code === ErrorCode.unsupportedVersion) {
+    throw new UpstreamFailure("outdated", response.turnedAway ? "refused" : "unknown", `answered with ${describeError(response)}`);
+  }
+  return { kind: "error", response };
+}
+
+function visitsIn(data: Json | undefined): JsonObject {
+  const elicitations = asArray(asObject(data)?.elicitations) ?? [];
+  const ask = (each: Json): Json => ({ method: "elicitation/create", params: { ...asObject(each), mode: "url", elicitationId: undefined } });
+  return Object.fromEntries(elicitations.map((each, index) => [`visit-${index + 1}`, ask(each)]));
+}

@@ -1,0 +1,33 @@
+import { ErrorCode } from "../../mcp/jsonrpc.ts";
+import type { Exchange } from "../exchange.ts";
+import { noticeChange } from "../health.ts";
+import { transportFor } from "../server-link.ts";
+import type { Admitted } from "./admit.ts";
+import type { RoundEnd } from "./forward.ts";
+
+const ABOUT_THE_CALL: number[] = [ErrorCode.invalidParams, ErrorCode.missingCapability];
+
+/**
+ * A server that was upgraded turns requests away for their era or their headers. It is then listed again, and if that
+ * shows a change, the call, which provably did not run, is judged and sent once more.
+ */
+export async function isWorthRepeating({ visit, request, cancelled }: Exchange, { view, destination }: Admitted, end: RoundEnd): Promise<boolean> {
+  if (cancelled.aborted || !suggestsUpgrade(end)) return false;
+  const { server, approval } = destination;
+  await noticeChange(visit, server);
+  const { workspace } = await visit.confirm();
+  const after = workspace.server(server.name);
+  if (after?.upstream_id !== server.upstream_id) return false;
+
+  const [was, is] = [view.workspace, workspace].map(({ routes }) => routes.get(String(request.params.name))?.hash);
+  // An approval covers the definition that the approver saw.
+  if (was !== is) return approval === undefined && end.kind === "failed" && end.failure.kind === "outdated";
+  return transportFor(after, visit.era) !== transportFor(server, visit.era);
+}
+
+function suggestsUpgrade(end: RoundEnd): boolean {
+  if (end.kind === "error") return end.response.turnedAway === true && !ABOUT_THE_CALL.includes(end.response.error.code);
+  if (end.kind !== "failed" || end.failure.delivery === "unknown") return false;
+  const { kind, delivery, status = 0 } = end.failure;
+  return kind === "outdated" || (kind === "protocol" && delivery === "not_sent") || [400, 404, 405].includes(status);
+}

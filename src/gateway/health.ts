@@ -1,0 +1,26 @@
+import { LRUCache } from "lru-cache";
+import { quote } from "../json/text.ts";
+import { workspaceOf } from "../state/env.ts";
+import type { Server } from "../state/workspace/servers.ts";
+import type { UpstreamFailure } from "../upstream/failure.ts";
+import type { Visit } from "./visit.ts";
+
+const REPEAT_MS = 60_000;
+
+const reported = new LRUCache<string, { error: string | null; at: number }>({ max: 5000 });
+
+/** Tells the operator how a server is doing: when that changes, and otherwise once a minute. No call waits for it. */
+export function noteHealth({ env, background, claim }: Visit, server: Server, failure?: UpstreamFailure): void {
+  const key = `${claim.workspaceId} ${server.name} ${server.listed_at}`;
+  const status = failure?.kind === "credentials" ? ` (HTTP ${failure.status})` : "";
+  const error = failure ? `The server ${quote(server.name)} ${failure.message}${status}.` : null;
+  const last = reported.get(key);
+  if (last?.error === error && last.at > Date.now() - REPEAT_MS) return;
+  reported.set(key, { error, at: Date.now() });
+  background.waitUntil(workspaceOf(env, claim.workspaceId).noteHealth(server.name, error).catch(() => undefined));
+}
+
+/** Has the server's tools listed again. */
+export function noticeChange({ env, claim }: Visit, server: Server): Promise<void> {
+  return workspaceOf(env, claim.workspaceId).noticeChange(server.name).catch(() => undefined);
+}

@@ -1,0 +1,98 @@
+import type { Accepts } from "../../mcp/inbound.ts";
+import { type Message, serialize } from "../../mcp/jsonrpc.ts";
+import { frame, HEARTBEAT } from "../../mcp/sse.ts";
+
+/** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
+export const HEARTBEAT_MS = { attentive: 1000, idle: 15_000 };
+
+const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store, no-transform", "x-accel-buffering": "no" };
+const JSON_HEADERS = { "content-type": "application/json", "cache-control": "no-store" };
+const HEADERS_FOR_STATUS: Record<number, object> = { 401: { "www-authenticate": 'Bearer realm="wicket"' }, 405: { allow: "POST" } };
+const utf8 = new TextEncoder();
+
+/**
+ * The HTTP response to one request. A quick answer is plain JSON, with the status that it calls for. The response
+ * becomes a stream only when there is something to send first, or the answer is slow.
+ */
+export class Reply {
+  readonly headers: Record<string, string>;
+  private readonly started = Promise.withResolvers<Response>();
+  private readonly departure = new AbortController();
+  private writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
+  private heartbeat: ReturnType<typeof setInterval> | undefined;
+  private heartbeatMs = Infinity;
+  private isFinished = false;
+
+  constructor(
+    private readonly accepts: Accepts,
+    requestSignal: AbortSignal,
+    headers: Record<string, string>,
+  ) {
+    this.headers = { ...headers };
+    requestSignal.addEventListener("abort", () => this.departure.abort());
+  }
+
+  get response(): Promise<Response> {
+    return this.started.promise;
+  }
+
+  /** Aborts when the client has gone. */
+  get gone(): AbortSignal {
+    return this.departure.signal;
+  }
+
+  get canStream(): boolean {
+    return this.accepts.stream && !this.isFinished && !this.gone.aborted;
+  }
+
+  /** Sends a notification or a question ahead of the answer. It is dropped if the client takes no stream. */
+  send(message: Message): Promise<void> {
+    return this.write(frame(serialize(message)));
+  }
+
+  beat(): Promise<void> {
+    return this.write(HEARTBEAT);
+  }
+
+  /** From now on the client hears something at least this often. */
+  keepAlive(everyMs: number): void {
+    if (!this.canStream || everyMs >= this.heartbeatMs) return;
+    this.stopHeartbeat();
+    this.heartbeatMs = everyMs;
+    this.heartbeat = setInterval(() => void this.beat(), everyMs);
+  }
+
+  /** A list is a batch's answers. Once the stream has begun, the status can no longer be told. */
+  async finish(answer: Message | Message[] | undefined, status = 200): Promise<void> {
+    this.stopHeartbeat();
+    const texts = [answer ?? []].flat().map(serialize);
+    if (this.writer || (status === 200 && this.accepts.stream && (!this.accepts.json || texts.length === 0))) {
+      for (const text of texts) await this.write(frame(text));
+      this.isFinished = true;
+      await this.open().close().catch(() => undefined);
+      return;
+    }
+    this.isFinished = true;
+    Object.assign(this.headers, HEADERS_FOR_STATUS[status]);
+    const body = Array.isArray(answer) && texts.length > 0 ? `[${texts.join(",")}]` : texts[0];
+    this.started.resolve(new Response(body, { status, headers: body === undefined ? this.headers : { ...this.headers, ...JSON_HEADERS } }));
+  }
+
+  private async write(text: string): Promise<void> {
+    if (!this.canStream) return;
+    await this.open().write(utf8.encode(text)).catch(() => this.departure.abort());
+  }
+
+  private open(): WritableStreamDefaultWriter<Uint8Array> {
+    if (!this.writer) {
+      const { readable, writable } = new IdentityTransformStream();
+      this.writer = writable.getWriter();
+      this.started.resolve(new Response(readable, { headers: { ...this.headers, ...STREAM_HEADERS } }));
+    }
+    return this.writer;
+  }
+
+  private stopHeartbeat(): void {
+    if (this.heartbeat !== undefined) clearInterval(this.heartbeat);
+  }
+}

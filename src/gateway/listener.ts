@@ -1,0 +1,98 @@
+import { parseJson } from "../json/parse.ts";
+import { idKey, isResponse, type RpcResponse, toMessage } from "../mcp/jsonrpc.ts";
+import { randomId } from "../security/digest.ts";
+import type { AgentEvent, ListenerName } from "../state/agent/listeners.ts";
+import { pause, unlessAborted } from "../upstream/timing.ts";
+import type { Visit } from "./visit.ts";
+
+const RECONNECT_MS = 1000;
+
+/** The listener that asked the question with this id. */
+export function listenerOfQuestion(id: string): string {
+  return id.split(".")[0] ?? "";
+}
+
+/** Hears from the Agent object what arrives in other isolates: a cancel, an answer, an approval, a change. */
+export class Listener {
+  readonly name: ListenerName;
+  private readonly cancellation = new AbortController();
+  private readonly questions = new Map<string, (answer: RpcResponse) => void>();
+  private change = Promise.withResolvers<void>();
+  private connection: Promise<void> | undefined;
+  private socket: WebSocket | undefined;
+  private timer: ReturnType<typeof setTimeout> | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly visit: Visit,
+    role: Omit<ListenerName, "id" | "owner"> = {},
+  ) {
+    this.name = { id: randomId(), owner: visit.owner, ...role };
+  }
+
+  /** Aborts, with the client's reason, when it cancels the request or ends the session. */
+  get cancelled(): AbortSignal {
+    return this.cancellation.signal;
+  }
+
+  /** Resolves at the next change. Take it before looking at what might change. */
+  get nextChange(): Promise<void> {
+    return this.change.promise;
+  }
+
+  connect(): Promise<void> {
+    this.connection ??= this.open();
+    return this.connection;
+  }
+
+  /** Most calls end before this, and never pay for a socket. */
+  connectAfter(ms: number): void {
+    this.timer ??= setTimeout(() => void this.connect(), ms);
+  }
+
+  /** An id for a question to the client, and its answer. Only an id that is outstanding can be answered, once. */
+  expectAnswer(signal: AbortSignal): { id: string; answer: Promise<RpcResponse> } {
+    const id = `${this.name.id}.${randomId(6)}`;
+    const answered = new Promise<RpcResponse>((resolve) => this.questions.set(idKey(id), resolve));
+    return { id, answer: unlessAborted(answered, signal).finally(() => this.questions.delete(idKey(id))) };
+  }
+
+  close(): void {
+    this.isClosed = true;
+    if (this.timer !== undefined) clearTimeout(this.timer);
+    this.socket?.close(1000);
+    this.socket = undefined;
+  }
+
+  private async open(): Promise<void> {
+    const url = `https://agent/?listener=${encodeURIComponent(JSON.stringify(this.name))}`;
+    const agent = this.visit.env.AGENTS.getByName(this.visit.claim.id);
+    const socket = (await agent.fetch(url, { headers: { upgrade: "websocket" } }).catch(() => undefined))?.webSocket;
+    if (!socket) return void this.reopen();
+    socket.addEventListener("message", ({ data }) => this.receive(JSON.parse(String(data))));
+    for (const ending of ["close", "error"] as const) socket.addEventListener(ending, () => void (this.socket === socket && this.reopen()));
+    socket.accept();
+    this.socket = socket;
+    if (this.isClosed) this.close();
+  }
+
+  /** A deploy restarts the object and ends its sockets. Anything may have changed meanwhile. */
+  private async reopen(): Promise<void> {
+    this.socket = undefined;
+    await pause(RECONNECT_MS);
+    if (this.isClosed) return;
+    await this.open();
+    this.receive({ type: "changed" });
+  }
+
+  private receive(event: AgentEvent): void {
+    if (event.type === "cancelled") this.cancellation.abort(event.reason);
+    else if (event.type === "changed") {
+      this.change.resolve();
+      this.change = Promise.withResolvers<void>();
+    } else {
+      const message = toMessage(parseJson(event.message, { levels: 2 }));
+      if (isResponse(message)) this.questions.get(idKey(message.id))?.(message);
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import { LRUCache } from "lru-cache";
+import { asArray, asObject, asString } from "../../json/parse.ts";
+import type { Json, JsonObject } from "../../json/value.ts";
+import { ErrorCode } from "../../mcp/jsonrpc.ts";
+import { mentionsLink, withoutWicketMeta } from "../../mcp/translate.ts";
+import { Glob } from "../../policy/glob.ts";
+import type { Server } from "../../state/workspace/servers.ts";
+import { resultOf, roundTrip } from "../../upstream/channel.ts";
+import { UpstreamFailure } from "../../upstream/failure.ts";
+import { onceMoreIfDropped } from "../../upstream/handshake.ts";
+import { drainPages } from "../../upstream/pages.ts";
+import { withDeadline } from "../../upstream/timing.ts";
+import type { WorkspaceView } from "../cache/workspaces.ts";
+import type { Exchange } from "../exchange.ts";
+import { noteHealth } from "../health.ts";
+import { ServerLink } from "../server-link.ts";
+import type { Visit } from "../visit.ts";
+
+// Prompts and resources are listed live, since they may differ for each agent. Where several servers expose them,
+// these lists also say which server a name or URI belongs to.
+
+export const LISTINGS = {
+  prompts: { method: "prompts/list", feature: "prompts", key: "name" },
+  resources: { method: "resources/list", feature: "resources", key: "uri" },
+  resourceTemplates: { method: "resources/templates/list", feature: "resources", key: "uriTemplate" },
+} as const;
+export type Listing = keyof typeof LISTINGS;
+
+/** Among several servers a slow one is left out sooner, so that it costs only its own entries. */
+const LIST_MS = { alone: 30_000, amongOthers: 4000 };
+const TRUST_KEYS_MS = 30_000;
+const MAX_LINKS_PER_RESULT = 200;
+
+const lastKeys = new LRUCache<string, { keys: string[]; at: number }>({
+  maxSize: 4_000_000,
+  sizeCalculation: ({ keys }) => keys.reduce((sum, key) => sum + key.length + 20, 100),
+});
+
+export interface Listed {
+  key: string;
+  item: JsonObject;
+}
+
+/** Everything that one server lists; nothing if it fails, which then shows in its health. */
+export async function listFrom(exchange: Exchange, workspace: WorkspaceView, server: Server, listing: Listing): Promise<Listed[]> {
+  const { visit, client } = exchange;
+  const { method, feature, key } = LISTINGS[listing];
+  const link = new ServerLink(visit, workspace, server, client);
+  const drain = (signal: AbortSignal): Promise<Json[]> =>
+    drainPages(listing, async (page) => {
+      const response = await onceMoreIfDropped(() => roundTrip(link, link.prepare(method, page), signal));
+      return response.kind === "error" && response.error.code === ErrorCode.methodNotFound ? { [listing]: [] } : resultOf(response, method);
+    });
+
+  const cacheKey = keyOf(visit, server, listing);
+  try {
+    const items = await withDeadline(workspace.exposing(feature).length > 1 ? LIST_MS.amongOthers : LIST_MS.alone, drain);
+    const listed = items.flatMap((each) => {
+      const item = asObject(each);
+      return typeof item?.[key] === "string" ? { key: item[key], item: withoutWicketMeta(item) } : [];
+    });
+    noteHealth(visit, server);
+    lastKeys.set(cacheKey, { keys: listed.map((each) => each.key), at: Date.now() });
+    return listed;
+  } catch (error) {
+    noteHealth(visit, server, UpstreamFailure.from(error));
+    // What it listed before stays its own, so that its names do not fall to another server while it is down.
+    lastKeys.set(cacheKey, { keys: lastKeys.get(cacheKey)?.keys ?? [], at: Date.now() });
+    return [];
+  }
+}
+
+export function knownKeys(visit: Visit, server: Server, listing: Listing): string[] {
+  return lastKeys.get(keyOf(visit, server, listing))?.keys ?? [];
+}
+
+/**
+ * Offers each server's keys to `pick`, in the order in which the servers were added, until it picks something. Recent
+ * lists are tried first, and read again only if that finds nothing.
+ */
+export async function search<T>(exchange: Exchange, workspace: WorkspaceView, listing: Listing, newPicker: () => (server: Server, keys: string[]) => T | undefined): Promise<T | undefined> {
+  const { visit } = exchange;
+  const servers = workspace.exposing(LISTINGS[listing].feature);
+  const started = Date.now();
+  for (const readSince of [started - TRUST_KEYS_MS, started]) {
+    const isRecent = (server: Server): boolean => (lastKeys.get(keyOf(visit, server, listing))?.at ?? 0) >= readSince;
+    const readings = servers.map((server) => isRecent(server) || listFrom(exchange, workspace, server, listing));
+    const pick = newPicker();
+    for (const [index, server] of servers.entries()) {
+      await readings[index];
+      const picked = pick(server, knownKeys(visit, server, listing));
+      if (picked !== undefined) return picked;
+    }
+  }
+  return undefined;
+}
+
+/** By list, then by template, then by who linked it: a link cannot take a URI from the server that lists it. */
+export async function serverOfResource(exchange: Exchange, workspace: WorkspaceView, uri: string): Promise<Server | undefined> {
+  const servers = workspace.exposing("resources");
+  if (servers.length <= 1) return servers[0];
+  const fits = (template: string): boolean => template === uri || new Glob(template.replace(/\{[^{}]*\}/g, "*")).matches(uri);
+  const lister =
+    (await search(exchange, workspace, "resources", () => (server, uris) => (uris.includes(uri) ? server : undefined))) ??
+    (await search(exchange, workspace, "resourceTemplates", () => (server, templates) => (templates.some(fits) ? server : undefined)));
+  if (lister) return lister;
+  const linker = await exchange.visit.agent.serverThatLinked(uri);
+  return servers.find(({ name }) => name === linker);
+}
+
+/** Notes the resources that content blocks link to, which their server need not list. */
+export async function rememberLinks(visit: Visit, workspace: WorkspaceView, server: Server, blocks: Json | undefined): Promise<void> {
+  const servers = workspace.exposing("resources");
+  if (servers.length < 2 || !servers.includes(server) || !mentionsLink(blocks)) return;
+  const uris = (asArray(blocks) ?? [])
+    .map(asObject)
+    .flatMap((block) => (block?.type === "resource_link" ? (asString(block.uri) ?? []) : []))
+    .filter((uri) => uri.length <= 2048);
+  await visit.agent.addResourceLinks(server.name, uris.slice(0, MAX_LINKS_PER_RESULT)).catch(() => undefined);
+}
+
+function keyOf({ claim, owner }: Visit, { name, upstream_id }: Server, listing: Listing): string {
+  return `${claim.id} ${name} ${upstream_id} ${listing} ${owner}`;
+}

@@ -1,0 +1,64 @@
+import { stringify } from "../../json/stringify.ts";
+import { clip } from "../../json/text.ts";
+import { methodNotFound, type RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import type { Decision } from "../../policy/decide.ts";
+import type { Policy } from "../../policy/model.ts";
+import { maskSecrets } from "../../policy/secrets.ts";
+import type { CallFacts } from "../../state/call-row.ts";
+import type { Server } from "../../state/workspace/servers.ts";
+import { type Destination, type Judgement, refused } from "../call/judgement.ts";
+import type { Exchange } from "../exchange.ts";
+import { standingOf, refuse } from "../refusals.ts";
+import type { View } from "../visit.ts";
+import { LISTINGS, type Listed, type Listing, listFrom } from "./directory.ts";
+import { pageOf } from "./paging.ts";
+
+// What prompts and resources have in common: each is off unless a server's `expose` names it, and every use is logged.
+
+/** How a request for one prompt or resource is judged. */
+export interface Lookup {
+  feature: "resources" | "prompts";
+  /** The name or URI, for the log. */
+  target: string;
+  facts?: Partial<CallFacts>;
+  /** Undefined if no server has it. */
+  locate(view: View, policy: Policy): Promise<{ decision: Decision; destination?: Destination } | undefined>;
+  notFound(): RpcError;
+}
+
+/** Call `visit.confirm()` first: locating may ask servers for their lists. */
+export async function judgeExposed(exchange: Exchange, view: View, lookup: Lookup): Promise<Judgement> {
+  const facts = exchange.facts(view, { tool: maskSecrets(clip(lookup.target, 1000)), ...lookup.facts });
+  if (view.workspace.exposing(lookup.feature).length === 0) {
+    return { facts: { ...facts, outcome: "denied", rule: "(not exposed)" }, refusal: methodNotFound(exchange.request.method) };
+  }
+  const { rules, fault } = standingOf(view);
+  if (!rules) return refused(facts, fault);
+
+  const { decision, destination } = (await lookup.locate(view, rules)) ?? {};
+  facts.server = destination?.server.name ?? null;
+  if (decision && decision.outcome !== "allowed") return refused(facts, decision);
+  if (!decision || !destination) return { facts: { ...facts, outcome: "unknown_tool", rule: "(not found)" }, refusal: lookup.notFound() };
+  return { facts: { ...facts, rule: decision.rule, would_outcome: decision.wouldOutcome }, destination };
+}
+
+/** Reads every exposing server's whole list, lets `merge` name and filter the entries, and pages the rest. */
+export async function listExposed(exchange: Exchange, listing: Listing, merge: (lists: [Server, Listed[]][], policy: Policy) => Listed[]): Promise<RpcResponse> {
+  const { visit, request } = exchange;
+  const { feature } = LISTINGS[listing];
+  const { view, value: unrecorded } = await visit.decide((current, caller) => {
+    const servers = current.workspace.exposing(feature);
+    if (servers.length === 0) throw methodNotFound(request.method);
+    const { outcome, rule } = standingOf(current).fault ?? { outcome: "allowed" as const, rule: "(exposed)" };
+    const facts = exchange.facts(current, { outcome, rule, server: servers.length === 1 ? servers[0]?.name : null });
+    return visit.agent.record(caller, facts, outcome === "allowed" ? "ok" : "not_sent");
+  });
+  if (unrecorded) return refuse(exchange, unrecorded);
+  const [{ workspace }, { rules }] = [view, standingOf(view)];
+  if (!rules) return exchange.succeed({ [listing]: [] });
+
+  const read = async (server: Server): Promise<[Server, Listed[]]> => [server, await listFrom(exchange, workspace, server, listing)];
+  const merged = merge(await Promise.all(workspace.exposing(feature).map(read)), rules);
+  const { page, nextCursor } = pageOf(merged, request.params.cursor, { keyOf: ({ key }) => key, sizeOf: ({ item }) => stringify(item).length });
+  return exchange.succeed({ [listing]: page.map(({ item }) => item), nextCursor });
+}

@@ -1,0 +1,49 @@
+import { agentClaim } from "../auth/agent-key.ts";
+import { readBounded } from "../json/bytes.ts";
+import { quote } from "../json/text.ts";
+import { eraOf, readAccept } from "../mcp/inbound.ts";
+import { failure, invalidRequest } from "../mcp/jsonrpc.ts";
+import type { Background, Env } from "../state/env.ts";
+import { asRpcError } from "./errors.ts";
+import { corsHeaders, isAllowedOrigin, preflight } from "./http/origins.ts";
+import { Reply } from "./http/reply.ts";
+import { DISCARDED_BYTES, servePost } from "./post.ts";
+import { visitOf } from "./session-headers.ts";
+import { serveSessionStream } from "./streams/session-stream.ts";
+import { type Arrival, unauthorized, Visit } from "./visit.ts";
+
+/** `/mcp/<workspace>`. The work goes on after the response has begun, for as long as its stream is open. */
+export function serveMcp(request: Request, env: Env, background: Background, workspaceName: string): Response | Promise<Response> {
+  const origin = request.headers.get("origin");
+  const isForeign = origin !== null && !isAllowedOrigin(origin, env.ALLOWED_ORIGINS);
+  if (request.method === "OPTIONS" && !isForeign) return preflight(request);
+
+  const reply = new Reply(readAccept(request.headers.get("accept")), request.signal, corsHeaders(isForeign ? null : origin));
+  const serve = async (): Promise<void> => {
+    if (isForeign) throw invalidRequest(`The origin ${quote(origin)} is not among the gateway's ALLOWED_ORIGINS.`, 403);
+    const claim = await agentClaim(request, env);
+    if (!claim) throw unauthorized();
+    const arrival = { request, env, background, workspaceName, claim };
+    await (request.method === "POST" ? servePost(arrival, reply) : serveSession(arrival, reply));
+  };
+  const refuse = async (thrown: unknown): Promise<void> => {
+    if (!request.bodyUsed) await readBounded(request.body, 0, DISCARDED_BYTES).catch(() => undefined);
+    const error = asRpcError(thrown);
+    await reply.finish(failure(null, error), error.details.status ?? 400);
+  };
+  background.waitUntil(serve().catch(refuse));
+  return reply.response;
+}
+
+/** GET and DELETE, which only a legacy session has. */
+async function serveSession(arrival: Arrival, reply: Reply): Promise<void> {
+  const { method, headers } = arrival.request;
+  if ((method !== "GET" && method !== "DELETE") || eraOf(undefined, headers) === "modern" || !headers.has("mcp-session-id")) {
+    await new Visit(arrival, "modern").confirm();
+    throw invalidRequest("Send MCP messages with POST. GET and DELETE need the Mcp-Session-Id of a session.", 405);
+  }
+  const visit = visitOf(arrival, "legacy");
+  if (method === "GET") return serveSessionStream(visit, reply);
+  await visit.decide((_, caller) => visit.agent.endSession(caller));
+  await reply.finish(undefined, 204);
+}

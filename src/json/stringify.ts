@@ -1,0 +1,54 @@
+import { build } from "./parse.ts";
+import { type Json, JsonNumber, RawJson } from "./value.ts";
+
+/** Writes a value, with raw parts and exact numbers as they were read. */
+export function stringify(value: Json): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (value instanceof RawJson || value instanceof JsonNumber) return value.text;
+  if (Array.isArray(value)) return `[${value.map(stringify).join(",")}]`;
+  let members = "";
+  for (const key of Object.keys(value)) {
+    const member = value[key];
+    // Concatenation, unlike join, does not copy a large raw part.
+    if (member !== undefined) members += `${members && ","}${JSON.stringify(key)}:${stringify(member)}`;
+  }
+  return `{${members}}`;
+}
+
+/** One text for all spellings of a value that differ only in key order, white space or escapes. For hashing. */
+export function canonical(value: Json): string {
+  if (value instanceof RawJson) return canonical(build(value));
+  if (typeof value !== "object" || value === null || value instanceof JsonNumber) return stringify(value);
+  if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
+  const members = Object.keys(value)
+    .sort()
+    .flatMap((key) => (value[key] === undefined ? [] : `${JSON.stringify(key)}:${canonical(value[key])}`));
+  return `{${members.join(",")}}`;
+}
+
+/** Rewrites the strings of a JSON text, keys included, and leaves every other character as it is. */
+export function mapStrings(text: string, rewrite: (value: string) => string): string {
+  let output = "";
+  let copiedTo = 0;
+  for (let start = text.indexOf('"'); start !== -1; ) {
+    const end = endOfString(text, start);
+    const token = text.slice(start, end);
+    const value: string = token.includes("\\") ? JSON.parse(token) : token.slice(1, -1);
+    const rewritten = rewrite(value);
+    if (rewritten !== value) {
+      output += text.slice(copiedTo, start) + JSON.stringify(rewritten);
+      copiedTo = end;
+    }
+    start = text.indexOf('"', end);
+  }
+  return output + text.slice(copiedTo);
+}
+
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text[end - backslashes - 1] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return end + 1;
+  }
+  throw new SyntaxError("JSON has an unterminated string");
+}

@@ -1,0 +1,59 @@
+import { asObject } from "../json/parse.ts";
+import { quote, visible } from "../json/text.ts";
+import { isObject, type Json, type JsonObject } from "../json/value.ts";
+import { type HeaderParam, readHeaderParams } from "./mirrored-headers.ts";
+import type { Era } from "./revisions.ts";
+import { withoutWicketMeta } from "./translate.ts";
+
+const MAX_NAME_LENGTH = 256;
+
+/** What the path of a call needs from a definition, so that it never has to load one. */
+export interface ToolTraits {
+  headerParams?: HeaderParam[];
+  /** Its output is not an object, which legacy revisions cannot express. */
+  wrapsOutput?: true;
+}
+
+/** Reads a fully parsed definition. A text says why the tool cannot be offered. */
+export function readTraits(name: string, definition: JsonObject): ToolTraits | string {
+  if (name === "" || name.length > MAX_NAME_LENGTH) return `its name is empty or longer than ${MAX_NAME_LENGTH} characters`;
+  if (name !== visible(name)) return `its name ${quote(name)} has invisible characters`;
+  const { inputSchema, outputSchema, execution } = definition;
+  if (isObject(execution) && execution.taskSupport === "required") return "it runs only as a task, and Wicket does not route tasks";
+  // The official clients refuse a whole list for one such tool.
+  if (inputSchema !== undefined && !(isObject(inputSchema) && (inputSchema.type ?? "object") === "object")) {
+    return "its inputSchema does not describe an object";
+  }
+  const headerParams = readHeaderParams(inputSchema);
+  if (typeof headerParams === "string") return headerParams;
+  return {
+    ...(headerParams.length > 0 && { headerParams }),
+    ...(isObject(outputSchema) && outputSchema.type !== "object" && { wrapsOutput: true }),
+  };
+}
+
+/** A definition as an agent sees it: unchanged but for its name and what its client could not read. */
+export function presentTool(definition: JsonObject, name: string, traits: ToolTraits, era: Era): JsonObject {
+  const inputSchema = asObject(definition.inputSchema);
+  const execution = asObject(definition.execution);
+  return {
+    ...withoutWicketMeta(definition),
+    name,
+    inputSchema: inputSchema?.type ? definition.inputSchema : { type: "object", ...inputSchema },
+    ...(execution?.taskSupport === "optional" && { execution: { ...execution, taskSupport: "forbidden" } }),
+    ...(traits.wrapsOutput && era === "legacy" && { outputSchema: wrapSchema(asObject(definition.outputSchema) ?? {}) }),
+  };
+}
+
+function wrapSchema({ $schema, ...schema }: JsonObject): JsonObject {
+  const result = schema.$id === undefined ? movedReferences(schema) : schema;
+  return { $schema, type: "object", properties: { result }, required: ["result"] };
+}
+
+function movedReferences(value: Json): Json {
+  if (Array.isArray(value)) return value.map(movedReferences);
+  if (!isObject(value)) return value;
+  const move = (key: string, member: Json): Json =>
+    key === "$ref" && typeof member === "string" ? member.replace(/^#(?=\/|$)/, "#/properties/result") : movedReferences(member);
+  return Object.fromEntries(Object.entries(value).map(([key, member = null]) => [key, move(key, member)]));
+}

@@ -1,0 +1,102 @@
+import { asArray, asObject, asString } from "../json/parse.ts";
+import { stringify } from "../json/stringify.ts";
+import { foldCase, isObject, type Json, type JsonObject, RawJson, without } from "../json/value.ts";
+import type { ClientCapabilities } from "./capabilities.ts";
+import { ErrorCode, metaOf, type RpcFailure } from "./jsonrpc.ts";
+import { type Era, IMPLEMENTATION, Meta, MODERN_VERSION, OLDEST_LEGACY_VERSION } from "./revisions.ts";
+
+// Everything that Wicket changes in a message on its way between the two eras.
+
+/** Short, because a policy change must soon show. Calls are judged whatever list the client holds. */
+export const LIST_TTL_MS = 5000;
+
+const CACHEABLE = new Set(["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"]);
+const HOP_BY_HOP_META = new Set<string>(Object.values(Meta));
+
+export interface ClientProfile {
+  version: string;
+  capabilities: ClientCapabilities;
+  logLevel?: string;
+}
+
+export function eraOfVersion(version: string): Era {
+  return version === MODERN_VERSION ? "modern" : "legacy";
+}
+
+/** A client's params as a server of the given era takes them. */
+export function paramsForServer(params: JsonObject, era: Era, client: Omit<ClientProfile, "version">): JsonObject {
+  const { task: _, inputResponses, requestState, ...rest } = params;
+  const given = metaOf(params);
+  const meta = without(given, (key) => HOP_BY_HOP_META.has(key));
+  if (era === "legacy") return { ...rest, _meta: nonEmpty(meta) };
+  meta[Meta.version] = MODERN_VERSION;
+  meta[Meta.capabilities] = client.capabilities;
+  meta[Meta.clientInfo] = given[Meta.clientInfo] ?? IMPLEMENTATION;
+  meta[Meta.logLevel] = client.logLevel;
+  return { ...rest, inputResponses, requestState, _meta: meta };
+}
+
+/** Only Wicket speaks under `wicket/`: a server must not be able to forge a decision. */
+export function withoutWicketMeta(holder: JsonObject): JsonObject {
+  return withoutMeta(holder, (key) => foldCase(key).startsWith("wicket/"));
+}
+
+export function withoutMeta(holder: JsonObject, unwanted: (key: string) => boolean): JsonObject {
+  const meta = metaOf(holder);
+  return Object.keys(meta).some(unwanted) ? { ...holder, _meta: nonEmpty(without(meta, unwanted)) } : holder;
+}
+
+export function resultForClient(result: JsonObject, method: string, version: string): JsonObject {
+  if (eraOfVersion(version) === "modern") {
+    const ttlMs = Number.isInteger(result.ttlMs) ? Math.max(0, Math.min(Number(result.ttlMs), LIST_TTL_MS)) : 0;
+    const isCacheable = CACHEABLE.has(method) && result.resultType !== "input_required";
+    return {
+      ...result,
+      resultType: result.resultType ?? "complete",
+      ...(isCacheable && { ttlMs, cacheScope: "private" }),
+      _meta: { ...metaOf(result), [Meta.serverInfo]: IMPLEMENTATION },
+    };
+  }
+  const legacy = { ...withoutMeta(result, (key) => key === Meta.serverInfo), resultType: undefined };
+  if (CACHEABLE.has(method)) Object.assign(legacy, { ttlMs: undefined, cacheScope: undefined });
+  return version === OLDEST_LEGACY_VERSION ? forOldestRevision(legacy) : legacy;
+}
+
+export function errorForClient(error: RpcFailure["error"], era: Era): RpcFailure["error"] {
+  const isLegacyOnly = era === "modern" && error.code === ErrorCode.legacyResourceNotFound;
+  return { ...error, code: isLegacyOnly ? ErrorCode.invalidParams : error.code, message: asString(error.message) ?? "" };
+}
+
+/** Legacy revisions allow only an object as structured content. The tool's schema is wrapped to match. */
+export function wrapStructuredContent(result: JsonObject, schemaIsWrapped: boolean): JsonObject {
+  const { structuredContent: content } = result;
+  const isAnObject = content instanceof RawJson ? content.text.startsWith("{") : isObject(content);
+  if (content === undefined || (!schemaIsWrapped && isAnObject)) return result;
+  // Some servers write null for a member they have no value for.
+  return { ...result, structuredContent: content === null && !schemaIsWrapped ? undefined : { result: content } };
+}
+
+/** Revision 2025-03-26 has neither resource links nor structured output, so both are also given as text. */
+function forOldestRevision(result: JsonObject): JsonObject {
+  const { content, messages, structuredContent } = result;
+  if (structuredContent !== undefined && !asArray(content)?.length) {
+    return { ...result, content: [{ type: "text", text: stringify(structuredContent) }] };
+  }
+  if (!mentionsLink(content ?? messages)) return result;
+  const inMessage = (message: Json): Json => ({ ...asObject(message), content: linkAsText(asObject(message)?.content ?? null) });
+  return { ...result, content: asArray(content)?.map(linkAsText), messages: asArray(messages)?.map(inMessage) };
+}
+
+/** Spares opening a large result that has no link in it. */
+export function mentionsLink(value: Json | undefined): boolean {
+  return value !== undefined && stringify(value).includes("resource_link");
+}
+
+function linkAsText(block: Json): Json {
+  const { type, name, uri } = asObject(block) ?? {};
+  return type === "resource_link" ? { type: "text", text: `Resource ${asString(name) ?? ""}: ${asString(uri)}` } : block;
+}
+
+function nonEmpty(object: JsonObject): JsonObject | undefined {
+  return Object.keys(object).length > 0 ? object : undefined;
+}

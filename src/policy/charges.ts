@@ -1,0 +1,63 @@
+import { Decimal } from "../json/decimal.ts";
+import { quote } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import { type Effort, Unjudgeable } from "./effort.ts";
+import type { Limit, Scope, ToolIdentity, Window } from "./model.ts";
+import { pathText } from "./operators.ts";
+import { argumentAt } from "./predicate.ts";
+import { describeWindow } from "./windows.ts";
+
+/** What one call takes from one counter. Plain data, since it travels to the object that holds the counter. */
+export interface Charge {
+  /** Stored, so its form is fixed: `kind:scope:window:name`. A session's id is added where it is counted. */
+  counter: string;
+  scope: Scope;
+  window: Window;
+  amount: string;
+  max: string;
+  exclusive: boolean;
+  rule: string;
+  onDeny: string | undefined;
+  /** The name of a budget; a `rate_limit` has none. */
+  budget: string | undefined;
+}
+
+/** Throws `Unjudgeable` if the amount is absent, negative or not a number. */
+export function chargesFor(limit: Limit, tool: ToolIdentity, args: Json, effort: Effort): Charge[] {
+  const { scope, window, exclusive, rule, onDeny, agentMax } = limit;
+  const charge: Charge = {
+    counter: counterOf(limit, tool.countedAs ?? tool.name),
+    scope,
+    window,
+    amount: amountOf(limit, args, effort).toString(),
+    max: limit.max.toString(),
+    exclusive,
+    rule,
+    onDeny,
+    budget: typeof limit.counter === "object" ? limit.counter.name : undefined,
+  };
+  if (!agentMax) return [charge];
+  const ceiling = { counter: `ceiling:${charge.counter}`, max: agentMax.toString(), rule: `${rule}/agent_max` };
+  return [charge, { ...charge, ...ceiling, scope: "agent" }];
+}
+
+export function counterOf({ counter, scope, window }: Limit, tool: string): string {
+  if (counter === "each_tool") return `tool:${scope}:${window}:${tool}`;
+  return counter === "all_tools" ? `all:${scope}:${window}:` : `budget:${scope}:${window}:${counter.name}`;
+}
+
+function amountOf({ amount }: Limit, args: Json, effort: Effort): Decimal {
+  if (amount instanceof Decimal) return amount;
+  const argument = argumentAt(args, amount, effort);
+  const number = Decimal.from(argument);
+  if (number && !number.isNegative) return number;
+  const fault = argument === undefined ? "absent" : number ? "negative" : "not a number";
+  throw new Unjudgeable(`${pathText(amount)} counts against a budget, and it is ${fault}`);
+}
+
+export function describeCharge({ counter, budget, scope, window, max, exclusive }: Charge): string {
+  const holder = counter.includes("ceiling:") ? "all of this agent's sessions together (agent_max)" : `this ${scope}`;
+  const size = `${exclusive ? "under " : ""}${max}`;
+  const what = budget === undefined ? `${size} ${max === "1" ? "call" : "calls"}` : `${size} of ${quote(budget)}`;
+  return `${what} ${describeWindow(window)} for ${holder}`;
+}

@@ -1,0 +1,166 @@
+import { quote } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import { type Charge, chargesFor } from "./charges.ts";
+import { Effort, Unjudgeable } from "./effort.ts";
+import type { InputSchema } from "./schema/input-schema.ts";
+import type { Entry, Policy, Predicate, ToolIdentity } from "./model.ts";
+import { describePredicate } from "./operators.ts";
+import { planFor } from "./plan.ts";
+import { holds } from "./predicate.ts";
+
+const DEFAULT_APPROVAL_TIMEOUT_MS = 15 * 60_000;
+
+export interface ToolCall {
+  tool: ToolIdentity;
+  args: Json;
+  /** Needed only where `needsSchema` says so. */
+  schema?: InputSchema;
+}
+
+export interface Refusal {
+  outcome: "denied" | "hidden";
+  rule: string;
+  /** For the agent. */
+  message: string;
+}
+
+/** The arguments pass. What is left depends on state: a person's approval, and the counters. */
+export interface Permit {
+  outcome: "allowed";
+  rule: string;
+  charges: Charge[];
+  approval?: ApprovalNeed;
+  /** In shadow mode, what would have happened instead. */
+  wouldOutcome?: string;
+}
+
+export interface ApprovalNeed {
+  rule: string;
+  reason: string | undefined;
+  timeoutMs: number;
+}
+
+export type Decision = Refusal | Permit;
+
+export function needsSchema(policy: Policy, tool: ToolIdentity): boolean {
+  return planFor(policy, tool).entries.some(({ validate }) => validate.requiredArgs || validate.schema);
+}
+
+export function decide(policy: Policy, call: ToolCall): Decision {
+  const decision = enforce(policy, call);
+  return policy.mode === "shadow" ? inShadow(decision) : decision;
+}
+
+/** Turns a refusal into a note in the log, and keeps the rehearsal off the real counters. */
+export function inShadow(decision: Decision): Permit {
+  if (decision.outcome !== "allowed") {
+    return { outcome: "allowed", rule: decision.rule, charges: [], wouldOutcome: decision.outcome };
+  }
+  const charges = decision.charges.map((charge) => ({ ...charge, counter: `shadow:${charge.counter}` }));
+  if (!decision.approval) return { ...decision, charges };
+  return { outcome: "allowed", rule: decision.approval.rule, charges, wouldOutcome: "approval_pending" };
+}
+
+export function violation(rule: string, explanation: string): Refusal {
+  return { outcome: "denied", rule, message: `Policy violation: ${explanation}` };
+}
+
+function enforce(policy: Policy, call: ToolCall): Decision {
+  const { hidden, admittedBy, entries } = planFor(policy, call.tool);
+  if (hidden) return { outcome: "hidden", rule: "(hidden)", message: "The policy hides this tool." };
+  if (admittedBy === undefined) return violation("(default deny)", `the policy does not allow ${quote(call.tool.name)}.`);
+
+  const judge = new Judge(call, entries);
+  try {
+    return (
+      judge.action() ??
+      judge.validate() ??
+      judge.require() ??
+      judge.denyIf() ?? { outcome: "allowed", rule: admittedBy, approval: judge.approval(), charges: judge.charges() }
+    );
+  } catch (error) {
+    if (!(error instanceof Unjudgeable)) throw error;
+    return judge.refuse(`${error.message}.`);
+  }
+}
+
+/** Applies one kind of rule at a time, across every entry that matches the tool. */
+class Judge {
+  private readonly effort = new Effort();
+  /** The rule being applied, which is the one to blame for an argument that cannot be judged. */
+  private current: { rule: string; onDeny?: string | undefined } = { rule: "" };
+
+  constructor(
+    private readonly call: ToolCall,
+    private readonly entries: Entry[],
+  ) {}
+
+  action(): Refusal | undefined {
+    const entry = this.entries.find(({ action }) => action === "deny");
+    if (!entry) return undefined;
+    this.current = { rule: `${entry.rule}/action`, onDeny: entry.reason };
+    return this.refuse("the policy denies this tool.");
+  }
+
+  validate(): Refusal | undefined {
+    const { args, schema } = this.call;
+    for (const { rule, validate } of this.entries) {
+      if (!validate.requiredArgs && !validate.schema) continue;
+      this.current = { rule: `${rule}/validate` };
+      if (!schema) return this.refuse("its input schema is not known.");
+      const fault = schema.missingArguments(args) ?? (validate.schema ? schema.check(args, this.effort) : undefined);
+      if (fault) return this.refuse(`${fault}.`);
+    }
+    return undefined;
+  }
+
+  require(): Refusal | undefined {
+    for (const entry of this.entries) {
+      const failed = entry.require.find((predicate) => !this.holds(predicate, "require"));
+      if (failed) return this.refuse(`the policy requires that ${describePredicate(failed.conditions)}.`);
+    }
+    return undefined;
+  }
+
+  denyIf(): Refusal | undefined {
+    for (const entry of this.entries) {
+      const met = entry.denyIf.find((predicate) => this.holds(predicate, "deny_if"));
+      if (met?.conditions.length === 0) return this.refuse("the policy denies this tool.");
+      if (met) return this.refuse(`the policy denies calls where ${describePredicate(met.conditions)}.`);
+    }
+    return undefined;
+  }
+
+  approval(): ApprovalNeed | undefined {
+    const [need] = this.entries.flatMap(({ rule, action, reason, approveIf }) => [
+      ...(action === "require_approval" ? [{ rule: `${rule}/action`, reason }] : []),
+      ...approveIf
+        .filter((predicate) => this.holds(predicate, "approve_if"))
+        .map((predicate) => ({ rule: predicate.rule, reason: predicate.onDeny })),
+    ]);
+    if (!need) return undefined;
+    const timeouts = this.entries.flatMap(({ approvalTimeoutMs }) => approvalTimeoutMs ?? []);
+    return { ...need, timeoutMs: timeouts.length > 0 ? Math.min(...timeouts) : DEFAULT_APPROVAL_TIMEOUT_MS };
+  }
+
+  charges(): Charge[] {
+    const charges: Charge[] = [];
+    for (const { limits } of this.entries) {
+      for (const limit of limits) {
+        this.current = { rule: limit.rule };
+        charges.push(...chargesFor(limit, this.call.tool, this.call.args, this.effort));
+      }
+    }
+    return charges;
+  }
+
+  refuse(cause: string): Refusal {
+    const { rule, onDeny } = this.current;
+    return violation(rule, `${quote(this.call.tool.name)} was not called: ${cause}${onDeny ? ` ${onDeny}` : ""}`);
+  }
+
+  private holds(predicate: Predicate, position: "require" | "deny_if" | "approve_if"): boolean {
+    this.current = predicate;
+    return holds(predicate.tree, this.call.args, position, this.effort);
+  }
+}

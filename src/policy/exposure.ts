@@ -1,0 +1,70 @@
+import { quote } from "../json/text.ts";
+import { type Decision, inShadow, violation } from "./decide.ts";
+import type { Policy } from "./model.ts";
+
+// The policy's `resources` and `prompts`: what passes among those that a server's `expose` lets through.
+
+export function decideResource(policy: Policy, uri: string): Decision {
+  const forms = spellingsOf(uri);
+  return decideNames(policy, "resources", forms, forms);
+}
+
+/** As with tools, the name without its prefix can deny a prompt and never allow it. */
+export function decidePrompt(policy: Policy, name: string, ownName: string): Decision {
+  return decideNames(policy, "prompts", [name], [name, ownName]);
+}
+
+/** A template is listed unless it is denied or no allowed URI could come from it. Each read is judged anyway. */
+export function isTemplateListed(policy: Policy, template: string): boolean {
+  const { allow, deny } = policy.resources;
+  if (policy.mode === "shadow") return true;
+  if (deny.some((glob) => glob.matches(template))) return false;
+  const [start = ""] = template.split("{");
+  const overlaps = ([head = ""]: string[]): boolean => head.startsWith(start) || start.startsWith(head);
+  return allow?.some((glob) => overlaps(glob.source.split("*"))) ?? true;
+}
+
+function decideNames(policy: Policy, kind: "resources" | "prompts", toAllow: string[], toDeny: string[]): Decision {
+  const { allow, deny } = policy[kind];
+  const denying = deny.findIndex((glob) => toDeny.some((name) => glob.matches(name)));
+  const isAllowed = !allow || toAllow.every((name) => allow.some((glob) => glob.matches(name)));
+  if (denying === -1 && isAllowed) return { outcome: "allowed", rule: "(exposed)", charges: [] };
+  const rule = denying === -1 ? `/${kind}/allow` : `/${kind}/deny/${denying}`;
+  const refusal = violation(rule, `the policy does not allow ${quote(toAllow[0] ?? "")}.`);
+  return policy.mode === "shadow" ? inShadow(refusal) : refusal;
+}
+
+/** The URI as sent, and as servers may read it: a rule must hold for every reading. */
+function spellingsOf(uri: string): string[] {
+  const forms = new Set([uri, normalized(uri)]);
+  // Twice, for servers that decode again behind a framework that already did.
+  for (const decoded of [percentDecoded(uri), percentDecoded(percentDecoded(uri))]) {
+    const slashed = decoded.replaceAll("\\", "/").replace(/(?<=[^:/])\/{2,}/g, "/");
+    forms.add(percentDecoded(normalized(slashed)));
+  }
+  return [...forms, ...Array.from(forms, (form) => form.replace(/[?#].*/s, ""))];
+}
+
+function normalized(uri: string): string {
+  const url = URL.parse(uri);
+  if (url) url.hostname = url.hostname.toLowerCase();
+  return withoutDotSegments(url?.href ?? uri);
+}
+
+/** `URL` leaves these alone in a URI without slashes after its scheme, such as `notes:a/../b`. */
+function withoutDotSegments(uri: string): string {
+  const start = uri.indexOf(":") + 1;
+  const kept: string[] = [];
+  for (const segment of uri.slice(start).split("/")) {
+    if (segment === "..") kept.pop();
+    else if (segment !== ".") kept.push(segment);
+  }
+  return uri.slice(0, start) + kept.join("/");
+}
+
+function percentDecoded(text: string): string {
+  return text.replace(/(?:%[0-9a-f]{2})+/gi, (run) => {
+    const bytes = Uint8Array.from(run.slice(1).split("%"), (hex) => Number.parseInt(hex, 16));
+    return new TextDecoder().decode(bytes);
+  });
+}

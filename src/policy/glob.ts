@@ -1,0 +1,25 @@
+/** A pattern in which `*` stands for any run of characters. Matching never backtracks. */
+export class Glob {
+  private readonly head: string;
+  private readonly middle: string[];
+  private readonly tail: string | undefined;
+
+  constructor(readonly source: string) {
+    const [head = "", ...rest] = source.split("*");
+    this.head = head;
+    this.tail = rest.pop();
+    this.middle = rest;
+  }
+
+  matches(text: string): boolean {
+    if (this.tail === undefined) return text === this.head;
+    if (!text.startsWith(this.head) || !text.endsWith(this.tail)) return false;
+    let at = this.head.length;
+    for (const part of this.middle) {
+      const found = text.indexOf(part, at);
+      if (found === -1) return false;
+      at = found + part.length;
+    }
+    return at <= text.length - this.tail.length;
+  }
+}

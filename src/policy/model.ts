@@ -1,0 +1,96 @@
+import type { Decimal } from "../json/decimal.ts";
+import type { Glob } from "./glob.ts";
+import type { Condition } from "./operators.ts";
+import type { PathNode } from "./predicate.ts";
+
+// The one form that every way of writing a policy is compiled into. Each `rule` is a pointer into the document.
+
+export interface Policy {
+  default: "allow" | "deny";
+  mode: "enforce" | "shadow";
+  hide: NameIndex<string>;
+  tools: NameIndex<Entry>;
+  allTools: Entry[];
+  resources: Patterns;
+  prompts: Patterns;
+  approvalWaitMs: number;
+  logArguments: "keys" | "values";
+}
+
+/** Values by tool name. Exact names cost one lookup however many there are. */
+export interface NameIndex<T> {
+  exact: Map<string, T[]>;
+  globs: { glob: Glob; values: T[] }[];
+}
+
+export interface Patterns {
+  /** Undefined allows everything that `deny` does not match. */
+  allow: Glob[] | undefined;
+  deny: Glob[];
+}
+
+export type Action = "allow" | "deny" | "hide" | "require_approval";
+
+export interface Entry {
+  rule: string;
+  action: Action;
+  reason: string | undefined;
+  validate: { requiredArgs: boolean; schema: boolean };
+  require: Predicate[];
+  denyIf: Predicate[];
+  approveIf: Predicate[];
+  limits: Limit[];
+  approvalTimeoutMs: number | undefined;
+}
+
+export interface Predicate {
+  rule: string;
+  onDeny: string | undefined;
+  conditions: Condition[];
+  tree: PathNode;
+}
+
+export type Scope = "session" | "agent" | "workspace";
+
+/** A number is seconds, and slides. A word is a UTC calendar window. */
+export type Window = number | "minute" | "hour" | "day" | "month";
+
+export interface Limit {
+  rule: string;
+  /** A named budget, or a `rate_limit`, which counts each tool apart or all tools together. */
+  counter: { name: string } | "each_tool" | "all_tools";
+  scope: Scope;
+  window: Window;
+  max: Decimal;
+  /** The total must stay below `max`, as the `rules` form's `lt` says. */
+  exclusive: boolean;
+  /** Where all of an agent's sessions stop together. Only for the scope `session`. */
+  agentMax: Decimal | undefined;
+  /** A fixed amount, or the path of the argument that holds it. */
+  amount: Decimal | string[];
+  onDeny: string | undefined;
+}
+
+/** What a policy needs to know of a tool. */
+export interface ToolIdentity {
+  /** The name that agents see. */
+  name: string;
+  /** Its other names: without its prefix, and under other registrations of the same server. */
+  aliases?: string[];
+  /** Where one tool has several names, the one that its `rate_limit` counts under. */
+  countedAs?: string;
+}
+
+export interface Problem {
+  path: string;
+  message: string;
+  line?: number;
+}
+
+export function allValues<T>(index: NameIndex<T>): T[] {
+  return [...index.exact.values(), ...index.globs.map(({ values }) => values)].flat();
+}
+
+export function allEntries(policy: Policy): Entry[] {
+  return [...allValues(policy.tools), ...policy.allTools];
+}

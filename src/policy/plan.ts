@@ -1,0 +1,50 @@
+import type { Entry, NameIndex, Policy, ToolIdentity } from "./model.ts";
+
+/** What a policy says of one tool before any argument is seen. */
+export interface Plan {
+  hidden: boolean;
+  /** The rule that lets the tool past `default: deny`. */
+  admittedBy: string | undefined;
+  entries: Entry[];
+}
+
+const plans = new WeakMap<Policy, WeakMap<ToolIdentity, Plan>>();
+
+/** Remembered for as long as both objects live, so a call costs the same however many globs the policy has. */
+export function planFor(policy: Policy, tool: ToolIdentity): Plan {
+  const ofPolicy = plans.get(policy) ?? new WeakMap<ToolIdentity, Plan>();
+  let plan = ofPolicy.get(tool);
+  if (!plan) {
+    plan = makePlan(policy, tool);
+    plans.set(policy, ofPolicy.set(tool, plan));
+  }
+  return plan;
+}
+
+export function isListed(policy: Policy, tool: ToolIdentity): boolean {
+  if (policy.mode === "shadow") return true;
+  const { hidden, admittedBy } = planFor(policy, tool);
+  return !hidden && admittedBy !== undefined;
+}
+
+function makePlan(policy: Policy, { name, aliases = [] }: ToolIdentity): Plan {
+  const admitting = lookUp(policy.tools, name);
+  // A prefix dodges nothing: other names restrict a tool and never admit it, unless an entry names it exactly.
+  const restricting = policy.tools.exact.has(name) ? [] : aliases;
+  const entries = new Set([
+    ...admitting,
+    ...restricting.flatMap((alias) => lookUp(policy.tools, alias)),
+    ...policy.allTools,
+  ]);
+  return {
+    hidden:
+      [name, ...restricting].some((each) => lookUp(policy.hide, each).length > 0) ||
+      [...entries].some(({ action }) => action === "hide"),
+    admittedBy: admitting[0]?.rule ?? (policy.default === "allow" ? "(default allow)" : undefined),
+    entries: [...entries],
+  };
+}
+
+function lookUp<T>({ exact, globs }: NameIndex<T>, name: string): T[] {
+  return [...(exact.get(name) ?? []), ...globs.flatMap(({ glob, values }) => (glob.matches(name) ? values : []))];
+}

@@ -1,0 +1,141 @@
+import { Decimal } from "../../json/decimal.ts";
+import { pointer } from "../../json/value.ts";
+import { Glob } from "../glob.ts";
+import type { Entry, Limit, NameIndex, Patterns, Policy, Predicate, Scope } from "../model.ts";
+import { pathTree } from "../predicate.ts";
+import type { WrittenDocument } from "./document.ts";
+import type { WrittenEntry, WrittenLimit, WrittenPredicate, WrittenRateLimit, WrittenRule } from "./entry.ts";
+import type { Source } from "./source-map.ts";
+
+const DEFAULT_APPROVAL_WAIT_SECONDS = 45;
+const AGENT_MAX_FACTOR = 5;
+
+/** Turns a validated document into the model, and reports what only shows between its values. */
+export function compile(document: WrittenDocument, source: Source): Policy {
+  const { "*": wildcard, ...tools } = document.tools;
+  const entriesOf = (written: WrittenEntry | undefined, rule: string, tool?: string): Entry[] =>
+    new EntryCompiler(source, tool).entries(written, rule);
+  return {
+    default: document.default ?? "allow",
+    mode: document.mode ?? "enforce",
+    hide: indexByName(document.hide.map((name, index) => [name, [`/hide/${index}`]])),
+    tools: indexByName(Object.entries(tools).map(([name, each]) => [name, entriesOf(each, pointer(["tools", name]), name)])),
+    allTools: [
+      ...(wildcard ? entriesOf(wildcard, "/tools/*") : []),
+      ...(document.all_tools ? entriesOf(document.all_tools, "/all_tools") : []),
+    ],
+    resources: patternsOf(document.resources),
+    prompts: patternsOf(document.prompts),
+    approvalWaitMs: (document.approval_wait ?? DEFAULT_APPROVAL_WAIT_SECONDS) * 1000,
+    logArguments: document.log_arguments ?? "keys",
+  };
+}
+
+function indexByName<T>(pairs: [string, T[]][]): NameIndex<T> {
+  return {
+    exact: new Map(pairs.filter(([name]) => !name.includes("*"))),
+    globs: pairs.filter(([name]) => name.includes("*")).map(([name, values]) => ({ glob: new Glob(name), values })),
+  };
+}
+
+function patternsOf(written: WrittenDocument["resources"]): Patterns {
+  const toGlob = (source: string): Glob => new Glob(source);
+  return { allow: written?.allow?.map(toGlob), deny: written?.deny.map(toGlob) ?? [] };
+}
+
+class EntryCompiler {
+  /** `tool` is the entry's key; there is none for an entry that applies to all tools. */
+  constructor(
+    private readonly source: Source,
+    private readonly tool: string | undefined,
+  ) {}
+
+  /** The entry itself, then one for each of its `rules`. */
+  entries(written: WrittenEntry | undefined, rule: string): Entry[] {
+    const entry = this.base(written ?? {}, rule);
+    if (!written) return [entry];
+    const predicates = (key: "require" | "deny_if" | "approve_if"): Predicate[] =>
+      written[key].map((each, index) => predicateOf(each, `${rule}/${key}/${index}`));
+    entry.require = predicates("require");
+    entry.denyIf = predicates("deny_if");
+    entry.approveIf = predicates("approve_if");
+    if (written.rate_limit) entry.limits.push(this.rateLimit(written.rate_limit, rule, "session", entry.reason));
+    entry.limits.push(...written.limits.map((each, index) => this.limit(each, `${rule}/limits/${index}`)));
+    return [entry, ...written.rules.map((each, index) => this.fromRule(each, `${rule}/rules/${index}`))];
+  }
+
+  private base(written: Partial<WrittenEntry | WrittenRule>, rule: string): Entry {
+    return {
+      rule,
+      action: written.action ?? "allow",
+      reason: written.reason,
+      validate: { requiredArgs: written.validate?.required_args ?? false, schema: written.validate?.schema ?? false },
+      require: [],
+      denyIf: [],
+      approveIf: [],
+      limits: [],
+      approvalTimeoutMs: written.approval_timeout && written.approval_timeout * 1000,
+    };
+  }
+
+  private rateLimit(written: WrittenRateLimit, entryRule: string, scope: Scope, onDeny: string | undefined): Limit {
+    const limit = this.limit({ ...written, scope: written.scope ?? scope, counter: "" }, `${entryRule}/rate_limit`);
+    return { ...limit, counter: this.tool === undefined ? "all_tools" : "each_tool", onDeny };
+  }
+
+  private limit(written: WrittenLimit, rule: string): Limit {
+    const { counter, window, max, scope = "agent", agent_max, increment, increment_from, on_deny } = written;
+    if (increment && increment_from) this.source.report(`${rule}/increment`, "Give increment or increment_from, not both.");
+    if (agent_max && scope !== "session") {
+      this.source.report(`${rule}/agent_max`, `agent_max caps an agent's sessions together, so it needs scope: session, not ${scope}.`);
+    }
+    return {
+      rule,
+      counter: { name: counter },
+      scope,
+      window,
+      max,
+      exclusive: false,
+      agentMax: scope === "session" ? (agent_max ?? max.times(AGENT_MAX_FACTOR)) : undefined,
+      amount: increment_from ?? increment ?? Decimal.ONE,
+      onDeny: on_deny,
+    };
+  }
+
+  private fromRule(written: WrittenRule, rule: string): Entry {
+    const { rate_limit, state } = written;
+    const message = written.on_deny ?? written.reason;
+    const entry = { ...this.base(written, rule), reason: message };
+    const onArguments = written.conditions.flatMap(({ path, test }, index) =>
+      Array.isArray(path) ? { ...test, path, rule: `${rule}/conditions/${index}` } : [],
+    );
+    if (onArguments.length > 0) entry.require.push({ rule, onDeny: message, conditions: onArguments, tree: pathTree(onArguments) });
+    if (rate_limit) entry.limits.push(this.rateLimit(rate_limit, rule, rate_limit.isShorthand ? "workspace" : "session", message));
+
+    const counter = `${this.tool ?? "_global"}.${state?.counter}`;
+    const caps = written.conditions.flatMap(({ path, test }, index): Limit[] => {
+      if (Array.isArray(path)) return [];
+      if (state && path === `state.${counter}` && (test.op === "lt" || test.op === "lte")) {
+        const limit = this.limit({ ...state, counter, max: test.bound, scope: "workspace", on_deny: message }, `${rule}/state`);
+        return [{ ...limit, exclusive: test.op === "lt" }];
+      }
+      this.source.report(`${rule}/conditions/${index}`, `Only lt or lte on the rule's own counter has a meaning here. ${instead(state)}`);
+      return [];
+    });
+    if (state && written.conditions.length === onArguments.length) {
+      this.source.report(`${rule}/state`, `Nothing caps this counter. Add an lte condition on state.${counter}. ${instead(state)}`);
+    }
+    entry.limits.push(...caps);
+    return entry;
+  }
+}
+
+function instead(state: WrittenRule["state"]): string {
+  const limit = `counter: ${state?.counter ?? "calls"}, window: ${state?.window ?? "day"}, max: 100, scope: workspace`;
+  return `For a budget, which several tools can share, write beside rules: limits: [{ ${limit} }].`;
+}
+
+function predicateOf(written: WrittenPredicate, rule: string): Predicate {
+  const conditions = written.conditions.map(({ path, test }, index) => ({ ...test, path, rule: `${rule}/conditions/${index}` }));
+  return { rule, onDeny: written.on_deny, conditions, tree: pathTree(conditions) };
+}

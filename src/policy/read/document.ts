@@ -1,0 +1,44 @@
+import * as z from "zod";
+import { Decimal } from "../../json/decimal.ts";
+import { entry, referencedSchemas } from "./entry.ts";
+import { byName, expected, field, keyword, listOf, name, note, readSeconds, strict } from "./fields.ts";
+
+const MAX_APPROVAL_WAIT_SECONDS = 3600;
+
+const patterns = strict({
+  // Unlike the other lists, an empty one here must not be taken for an absent one, which allows everything.
+  allow: z.array(name, { error: ({ input }) => expected("a list", input).message }).optional(),
+  deny: listOf(name),
+}).optional();
+
+export const documentSchema = strict({
+  $schema: note,
+  version: field({ enum: ["1", 1] }, (value) =>
+    Decimal.from(typeof value === "string" ? value.trim() : value)?.toString() === "1" ? "1" : expected('"1"', value),
+  ).optional(),
+  description: note,
+  default: keyword(["allow", "deny"]).optional().describe("For tools that no entry matches. Required."),
+  mode: keyword(["enforce", "shadow"]).optional().describe("In shadow mode refusals are only logged."),
+  hide: listOf(name).describe("Names or globs that are neither listed nor callable."),
+  all_tools: entry.describe("Applies to every call, and admits no tool by itself."),
+  tools: byName(entry).describe("A name or glob, and its entry. Every matching entry applies."),
+  resources: patterns.describe("Globs for the URIs of exposed resources."),
+  prompts: patterns.describe("Globs for the names of exposed prompts."),
+  approval_wait: field({ type: ["number", "string"], minimum: 0 }, (value) => {
+    const seconds = readSeconds(value);
+    return typeof seconds === "number" && seconds > MAX_APPROVAL_WAIT_SECONDS ? expected("at most an hour", value) : seconds;
+  })
+    .optional()
+    .describe("Seconds that a call waits for a person before it answers approval_pending. Default: 45."),
+  log_arguments: keyword(["keys", "values"]).optional().describe("What the call log keeps. Default: keys."),
+});
+
+export type WrittenDocument = z.output<typeof documentSchema>;
+
+/** For completion in editors. It describes the clean form; the reader accepts more. */
+export function policyJsonSchema(): object {
+  const convert = (schema: z.ZodType): z.core.JSONSchema.BaseSchema => z.toJSONSchema(schema, { io: "input" });
+  const { $defs, ...document } = convert(documentSchema);
+  const referenced = Object.entries(referencedSchemas).map(([key, schema]) => [key, { ...convert(schema), $schema: undefined }]);
+  return { ...document, title: "Wicket policy", $defs: { ...$defs, ...Object.fromEntries(referenced) } };
+}

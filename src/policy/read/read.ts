@@ -1,0 +1,61 @@
+import { quote } from "../../json/text.ts";
+import { isObject, type Json, type JsonObject } from "../../json/value.ts";
+import type { Policy, Problem } from "../model.ts";
+import { compile } from "./compile.ts";
+import { withPatternAllowance } from "./condition.ts";
+import { documentSchema } from "./document.ts";
+import { parseWith } from "./fields.ts";
+import { nearest } from "./nearest.ts";
+import { readSource } from "./source.ts";
+import type { Source } from "./source-map.ts";
+
+export interface ValidPolicy {
+  valid: true;
+  policy: Policy;
+  source: Source;
+}
+
+export type PolicyReading = ValidPolicy | { valid: false; errors: Problem[] };
+
+/** The one door for a policy, whether it comes from the CLI, the API or KV. */
+export async function readPolicy(file: Uint8Array | string): Promise<PolicyReading> {
+  const source = await readSource(file);
+  const policy = source.value === undefined ? undefined : readDocument(source.value, source);
+  if (policy && source.errors.length === 0) return { valid: true, policy, source };
+  return { valid: false, errors: source.errors.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0)) };
+}
+
+export function summarize([first, ...others]: Problem[]): string {
+  const more = others.length > 0 ? ` (and ${others.length} more)` : "";
+  return `${first?.path ? `${first.path}: ` : ""}${first?.message}${more}`;
+}
+
+function readDocument(value: Json, source: Source): Policy | undefined {
+  if (value === null) {
+    source.report("", 'The policy is empty. The smallest one is {"default": "deny"}.');
+    return undefined;
+  }
+  if (isObject(value) && isFragment(value)) {
+    const whole = `{"version": "1", "default": "deny", "tools": {${quote(Object.keys(value)[0] ?? "")}: {…}}}`;
+    source.report("", `This is one part of a policy. Wrap it in "tools": ${whole}`);
+    return undefined;
+  }
+  if (isObject(value) && value.default === undefined && !isRulesForm(value)) {
+    source.report("/default", "default is missing. Write default: deny, or default: allow, for tools that no entry matches.");
+  }
+  const document = withPatternAllowance(() => parseWith(documentSchema, source));
+  return document && compile(document, source);
+}
+
+/** A bare `{tool: entry}`, as PolicyLayer's pages print. */
+function isFragment(document: JsonObject): boolean {
+  const members = Object.entries(document);
+  const known = Object.keys(documentSchema.shape);
+  const isSlip = (key: string): boolean => Math.abs((nearest(key, known)?.length ?? Infinity) - key.length) <= 1;
+  return members.length > 0 && members.every(([key, value]) => (value === null || isObject(value)) && !isSlip(key));
+}
+
+function isRulesForm({ tools }: JsonObject): boolean {
+  const keys = Object.values(isObject(tools) ? tools : {}).flatMap((entry) => (isObject(entry) ? Object.keys(entry) : []));
+  return keys.length > 0 && keys.every((key) => key === "rules");
+}

@@ -1,0 +1,63 @@
+import { quote } from "../../json/text.ts";
+import { type Json, type JsonObject, pointer } from "../../json/value.ts";
+import type { Problem } from "../model.ts";
+
+const MAX_PROBLEMS = 200;
+
+/** A parsed file that remembers where each value stood, and collects what is wrong with it. */
+export class Source {
+  /** Undefined if the text could not be parsed. */
+  value: Json | undefined;
+  readonly errors: Problem[] = [];
+  private readonly offsets = new Map<string, number>();
+  private lineStarts: number[] | undefined;
+
+  constructor(readonly text: string) {}
+
+  mark(path: string, offset: number): void {
+    if (!this.offsets.has(path)) this.offsets.set(path, offset);
+  }
+
+  /** Adds a member to an object being read. */
+  addMember(object: JsonObject, path: string, key: string, offset: number, read: (path: string) => Json): void {
+    const at = path + pointer([key]);
+    if (Object.hasOwn(object, key)) {
+      const message = `The key ${quote(key)} is repeated; it first stands on line ${this.lineOf(at)}. Merge the two.`;
+      this.reportAtLine(message, this.lineAt(offset), at);
+      return;
+    }
+    this.mark(at, offset);
+    // zod skips this key, and a skipped rule would loosen the policy.
+    if (key === "__proto__") this.report(at, "__proto__ cannot be a key. Match a tool of that name with a glob.");
+    else object[key] = read(at);
+  }
+
+  report(path: string, message: string): void {
+    this.reportAtLine(message, this.lineOf(path), path);
+  }
+
+  reportAtLine(message: string, line: number | undefined, path = ""): void {
+    if (this.errors.length < MAX_PROBLEMS) this.errors.push(problem(path, message, line));
+  }
+
+  problemAt(path: string, message: string): Problem {
+    return problem(path, message, this.lineOf(path));
+  }
+
+  /** The line of the value, or of the nearest one around it that exists. */
+  lineOf(path: string): number | undefined {
+    const offset = this.offsets.get(path);
+    if (offset !== undefined) return this.lineAt(offset);
+    return path === "" ? undefined : this.lineOf(path.slice(0, path.lastIndexOf("/")));
+  }
+
+  lineAt(offset: number): number {
+    this.lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), ({ index }) => index + 1)];
+    return this.lineStarts.findLastIndex((start) => start <= offset) + 1;
+  }
+}
+
+/** The line is also in the message, for callers that show nothing else. */
+function problem(path: string, message: string, line: number | undefined): Problem {
+  return line === undefined ? { path, message } : { path, message: `${message} (line ${line})`, line };
+}

@@ -1,0 +1,39 @@
+import { decodeFile, EncodingError } from "../../json/bytes.ts";
+import { readJsonc } from "./jsonc.ts";
+import { Source } from "./source-map.ts";
+
+export const MAX_FILE_BYTES = 1024 * 1024;
+
+/** JSON if it opens with a comment or with `{"`. Anything else, `{default: deny}` too, is YAML. */
+const LOOKS_LIKE_JSON = /^\s*(?:\/[/*]|\{\s*["/}])/;
+
+/** Reads a file that a person wrote, in JSON (with comments and trailing commas) or YAML. */
+export async function readSource(file: Uint8Array | string): Promise<Source> {
+  const bytes = typeof file === "string" ? new TextEncoder().encode(file) : file;
+  if (bytes.length > MAX_FILE_BYTES) return failed("The file is larger than the limit of 1 MiB.");
+  let text: string;
+  try {
+    text = decodeFile(bytes);
+  } catch (error) {
+    if (error instanceof EncodingError) return failed(error.message, error.line);
+    throw error;
+  }
+
+  // A byte order mark can be doubled, and Ctrl-Z ends some files written on Windows.
+  const source = new Source(text.replace(/^\ufeff+/, "").replace(/\r+\n?/g, "\n").replace(/\cZ$/, ""));
+  try {
+    // The YAML parser is a third of the Worker's code, so it loads when first needed.
+    const read = LOOKS_LIKE_JSON.test(source.text) ? readJsonc : (await import("./yaml.ts")).readYaml;
+    source.value = read(source);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return failed("The file is nested too deeply.");
+  }
+  return source;
+}
+
+function failed(message: string, line?: number): Source {
+  const source = new Source("");
+  source.reportAtLine(message, line);
+  return source;
+}

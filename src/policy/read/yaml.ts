@@ -1,0 +1,93 @@
+import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type Scalar, visit, type YAMLMap } from "yaml";
+import { quote, visible } from "../../json/text.ts";
+import { isObject, type Json, type JsonObject, numberFromText } from "../../json/value.ts";
+import type { Source } from "./source-map.ts";
+
+/** Bounds what aliases may expand to. A file of the largest size without aliases has fewer. */
+const MAX_VALUES = 600_000;
+const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+const GLOB_HINT = 'A name that starts with * must be in quotes, like "*_delete".';
+
+class TooLarge extends Error {}
+
+export function readYaml(source: Source): Json | undefined {
+  const options = { schema: "core", stringKeys: true, uniqueKeys: false, prettyErrors: false };
+  const documents = parseAllDocuments(source.text, options);
+  // What follows a syntax error is only its echo.
+  const [fault] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
+  if (fault) {
+    const line = source.lineAt(fault.pos[0]);
+    const hint = /(?:^|[\s[,])\*/.test(source.text.split("\n")[line - 1] ?? "") ? ` ${GLOB_HINT}` : "";
+    source.reportAtLine(`Not valid YAML: ${visible(fault.message)}.${hint}`, line);
+    return undefined;
+  }
+
+  const [document, second] = documents.filter(({ contents }) => contents && !(isScalar(contents) && contents.value === null));
+  if (second) {
+    source.reportAtLine("The file holds more than one YAML document.", source.lineAt(second.range[0]));
+    return undefined;
+  }
+  try {
+    return document ? new Converter(source, document).convert(document.contents, "") : null;
+  } catch (error) {
+    if (!(error instanceof TooLarge)) throw error;
+    source.reportAtLine("The file's aliases expand without end, or to too much.", undefined);
+    return undefined;
+  }
+}
+
+class Converter {
+  private valuesLeft = MAX_VALUES;
+  private readonly targets = new Map<unknown, unknown>();
+
+  constructor(
+    private readonly source: Source,
+    document: Document,
+  ) {
+    const anchors = new Map<string, unknown>();
+    visit(document, {
+      Node: (_, node) => {
+        if (isAlias(node)) this.targets.set(node, anchors.get(node.source));
+        else if (node.anchor) anchors.set(node.anchor, node);
+      },
+    });
+  }
+
+  convert(node: unknown, path: string, depth = 0): Json {
+    if (this.valuesLeft-- < 0 || depth > 64) throw new TooLarge();
+    if (!isAlias(node) && !isScalar(node) && !isSeq(node) && !isMap(node)) return null;
+    this.source.mark(path, node.range?.[0] ?? 0);
+    if (isScalar(node)) return this.scalar(node, path);
+    if (isSeq(node)) return node.items.map((item, index) => this.convert(item, `${path}/${index}`, depth + 1));
+    if (isMap(node)) return this.map(node, path, depth);
+
+    const target = this.targets.get(node);
+    if (!target) this.source.report(path, `YAML reads ${quote(`*${node.source}`)} as an alias. ${GLOB_HINT}`);
+    return target ? this.convert(target, path, depth + 1) : `*${node.source}`;
+  }
+
+  private map(node: YAMLMap, path: string, depth: number): JsonObject {
+    const object: JsonObject = {};
+    const merges: unknown[] = [];
+    for (const { key, value } of node.items) {
+      const name = isScalar(key) ? String(key.value) : "";
+      const offset = isScalar(key) ? (key.range?.[0] ?? 0) : 0;
+      if (name === "<<") merges.push(value);
+      else this.source.addMember(object, path, name, offset, (at) => this.convert(value, at, depth + 1));
+    }
+    for (const merged of merges.flatMap((merge) => this.convert(merge, path, depth + 1))) {
+      if (!isObject(merged)) this.source.report(path, "<< must be followed by a map, or a list of maps.");
+      else for (const key of Object.keys(merged)) if (!Object.hasOwn(object, key)) object[key] = merged[key];
+    }
+    return object;
+  }
+
+  private scalar({ value, source: text = "" }: Scalar, path: string): Json {
+    if (typeof value !== "number") return typeof value === "string" || typeof value === "boolean" ? value : null;
+    const plain = text.replace(/^\+/, "").replace(/^(-?)\./, "$10.").replace(/\.$/, "");
+    if (JSON_NUMBER.test(plain)) return numberFromText(plain);
+    // 010 is eight to some YAML readers and ten to others.
+    this.source.report(path, `${text} is ambiguous. Write a plain number, or put it in quotes if it is text.`);
+    return 1;
+  }
+}

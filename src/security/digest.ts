@@ -1,0 +1,20 @@
+import { toHex } from "../json/bytes.ts";
+
+export async function sha256(data: string | Uint8Array): Promise<string> {
+  const bytes = typeof data === "string" ? new TextEncoder().encode(data) : new Uint8Array(data);
+  return toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
+}
+
+/** Compares digests, so the time taken says nothing about the secret. */
+export async function secretsMatch(given: string, expected: string): Promise<boolean> {
+  return (await sha256(given)) === (await sha256(expected));
+}
+
+export function randomBytes(length: number): Uint8Array<ArrayBuffer> {
+  return crypto.getRandomValues(new Uint8Array(length));
+}
+
+/** 96 bits by default: enough that an id is never reused. */
+export function randomId(bytes = 12): string {
+  return toHex(randomBytes(bytes));
+}

@@ -1,0 +1,52 @@
+import { fromBase64, toHex } from "../json/bytes.ts";
+import { randomId, sha256 } from "./digest.ts";
+
+export type TokenKind = "agent" | "member";
+
+/** The digit is the format's version. */
+const PREFIXES: Record<TokenKind, string> = { agent: "wka1", member: "wkm1" };
+const SHAPE = /^(wk[am]1)_([0-9a-f]{24})([0-9a-f]{24})[0-9a-f]{40}([0-9a-f]{24})$/;
+const TAG_LENGTH = 24;
+
+/** Whose token it claims to be. Only the owner's stored hash can say whether it still is. */
+export interface TokenClaim {
+  workspaceId: string;
+  id: string;
+  hash: string;
+}
+
+/**
+ * Agent keys and member tokens: `<prefix>_<workspace id><owner id><secret><tag>`. The tag lets the Worker turn away a
+ * made-up token without waking any object.
+ */
+export class TokenMint {
+  private constructor(private readonly tagKey: Awaited<ReturnType<typeof crypto.subtle.importKey>>) {}
+
+  static async from(base64Key: string): Promise<TokenMint> {
+    const algorithm = { name: "HMAC", hash: "SHA-256" };
+    return new TokenMint(await crypto.subtle.importKey("raw", fromBase64(base64Key), algorithm, false, ["sign"]));
+  }
+
+  static hasShape(token: string, kind: TokenKind): boolean {
+    return SHAPE.exec(token)?.[1] === PREFIXES[kind];
+  }
+
+  async issue(kind: TokenKind, workspaceId: string, id: string): Promise<{ token: string; hash: string }> {
+    const body = `${PREFIXES[kind]}_${workspaceId}${id}${randomId(20)}`;
+    const token = body + (await this.tag(body));
+    return { token, hash: await sha256(token) };
+  }
+
+  async read(token: string, kind: TokenKind): Promise<TokenClaim | undefined> {
+    const [, prefix, workspaceId = "", id = ""] = SHAPE.exec(token) ?? [];
+    if (prefix !== PREFIXES[kind]) return undefined;
+    const body = token.slice(0, -TAG_LENGTH);
+    const hash = await sha256(token);
+    return hash === (await sha256(body + (await this.tag(body)))) ? { workspaceId, id, hash } : undefined;
+  }
+
+  private async tag(body: string): Promise<string> {
+    const mac = await crypto.subtle.sign("HMAC", this.tagKey, new TextEncoder().encode(body));
+    return toHex(new Uint8Array(mac)).slice(0, TAG_LENGTH);
+  }
+}

@@ -1,0 +1,159 @@
+import type { Charge } from "../../policy/charges.ts";
+import { findOverrun, inSession, type Overrun, type Receipt, refund, reserve } from "../../policy/limiter.ts";
+import type { CallFacts, CallOutcome, CallStatus } from "../call-row.ts";
+import type { SqlLedger } from "../ledger.ts";
+import { type Approval, type ApprovalRequest, type Approvals, MAX_PENDING_APPROVALS } from "./approvals.ts";
+import { type Calls, MAX_BACKLOG, type StoredFacts } from "./calls.ts";
+import type { ListenerName } from "./listeners.ts";
+import type { UpstreamSession } from "./upstream-sessions.ts";
+
+/** How long after its timeout a call may still be reported on. */
+const REPORT_GRACE_MS = 60_000;
+
+/** A call that the policy lets through, as far as the Worker can tell. */
+export interface Passage {
+  listener: ListenerName;
+  timeoutMs: number;
+  charges: Charge[];
+  /** In shadow mode a limit is only noted. */
+  shadow?: boolean;
+  /** The key of the upstream session that the call will need. */
+  link?: string;
+  approval?: ApprovalRequest;
+  /** The request for approval that this call is already logged as waiting for. */
+  waitingFor?: string;
+  /** Whether the call will wait, if it has to ask. */
+  willWait?: boolean;
+  /** A later round of a call that was counted and approved in its first. */
+  resumes?: { seq: number; round: number };
+}
+
+/** What the Worker holds for a call in flight, and hands back when it ends. */
+export interface Ticket {
+  seq: number;
+  receipts: Receipt[];
+  usesBudget: boolean;
+  approvalId?: string;
+}
+
+export interface Refused {
+  kind: "refused";
+  outcome: CallOutcome;
+  rule: string;
+  message: string;
+  retryAfter?: number;
+  approvalId?: string;
+}
+
+export type Admission =
+  | { kind: "admitted"; ticket: Ticket; upstream?: UpstreamSession }
+  | { kind: "waiting"; approvalId: string; expiresAt: number }
+  | Refused
+  | { kind: "id_in_use" }
+  | { kind: "state_spent" };
+
+export const LOG_IS_BEHIND: Refused = {
+  kind: "refused",
+  outcome: "unavailable",
+  rule: "(log backlog)",
+  message: `The call was not made, because it could not be recorded: ${MAX_BACKLOG} calls are waiting for a call log that is full or unreachable. Tell the gateway's operator.`,
+};
+
+export function sharedCharges({ charges }: Passage): Charge[] {
+  return charges.filter(({ scope }) => scope === "workspace");
+}
+
+/** The steps of letting a call through. None awaits, so nothing comes between a check and what follows from it. */
+export class Admitter {
+  constructor(
+    private readonly calls: Calls,
+    private readonly ledger: SqlLedger,
+    private readonly approvals: Approvals,
+  ) {}
+
+  /** `budgetOverrun` is what the workspace's counters said, where they had to be asked beforehand. */
+  admit(facts: StoredFacts, passage: Passage, now: number, budgetOverrun?: Overrun): Admission {
+    const deadline = now + passage.timeoutMs + REPORT_GRACE_MS;
+    if (passage.resumes) {
+      const { seq, round } = passage.resumes;
+      if (!this.calls.resume(seq, round, now, deadline)) return { kind: "state_spent" };
+      return { kind: "admitted", ticket: { seq, receipts: [], usesBudget: false } };
+    }
+    if (this.calls.isFull) return LOG_IS_BEHIND;
+
+    const approval = passage.approval && this.approvals.standing(passage.approval.digest, now);
+    if (approval?.status === "rejected") return this.refuse(facts, rejected(approval), now);
+
+    const own = inSession(passage.charges.filter(({ scope }) => scope !== "workspace"), passage.listener.owner);
+    const overrun = findOverrun(this.ledger, own, now) ?? budgetOverrun;
+    if (overrun && !passage.shadow) return this.refuse(facts, limited(overrun), now);
+    if (passage.approval && approval?.status !== "approved") return this.ask(facts, passage, passage.approval, approval, now);
+
+    if (approval) this.approvals.move(approval.id, "approved", "used");
+    const noted = overrun ? wouldBeLimited(overrun) : approval && { approval_id: approval.id, rule: approval.rule };
+    const ticket = {
+      seq: this.calls.add({ ...facts, ...noted }, "pending", now, deadline),
+      receipts: overrun ? [] : reserve(this.ledger, own, now),
+      usesBudget: !overrun && own.length < passage.charges.length,
+      approvalId: approval?.id,
+    };
+    return { kind: "admitted", ticket };
+  }
+
+  /** Takes back an admission that the workspace's counters then refused. */
+  revoke(ticket: Ticket, refusal: Refused, now: number): Refused {
+    this.calls.amend(ticket.seq, { outcome: refusal.outcome, rule: refusal.rule });
+    this.settle(ticket, "not_sent", now);
+    return refusal;
+  }
+
+  /** In shadow mode such a call goes ahead, and like a refused one it uses no budget. */
+  noteOverrun(ticket: Ticket, overrun: Overrun): Ticket {
+    this.calls.amend(ticket.seq, wouldBeLimited(overrun));
+    refund(this.ledger, ticket.receipts);
+    return { seq: ticket.seq, receipts: [], usesBudget: false };
+  }
+
+  /** Only a call that was never sent gets its limits and its approval back. True if this one did. */
+  settle({ seq, receipts, approvalId }: Ticket, status: CallStatus, now: number): boolean {
+    if (!this.calls.settle(seq, status, now) || status !== "not_sent") return false;
+    refund(this.ledger, receipts);
+    if (approvalId) this.approvals.move(approvalId, "used", "approved");
+    return true;
+  }
+
+  private ask(facts: StoredFacts, passage: Passage, request: ApprovalRequest, pending: Approval | undefined, now: number): Admission {
+    if (!pending && this.approvals.countPending(now) >= MAX_PENDING_APPROVALS) return this.refuse(facts, TOO_MANY_REQUESTS, now);
+    const { id, expires_at } = pending ?? this.approvals.open(request, facts.server ?? "", facts.tool ?? "", now);
+    if (id !== passage.waitingFor) {
+      const asked = { outcome: "approval_pending", rule: request.rule, approval_id: id, opened_approval: !pending } as const;
+      this.calls.add({ ...facts, ...asked }, "not_sent", now);
+    }
+    return { kind: "waiting", approvalId: id, expiresAt: expires_at };
+  }
+
+  private refuse(facts: StoredFacts, refusal: Refused, now: number): Refused {
+    this.calls.add({ ...facts, outcome: refusal.outcome, rule: refusal.rule, approval_id: refusal.approvalId }, "not_sent", now);
+    return refusal;
+  }
+}
+
+const TOO_MANY_REQUESTS: Refused = {
+  kind: "refused",
+  outcome: "rate_limited",
+  rule: "(pending approvals)",
+  message: `This agent has reached the limit of ${MAX_PENDING_APPROVALS} pending approvals. Wait until some are decided.`,
+};
+
+export function limited(overrun: Overrun): Refused {
+  return { kind: "refused", outcome: "rate_limited", ...overrun };
+}
+
+function wouldBeLimited({ rule }: Overrun): Partial<CallFacts> {
+  return { would_outcome: "rate_limited", rule };
+}
+
+function rejected({ id, rule, note }: Approval): Refused {
+  const message = `A person rejected this call, and it was not made. Do not repeat it.${note ? ` Their note: ${note}` : ""}`;
+  return { kind: "refused", outcome: "approval_rejected", rule, message, approvalId: id };
+}

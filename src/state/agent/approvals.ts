@@ -1,0 +1,121 @@
+import type { ApprovalNeed } from "../../policy/decide.ts";
+import { randomId } from "../../security/digest.ts";
+import type { Actor } from "../audit.ts";
+import type { Database } from "../database.ts";
+import { Rejection } from "../rejection.ts";
+
+export const MAX_PENDING_APPROVALS = 20;
+/** A row holds 2 MB, and arguments may be twice that. */
+const PART_LENGTH = 1_000_000;
+
+export const APPROVAL_STATUSES = ["pending", "approved", "rejected", "used", "expired"] as const;
+export type ApprovalStatus = (typeof APPROVAL_STATUSES)[number];
+
+/** What the Workspace object's index also holds. */
+export interface Approval {
+  id: string;
+  status: ApprovalStatus;
+  server: string;
+  tool: string;
+  rule: string;
+  reason: string | null;
+  created_at: number;
+  expires_at: number;
+  decided_at: number | null;
+  decided_by: string | null;
+  decided_by_name: string | null;
+  note: string | null;
+  /** Counts changes, so that the index can tell an old report from a new one. */
+  version: number;
+}
+
+export interface ApprovalRequest extends ApprovalNeed {
+  /** Of the server, the tool, its definition and the arguments. The agent is this object's own. */
+  digest: string;
+  sealedArguments: string;
+}
+
+export interface Verdict {
+  decision: "approve" | "reject";
+  note: string | null;
+}
+
+const COLUMNS = "id, status, server, tool, rule, reason, created_at, expires_at, decided_at, decided_by, decided_by_name, note, version";
+const AWAITS_USE = "status IN ('pending', 'approved')";
+
+export function argumentsContext(agentId: string, digest: string): string {
+  return `approval:${agentId}:${digest}`;
+}
+
+export class Approvals {
+  constructor(private readonly db: Database) {}
+
+  /** The request, approval or rejection that stands for this exact call. */
+  standing(digest: string, now: number): Approval | undefined {
+    const where = `digest = ? AND expires_at > ? AND (${AWAITS_USE} OR status = 'rejected')`;
+    return this.db.one(`SELECT ${COLUMNS} FROM approvals WHERE ${where}`, digest, now);
+  }
+
+  countPending(now: number): number {
+    return this.db.value<number>("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires_at > ?", now) ?? 0;
+  }
+
+  open(request: ApprovalRequest, server: string, tool: string, now: number): Pick<Approval, "id" | "expires_at"> {
+    const { digest, rule, reason = null, timeoutMs, sealedArguments } = request;
+    const opened = { id: randomId(), expires_at: now + timeoutMs };
+    this.db.put("approvals", { ...opened, digest, status: "pending", server, tool, rule, reason, created_at: now, timeout_ms: timeoutMs, version: 1, indexed_version: 0 });
+    for (let part = 0; part * PART_LENGTH < sealedArguments.length; part++) {
+      const sealed = sealedArguments.slice(part * PART_LENGTH, (part + 1) * PART_LENGTH);
+      this.db.put("approval_arguments", { approval: opened.id, part, sealed });
+    }
+    return opened;
+  }
+
+  /** Either decision then stands for a full `approval_timeout`. */
+  decide(id: string, { decision, note }: Verdict, actor: Actor, now: number): Approval {
+    const decided = this.db.one<Approval>(
+      `UPDATE approvals SET status = ?, note = ?, decided_by = ?, decided_by_name = ?, decided_at = ?5,
+         expires_at = ?5 + timeout_ms, version = version + 1
+       WHERE id = ?6 AND status = 'pending' AND expires_at > ?5 RETURNING ${COLUMNS}`,
+      decision === "approve" ? "approved" : "rejected",
+      note,
+      actor.id,
+      actor.name,
+      now,
+      id,
+    );
+    if (decided) return decided;
+    throw new Rejection("conflict", "This request was already decided, or has expired.");
+  }
+
+  move(id: string, from: ApprovalStatus, to: ApprovalStatus): void {
+    this.db.run("UPDATE approvals SET status = ?, version = version + 1 WHERE id = ? AND status = ?", to, id, from);
+  }
+
+  /** Undefined once the request has ended. */
+  sealedArguments(id: string, now: number): { digest: string; sealed: string } | undefined {
+    const digest = this.db.value<string>(`SELECT digest FROM approvals WHERE id = ? AND ${AWAITS_USE} AND expires_at > ?`, id, now);
+    const parts = digest ? this.db.all<{ sealed: string }>("SELECT sealed FROM approval_arguments WHERE approval = ? ORDER BY part", id) : [];
+    return digest && parts.length > 0 ? { digest, sealed: parts.map(({ sealed }) => sealed).join("") } : undefined;
+  }
+
+  unindexed(): Approval[] {
+    return this.db.all(`SELECT ${COLUMNS} FROM approvals WHERE indexed_version < version`);
+  }
+
+  markIndexed(approvals: Approval[]): void {
+    for (const { id, version } of approvals) this.db.run("UPDATE approvals SET indexed_version = max(indexed_version, ?) WHERE id = ?", version, id);
+  }
+
+  /** Ends what has run out, and drops the arguments of everything that has ended. */
+  expire(now: number): void {
+    this.db.run(`UPDATE approvals SET status = 'expired', version = version + 1 WHERE ${AWAITS_USE} AND expires_at <= ?`, now);
+    this.db.run(`DELETE FROM approval_arguments WHERE approval NOT IN (SELECT id FROM approvals WHERE ${AWAITS_USE})`);
+  }
+
+  /** Forgets ended requests that the index has, and returns when the next one runs out. */
+  prune(now: number): number | undefined {
+    this.db.run(`DELETE FROM approvals WHERE indexed_version = version AND NOT ${AWAITS_USE} AND expires_at <= ?`, now);
+    return this.db.value<number>("SELECT min(expires_at) FROM approvals");
+  }
+}

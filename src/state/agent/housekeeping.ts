@@ -1,0 +1,91 @@
+import { earliest } from "../alarm.ts";
+import type { Database } from "../database.ts";
+import { type Env, logOf, workspaceOf } from "../env.ts";
+import type { SqlLedger } from "../ledger.ts";
+import type { Approvals } from "./approvals.ts";
+import type { Calls } from "./calls.ts";
+import type { Listeners } from "./listeners.ts";
+import { SESSION_IDLE_MS, type Sessions } from "./sessions.ts";
+import type { UpstreamSessions } from "./upstream-sessions.ts";
+
+/** Pruning reads whole tables, so a busy agent does it only this often. */
+const PRUNE_EVERY_MS = 10 * 60_000;
+const BATCHES_PER_RUN = 20;
+const FULL_LOG_RETRY_MS = 5000;
+
+export interface Identity {
+  workspaceId: string;
+  agentId: string;
+}
+
+export interface Tables {
+  db: Database;
+  calls: Calls;
+  ledger: SqlLedger;
+  approvals: Approvals;
+  sessions: Sessions;
+  upstreams: UpstreamSessions;
+  listeners: Listeners;
+}
+
+/** What an Agent object does between calls. */
+export class Housekeeping {
+  private prunedAt = 0;
+
+  constructor(
+    private readonly env: Env,
+    private readonly tables: Tables,
+  ) {}
+
+  /** Returns when to run next. */
+  async run(identity: Identity): Promise<number | undefined> {
+    const { db, calls, approvals, listeners } = this.tables;
+    const now = Date.now();
+    const isRetired = db.fact<boolean>("retired");
+    listeners.sweep(now);
+    approvals.expire(isRetired ? Number.MAX_SAFE_INTEGER : now);
+    const nextDeadline = calls.sweep(now);
+    const nextShipment = await this.shipCalls(identity);
+    await this.indexApprovals(identity);
+    if (!isRetired || !calls.isEmpty) return earliest(nextShipment, nextDeadline, approvals.prune(now), this.prune(identity, now));
+
+    await this.tables.upstreams.tellServers(identity.workspaceId, this.tables.upstreams.removeIdle(Number.MAX_SAFE_INTEGER));
+    await db.erase();
+    return undefined;
+  }
+
+  async indexApprovals({ workspaceId, agentId }: Identity): Promise<void> {
+    const changed = this.tables.approvals.unindexed();
+    if (changed.length === 0) return;
+    await workspaceOf(this.env, workspaceId).indexApprovals(agentId, changed);
+    this.tables.approvals.markIndexed(changed);
+  }
+
+  /** Ends what belongs to sessions that are over. */
+  endSessions({ workspaceId }: Identity, ids: string[]): Promise<void> {
+    const { listeners, upstreams } = this.tables;
+    for (const id of ids) listeners.cancelAll(id);
+    return upstreams.tellServers(workspaceId, upstreams.removeOf(ids));
+  }
+
+  /** A batch that arrives twice is harmless, so a crash anywhere in here neither loses nor doubles a row. */
+  private async shipCalls({ workspaceId, agentId }: Identity): Promise<number | undefined> {
+    for (let batches = 0; batches < BATCHES_PER_RUN; batches++) {
+      const { rows, isLast } = this.tables.calls.nextBatch(agentId);
+      if (rows.length === 0) return undefined;
+      if (!(await logOf(this.env, workspaceId).ingest(workspaceId, rows))) return Date.now() + FULL_LOG_RETRY_MS;
+      this.tables.calls.acknowledge(rows);
+      if (isLast) return undefined;
+    }
+    return Date.now();
+  }
+
+  private prune(identity: Identity, now: number): number | undefined {
+    if (now < this.prunedAt + PRUNE_EVERY_MS) return this.prunedAt + PRUNE_EVERY_MS;
+    this.prunedAt = now;
+    const { ledger, sessions, upstreams } = this.tables;
+    void this.endSessions(identity, sessions.expire(now));
+    void upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(now - SESSION_IDLE_MS));
+    return earliest(ledger.prune(now), sessions.nextExpiry(), upstreams.nextExpiry());
+  }
+}

@@ -1,0 +1,47 @@
+import { type Env, workspaceOf } from "../env.ts";
+import { LEASE_MS, type Lease } from "../workspace/leases.ts";
+import type { Caller } from "./caller.ts";
+
+const RENEW_WITHIN_MS = 10_000;
+const MAX_RENEWALS = 5;
+
+/** The agent's configuration, held in memory for as long as the Workspace object promised not to change it unannounced. */
+export class LeaseHolder {
+  private held: { lease: Lease; until: number } | undefined;
+  private renewal: Promise<void> | undefined;
+  private drops = 0;
+
+  constructor(private readonly env: Env) {}
+
+  /** Calls `use` in the same turn in which the lease is found valid. Throws if none can be had. */
+  async with<T>(caller: Caller, use: (lease: Lease) => T): Promise<T> {
+    for (let renewals = 0; renewals <= MAX_RENEWALS; renewals++) {
+      const left = (this.held?.until ?? 0) - Date.now();
+      // A Worker that knows a newer revision has overtaken the announcement.
+      if (this.held && left > 0 && (this.held.lease.revision >= caller.stamp.revision || renewals > 1)) {
+        if (left < RENEW_WITHIN_MS) this.renew(caller).catch(() => undefined);
+        return use(this.held.lease);
+      }
+      await this.renew(caller);
+    }
+    throw new Error("The workspace kept changing while its configuration was being read.");
+  }
+
+  drop(): void {
+    this.held = undefined;
+    this.drops++;
+  }
+
+  private renew({ workspaceId, agentId }: Caller): Promise<void> {
+    this.renewal ??= (async () => {
+      // Timed from before the request, so it ends here no later than at the workspace.
+      const [until, drops] = [Date.now() + LEASE_MS, this.drops];
+      const lease = await workspaceOf(this.env, workspaceId).lease(agentId);
+      // A change announced meanwhile may be newer than this answer.
+      if (drops === this.drops) this.held = { lease, until };
+    })().finally(() => {
+      this.renewal = undefined;
+    });
+    return this.renewal;
+  }
+}

@@ -1,0 +1,36 @@
+import type { Migrations } from "../database.ts";
+
+export const MIGRATIONS: Migrations = [
+  `CREATE TABLE sessions (
+     id TEXT PRIMARY KEY, profile TEXT NOT NULL, subscriptions TEXT NOT NULL, used_at INTEGER NOT NULL
+   ) WITHOUT ROWID;
+   CREATE INDEX sessions_by_use ON sessions (used_at);
+
+   CREATE TABLE upstream_sessions (
+     owner TEXT NOT NULL, link TEXT NOT NULL, server TEXT NOT NULL, upstream_id TEXT NOT NULL,
+     session TEXT NOT NULL, used_at INTEGER NOT NULL,
+     PRIMARY KEY (owner, link)
+   ) WITHOUT ROWID;
+
+   CREATE TABLE spends (
+     counter TEXT NOT NULL, expires_at INTEGER NOT NULL, amount TEXT NOT NULL, through TEXT NOT NULL,
+     PRIMARY KEY (counter, expires_at)
+   ) WITHOUT ROWID;
+
+   CREATE TABLE calls (
+     seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, facts TEXT NOT NULL, status TEXT NOT NULL, duration_ms INTEGER,
+     deadline INTEGER NOT NULL, paused_round INTEGER, shipped INTEGER NOT NULL DEFAULT 0
+   );
+
+   CREATE TABLE resource_links (uri TEXT PRIMARY KEY, server TEXT NOT NULL, linked_at INTEGER NOT NULL) WITHOUT ROWID;
+
+   CREATE TABLE approvals (
+     id TEXT PRIMARY KEY, digest TEXT NOT NULL, status TEXT NOT NULL, server TEXT NOT NULL, tool TEXT NOT NULL,
+     rule TEXT NOT NULL, reason TEXT, created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL,
+     timeout_ms INTEGER NOT NULL, decided_at INTEGER, decided_by TEXT, decided_by_name TEXT, note TEXT,
+     version INTEGER NOT NULL, indexed_version INTEGER NOT NULL
+   ) WITHOUT ROWID;
+   CREATE TABLE approval_arguments (
+     approval TEXT NOT NULL, part INTEGER NOT NULL, sealed TEXT NOT NULL, PRIMARY KEY (approval, part)
+   );`,
+];

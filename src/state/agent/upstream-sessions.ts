@@ -1,0 +1,120 @@
+import { randomId } from "../../security/digest.ts";
+import { type Address, Endpoint } from "../../upstream/endpoint.ts";
+import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
+import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
+import { HttpChannel } from "../../upstream/http-channel.ts";
+import { withDeadline } from "../../upstream/timing.ts";
+import type { Database } from "../database.ts";
+import { type Env, reachOf, relayOf, workspaceOf } from "../env.ts";
+import { MAX_SESSIONS, SESSION_IDLE_MS, USE_RECORDED_EVERY_MS } from "./sessions.ts";
+
+const MAX_UPSTREAM_SESSIONS = 2 * MAX_SESSIONS;
+
+/** How to open a session with a legacy server. Two links with one `key` may share a session. */
+export interface Link {
+  key: string;
+  server: string;
+  upstreamId: string;
+  address: Address;
+  transport: "legacy" | "sse";
+  greeting: Greeting;
+}
+
+export interface UpstreamSession {
+  /** The server's `Mcp-Session-Id`, if it gave one. */
+  id: string | undefined;
+  version: string;
+  /** Names the Relay object that holds this session's streams, where one is needed. */
+  relay: string;
+}
+
+export type Connection = { session: UpstreamSession } | { failure: FailureData };
+
+export interface EndedSession {
+  server: string;
+  upstream_id: string;
+  session: string;
+}
+
+const ENDED = "RETURNING server, upstream_id, session";
+
+/** The agent's sessions with legacy servers. Each belongs to one of its own sessions, and is never shared. */
+export class UpstreamSessions {
+  private readonly handshakes = new Map<string, Promise<Connection>>();
+
+  constructor(
+    private readonly db: Database,
+    private readonly env: Env,
+  ) {}
+
+  use(owner: string, link: string, now: number): UpstreamSession | undefined {
+    const where = "WHERE owner = ? AND link = ?";
+    const row = this.db.one<{ session: string; used_at: number }>(`SELECT session, used_at FROM upstream_sessions ${where}`, owner, link);
+    if (row && row.used_at <= now - USE_RECORDED_EVERY_MS) this.db.run(`UPDATE upstream_sessions SET used_at = ? ${where}`, now, owner, link);
+    return row && JSON.parse(row.session);
+  }
+
+  /** The keys of the links on which an owner has a session. */
+  linksOf(owner: string): string[] {
+    return this.db.all<{ link: string }>("SELECT link FROM upstream_sessions WHERE owner = ?", owner).map(({ link }) => link);
+  }
+
+  /** The link's session, opened if there is none but `lost`. Callers that come together share one handshake. */
+  connect(owner: string, link: Link, lost?: UpstreamSession): Promise<Connection> {
+    const known = this.use(owner, link.key, Date.now());
+    if (known && known.relay !== lost?.relay) return Promise.resolve({ session: known });
+    const name = JSON.stringify([owner, link.key]);
+    const opening = this.handshakes.get(name) ?? this.open(owner, link).finally(() => this.handshakes.delete(name));
+    this.handshakes.set(name, opening);
+    return opening;
+  }
+
+  removeOf(owners: string[]): EndedSession[] {
+    return this.db.all(`DELETE FROM upstream_sessions WHERE owner IN (SELECT value FROM json_each(?)) ${ENDED}`, JSON.stringify(owners));
+  }
+
+  /** Those last used by `time`, and the oldest of too many. */
+  removeIdle(time: number): EndedSession[] {
+    const excess = "SELECT owner, link FROM upstream_sessions ORDER BY used_at DESC LIMIT -1 OFFSET ?";
+    return this.db.all(`DELETE FROM upstream_sessions WHERE used_at <= ? OR (owner, link) IN (${excess}) ${ENDED}`, time, MAX_UPSTREAM_SESSIONS);
+  }
+
+  nextExpiry(): number | undefined {
+    return this.db.value<number>("SELECT min(used_at) + ? FROM upstream_sessions", SESSION_IDLE_MS);
+  }
+
+  /** A courtesy to the servers, which would otherwise keep these sessions until they expire. Never throws. */
+  async tellServers(workspaceId: string, ended: EndedSession[]): Promise<void> {
+    const endAll = async (sessions: EndedSession[] = []): Promise<void> => {
+      const [first] = sessions;
+      const server = first && (await workspaceOf(this.env, workspaceId).contact(first.server, first.upstream_id));
+      if (!server) return;
+      for (const { session } of sessions.slice(0, 100)) {
+        const { id, version, relay }: UpstreamSession = JSON.parse(session);
+        if (server.transport === "sse") await relayOf(this.env, relay).close();
+        else await new HttpChannel(new Endpoint(server.address, reachOf(this.env)), version, id).close();
+      }
+    };
+    await Promise.allSettled(Object.values(Object.groupBy(ended, (each) => each.server + each.upstream_id)).map(endAll));
+  }
+
+  private async open(owner: string, { key, server, upstreamId, address, transport, greeting }: Link): Promise<Connection> {
+    const relay = randomId();
+    const connection = transport === "sse" ? await relayOf(this.env, relay).openSse(relay, address, greeting) : await this.greet(relay, address, greeting);
+    if ("session" in connection) {
+      const session = JSON.stringify(connection.session);
+      this.db.put("upstream_sessions", { owner, link: key, server, upstream_id: upstreamId, session, used_at: Date.now() });
+    }
+    return connection;
+  }
+
+  private async greet(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
+    const endpoint = new Endpoint(address, reachOf(this.env));
+    try {
+      const { sessionId, version } = await withDeadline(HANDSHAKE_MS, (signal) => handshake(endpoint, "legacy", greeting, signal));
+      return { session: { id: sessionId, version, relay } };
+    } catch (error) {
+      return { failure: UpstreamFailure.from(error).toData() };
+    }
+  }
+}

@@ -1,0 +1,35 @@
+const RETRY_MS = { first: 1000, longest: 60_000 };
+
+/** An object's one alarm, shared by all its chores. Each run does what is due and says when to run next. */
+export class Alarm {
+  private setFor = Infinity;
+  private failures = 0;
+
+  constructor(private readonly storage: DurableObjectStorage) {}
+
+  /** Asks for a run within `ms`. Setting an alarm costs a write, so one that is soon enough is left alone. */
+  within(ms: number): void {
+    const time = Date.now() + ms;
+    if (time >= this.setFor) return;
+    this.setFor = time;
+    void this.storage.setAlarm(time);
+  }
+
+  /** The runtime gives up after six failures. This never does. */
+  async run(chores: () => Promise<number | undefined>): Promise<void> {
+    this.setFor = Infinity;
+    try {
+      const next = await chores();
+      this.failures = 0;
+      if (next !== undefined) this.within(Math.max(next - Date.now(), 10));
+    } catch (error) {
+      console.error("A background task failed and will be retried:", error);
+      this.within(Math.min(RETRY_MS.first * 2 ** this.failures++, RETRY_MS.longest));
+    }
+  }
+}
+
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  const given = times.filter((time) => time !== undefined);
+  return given.length > 0 ? Math.min(...given) : undefined;
+}

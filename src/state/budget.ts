@@ -1,0 +1,62 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Charge } from "../policy/charges.ts";
+import { findOverrun, type Overrun, refund, reserve } from "../policy/limiter.ts";
+import { Alarm } from "./alarm.ts";
+import { Database, type Migrations } from "./database.ts";
+import type { Env } from "./env.ts";
+import { SqlLedger } from "./ledger.ts";
+
+const MIGRATIONS: Migrations = [
+  `CREATE TABLE spends (
+     counter TEXT NOT NULL, expires_at INTEGER NOT NULL, amount TEXT NOT NULL, through TEXT NOT NULL,
+     PRIMARY KEY (counter, expires_at)
+   ) WITHOUT ROWID;
+   CREATE TABLE reservations (call TEXT PRIMARY KEY, receipts TEXT NOT NULL, made_at INTEGER NOT NULL) WITHOUT ROWID;`,
+];
+
+/** Far longer than it can take for a call to turn out not to have been sent. */
+const REFUNDABLE_MS = 10 * 60_000;
+
+/** The counters that a workspace's agents share. Only a call under a workspace-wide limit comes here. */
+export class Budget extends DurableObject<Env> {
+  private readonly db = new Database(this.ctx.storage, MIGRATIONS);
+  private readonly ledger = new SqlLedger(this.db);
+  private readonly chores = new Alarm(this.ctx.storage);
+
+  peek(charges: Charge[]): Overrun | undefined {
+    return findOverrun(this.ledger, charges, Date.now());
+  }
+
+  /** Takes all the charges or none. Repeating it for the same call takes nothing more. */
+  reserve(call: string, charges: Charge[]): Overrun | undefined {
+    return this.db.transaction(() => {
+      if (this.db.one("SELECT 1 FROM reservations WHERE call = ?", call)) return undefined;
+      const now = Date.now();
+      const overrun = findOverrun(this.ledger, charges, now);
+      if (overrun) return overrun;
+      this.db.put("reservations", { call, receipts: JSON.stringify(reserve(this.ledger, charges, now)), made_at: now });
+      this.chores.within(REFUNDABLE_MS);
+      return undefined;
+    });
+  }
+
+  release(call: string): void {
+    this.db.transaction(() => {
+      const receipts = this.db.value<string>("DELETE FROM reservations WHERE call = ? RETURNING receipts", call);
+      if (receipts) refund(this.ledger, JSON.parse(receipts));
+    });
+  }
+
+  erase(): Promise<void> {
+    return this.db.erase();
+  }
+
+  override alarm(): Promise<void> {
+    return this.chores.run(async () => {
+      const now = Date.now();
+      this.db.run("DELETE FROM reservations WHERE made_at <= ?", now - REFUNDABLE_MS);
+      const lastExpiry = this.ledger.prune(now);
+      return this.db.one("SELECT 1 FROM reservations LIMIT 1") ? now + REFUNDABLE_MS : lastExpiry;
+    });
+  }
+}

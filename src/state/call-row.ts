@@ -1,0 +1,51 @@
+export const OUTCOMES = [
+  "allowed",
+  "denied",
+  "hidden",
+  "rate_limited",
+  "approval_pending",
+  "approval_rejected",
+  "held",
+  "unknown_tool",
+  "unavailable",
+  "suspended",
+] as const;
+export type CallOutcome = (typeof OUTCOMES)[number];
+
+export const STATUSES = ["pending", "ok", "error", "cancelled", "not_sent", "unknown"] as const;
+export type CallStatus = (typeof STATUSES)[number];
+
+/** What the Worker knows of a call when it decides. These names are stored, and are the API's. */
+export interface CallFacts {
+  method: string;
+  server: string | null;
+  /** A tool's or prompt's name, or a resource's URI. */
+  tool: string | null;
+  outcome: CallOutcome;
+  rule: string | null;
+  policy: string;
+  policy_revision: number | null;
+  argument_keys: string[];
+  /** JSON text with secrets masked, under `log_arguments: values`. */
+  arguments?: string;
+  would_outcome?: string;
+  approval_id?: string;
+  /** This call made the request for approval, where others only joined it. */
+  opened_approval?: boolean;
+  traceparent?: string;
+  tracestate?: string;
+}
+
+export interface CallRow extends CallFacts {
+  agent: string;
+  seq: number;
+  time: number;
+  agent_name: string;
+  session: string | null;
+  status: CallStatus;
+  duration_ms: number | null;
+}
+
+export function callId(agent: string, seq: number): string {
+  return `${agent}-${seq}`;
+}

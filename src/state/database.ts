@@ -1,0 +1,89 @@
+/** Migration n is at index n − 1. A released one never changes: append another. */
+export type Migrations = readonly string[];
+
+type Binding = string | number | null | ArrayBuffer;
+
+/** An object's SQLite storage. It migrates on first use, so an object that is only woken stores nothing. */
+export class Database {
+  private isMigrated = false;
+
+  constructor(
+    private readonly storage: DurableObjectStorage,
+    private readonly migrations: Migrations,
+  ) {}
+
+  /** Rows are read as they are taken. Take them before any await. */
+  each<Row>(query: string, ...bindings: Binding[]): Iterable<Row> {
+    return this.sql.exec(query, ...bindings) as Iterable<Row>;
+  }
+
+  all<Row>(query: string, ...bindings: Binding[]): Row[] {
+    return this.sql.exec(query, ...bindings).toArray() as Row[];
+  }
+
+  one<Row>(query: string, ...bindings: Binding[]): Row | undefined {
+    return this.all<Row>(query, ...bindings)[0];
+  }
+
+  /** The first column of the first row. */
+  value<T>(query: string, ...bindings: Binding[]): T | undefined {
+    return ([...this.sql.exec(query, ...bindings).raw()][0]?.[0] ?? undefined) as T | undefined;
+  }
+
+  /** True if any row changed. */
+  run(query: string, ...bindings: Binding[]): boolean {
+    return this.sql.exec(query, ...bindings).rowsWritten > 0;
+  }
+
+  /** Inserts a row, replacing the one with its key. The table and column names are ours, never a caller's. */
+  put(table: string, row: object): void {
+    const columns = Object.keys(row);
+    const marks = columns.map(() => "?");
+    this.run(`INSERT OR REPLACE INTO ${table} (${columns}) VALUES (${marks})`, ...Object.values(row));
+  }
+
+  /** Single values that need no table of their own. */
+  fact<T>(name: string): T | undefined {
+    const text = this.value<string>("SELECT value FROM facts WHERE name = ?", name);
+    return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  setFact(name: string, value: unknown): void {
+    this.put("facts", { name, value: JSON.stringify(value) });
+  }
+
+  /** All or nothing: a throw undoes every write. */
+  transaction<T>(work: () => T): T {
+    this.migrate();
+    return this.storage.transactionSync(work);
+  }
+
+  get bytes(): number {
+    return this.sql.databaseSize;
+  }
+
+  async erase(): Promise<void> {
+    await this.storage.deleteAlarm();
+    this.isMigrated = false;
+    await this.storage.deleteAll();
+  }
+
+  private get sql(): SqlStorage {
+    this.migrate();
+    return this.storage.sql;
+  }
+
+  private migrate(): void {
+    if (this.isMigrated) return;
+    const { sql } = this.storage;
+    this.storage.transactionSync(() => {
+      sql.exec("CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID");
+      const applied = Number(sql.exec("SELECT value FROM facts WHERE name = 'schema'").toArray()[0]?.value ?? 0);
+      const known = this.migrations.length;
+      if (applied > known) throw new Error(`The stored schema is version ${applied}, and this release knows only ${known}.`);
+      for (const migration of this.migrations.slice(applied)) sql.exec(migration);
+      if (applied < known) sql.exec("INSERT OR REPLACE INTO facts VALUES ('schema', ?)", String(known));
+    });
+    this.isMigrated = true;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Reach } from "../security/outbound.ts";
+import type { Agent } from "./agent/agent.ts";
+import type { Budget } from "./budget.ts";
+import type { Log } from "./log/log.ts";
+import type { Registry } from "./registry.ts";
+import type { Relay } from "./relay/relay.ts";
+import type { Workspace } from "./workspace/workspace.ts";
+
+export interface Env {
+  POLICIES: KVNamespace;
+  REGISTRY: DurableObjectNamespace;
+  WORKSPACES: DurableObjectNamespace;
+  AGENTS: DurableObjectNamespace;
+  BUDGETS: DurableObjectNamespace;
+  LOGS: DurableObjectNamespace;
+  RELAYS: DurableObjectNamespace;
+  ADMIN_TOKEN: string;
+  SEALING_KEY: string;
+  /** Comma-separated origins of browser clients; `loopback` stands for all local ones. */
+  ALLOWED_ORIGINS?: string;
+  /** `loopback` or `all`. Unset, the gateway fetches only public HTTPS. */
+  ALLOW_PRIVATE_URLS?: string;
+}
+
+/** Keeps work alive past the response. */
+export interface Background {
+  waitUntil(work: Promise<unknown>): void;
+}
+
+/** An object as its callers see it. Only plain data crosses, so the runtime's far costlier stub types are not needed. */
+export type Remote<T> = {
+  [Method in keyof T]: T[Method] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Awaited<Result>>
+    : never;
+};
+
+function stub<T>(namespace: DurableObjectNamespace, name: string): Remote<T> {
+  return namespace.getByName(name) as unknown as Remote<T>;
+}
+
+export const registryOf = (env: Env): Remote<Registry> => stub(env.REGISTRY, "registry");
+export const workspaceOf = (env: Env, workspaceId: string): Remote<Workspace> => stub(env.WORKSPACES, workspaceId);
+export const agentOf = (env: Env, agentId: string): Remote<Agent> => stub(env.AGENTS, agentId);
+export const budgetOf = (env: Env, workspaceId: string): Remote<Budget> => stub(env.BUDGETS, workspaceId);
+export const logOf = (env: Env, workspaceId: string): Remote<Log> => stub(env.LOGS, workspaceId);
+export const relayOf = (env: Env, relayId: string): Remote<Relay> => stub(env.RELAYS, relayId);
+
+export function reachOf({ ALLOW_PRIVATE_URLS: setting }: Env): Reach {
+  return setting === "loopback" || setting === "all" ? setting : "public";
+}

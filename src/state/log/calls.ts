@@ -1,0 +1,157 @@
+import type { CallOutcome, CallRow, CallStatus } from "../call-row.ts";
+import type { Database } from "../database.ts";
+
+/** With more matching series than this, matches are common enough that reading back in time finds them sooner. */
+const MAX_SERIES_TO_MERGE = 3000;
+const MAX_PAGE_CHARACTERS = 8_000_000;
+const DELETE_AT_ONCE = 10_000;
+
+export interface CallFilter {
+  agents?: string[];
+  session?: string;
+  server?: string;
+  tool?: string;
+  outcome?: CallOutcome;
+  status?: CallStatus;
+  since?: number;
+  /** Exclusive. */
+  until?: number;
+}
+
+export type CallKey = [time: number, agent: string, seq: number];
+
+export interface CallPage {
+  rows: CallRow[];
+  /** Where the next page starts, if there is one. */
+  next: CallKey | undefined;
+}
+
+export interface CallCount {
+  start: number;
+  outcome: CallOutcome;
+  count: number;
+}
+
+interface Clause {
+  sql: string;
+  bindings: (string | number)[];
+}
+
+/**
+ * The call log. Each row belongs to a series: one agent, server, tool and outcome. A single index on the series then
+ * serves every combination of those filters, where an index for each would cost a written row for each on every call.
+ */
+export class LoggedCalls {
+  constructor(private readonly db: Database) {}
+
+  /** Adds a row, or ends a pending one. False if the row was already here as it is, which a repeated batch causes. */
+  upsert({ time, agent, seq, session, tool, status, duration_ms, ...facts }: CallRow): boolean {
+    const series = this.seriesOf(agent, facts.server ?? "", hasFreeName(facts) ? "" : (tool ?? ""), facts.outcome);
+    return this.db.run(
+      `INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+       ON CONFLICT DO UPDATE SET series = excluded.series, status = excluded.status, duration_ms = excluded.duration_ms, facts = excluded.facts
+       WHERE status = 'pending' AND excluded.status != 'pending'`,
+      ...[time, agent, seq, series, session, tool, status, duration_ms, JSON.stringify(facts)],
+    );
+  }
+
+  /** Newest first. Paging by key is stable however many rows arrive meanwhile. */
+  page(filter: CallFilter, limit: number, before?: CallKey): CallPage {
+    const { sql, bindings } = this.matching(filter, before);
+    const keys = this.db.all<{ time: number; agent: string; seq: number }>(
+      `SELECT time, agent, seq ${sql} ORDER BY time DESC, agent DESC, seq DESC LIMIT ?`,
+      ...bindings,
+      limit + 1,
+    );
+    const rows: CallRow[] = [];
+    let characters = 0;
+    for (const { time, agent, seq } of keys.slice(0, limit)) {
+      const query = "SELECT session, tool, status, duration_ms, facts FROM calls WHERE time = ? AND agent = ? AND seq = ?";
+      const { facts = "{}", ...columns } = this.db.one<{ facts: string }>(query, time, agent, seq) ?? {};
+      rows.push({ ...JSON.parse(facts), ...columns, time, agent, seq });
+      characters += facts.length;
+      if (characters > MAX_PAGE_CHARACTERS) break;
+    }
+    const last = rows.at(-1);
+    return { rows, next: last && rows.length < keys.length ? [last.time, last.agent, last.seq] : undefined };
+  }
+
+  counts(filter: CallFilter, intervalMs: number): CallCount[] {
+    const { sql, bindings } = this.matching(filter);
+    return this.db.all(
+      `SELECT start, outcome, sum(count) AS count
+       FROM (SELECT time - time % CAST(? AS INTEGER) AS start, series, count(*) AS count ${sql} GROUP BY 1, 2)
+       JOIN series ON id = series GROUP BY 1, 2 ORDER BY 1, 2`,
+      intervalMs,
+      ...bindings,
+    );
+  }
+
+  /** Deletes some of the rows older than `time`. True if more are left. */
+  expire(time: number): boolean {
+    const bound = this.db.value<number>("SELECT time FROM calls WHERE time < ? ORDER BY time LIMIT 1 OFFSET ?", time, DELETE_AT_ONCE);
+    if (this.db.run("DELETE FROM calls WHERE time <= ?", bound ?? time - 1)) this.dropEmptySeries();
+    return bound !== undefined;
+  }
+
+  /** Deletes some of the oldest rows of calls that were refused. False if there are none. */
+  dropRefusals(): boolean {
+    const refused = "SELECT id FROM series WHERE outcome != 'allowed'";
+    const oldest = `SELECT time, agent, seq FROM calls INDEXED BY calls_by_series WHERE series IN (${refused}) ORDER BY time LIMIT 1000`;
+    const dropped = this.db.run(`DELETE FROM calls WHERE (time, agent, seq) IN (${oldest})`);
+    if (dropped) this.dropEmptySeries();
+    return dropped;
+  }
+
+  oldestTime(): number | undefined {
+    return this.db.value<number>("SELECT min(time) FROM calls");
+  }
+
+  private dropEmptySeries(): void {
+    this.db.run("DELETE FROM series WHERE NOT EXISTS (SELECT 1 FROM calls WHERE series = series.id)");
+  }
+
+  private seriesOf(...key: [agent: string, server: string, tool: string, outcome: string]): number {
+    return (
+      this.db.value<number>("SELECT id FROM series WHERE agent = ? AND server = ? AND tool = ? AND outcome = ?", ...key) ??
+      Number(this.db.value("INSERT INTO series (agent, server, tool, outcome) VALUES (?, ?, ?, ?) RETURNING id", ...key))
+    );
+  }
+
+  private matching(filter: CallFilter, before?: CallKey): Clause {
+    const series = allOf([
+      ["agent IN (SELECT value FROM json_each(?))", filter.agents && JSON.stringify(filter.agents)],
+      ["server = ?", filter.server],
+      ["tool IN (?, '')", filter.tool],
+      ["outcome = ?", filter.outcome],
+    ]);
+    const calls = allOf([
+      ["session = ?", filter.session],
+      ["tool = ?", filter.tool],
+      ["status = ?", filter.status],
+      ["time >= ?", filter.since],
+      ["time < ?", filter.until],
+      ["(time, agent, seq) < (?, ?, ?)", before],
+    ]);
+    const bySession = filter.session === undefined ? "" : "INDEXED BY calls_by_session";
+    if (series.bindings.length === 0) return { sql: `FROM calls ${bySession} WHERE ${calls.sql}`, bindings: calls.bindings };
+
+    const count = this.db.value<number>(`SELECT count(*) FROM series WHERE ${series.sql}`, ...series.bindings) ?? 0;
+    // The unary plus keeps SQLite from using the index on the column.
+    const access = !bySession && count <= MAX_SERIES_TO_MERGE ? "INDEXED BY calls_by_series WHERE series" : `${bySession} WHERE +series`;
+    return {
+      sql: `FROM calls ${access} IN (SELECT id FROM series WHERE ${series.sql}) AND ${calls.sql}`,
+      bindings: [...series.bindings, ...calls.bindings],
+    };
+  }
+}
+
+/** Names that an agent can invent would each make a series of their own, so they all share one. */
+function hasFreeName({ method, outcome, server }: Pick<CallRow, "method" | "outcome" | "server">): boolean {
+  return method !== "tools/call" || outcome === "unknown_tool" || server === null;
+}
+
+function allOf(conditions: [sql: string, value: string | number | CallKey | undefined][]): Clause {
+  const given = conditions.filter(([, value]) => value !== undefined);
+  return { sql: given.map(([sql]) => sql).join(" AND ") || "1", bindings: given.flatMap(([, value]) => value ?? []) };
+}

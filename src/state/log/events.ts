@@ -1,0 +1,63 @@
+import { clip, visible } from "../../json/text.ts";
+import { type CallRow, callId } from "../call-row.ts";
+import type { Database } from "../database.ts";
+import type { Identity } from "../workspace/core.ts";
+import type { EventType } from "../workspace/receivers.ts";
+
+const TALLY_MS = 60_000;
+/** An agent in a loop must not flood a channel. The log has the rest. */
+const DENIALS_PER_MINUTE = 20;
+const BURST_SIZE = 10;
+
+export interface WebhookEvent {
+  type: EventType | "webhook.test";
+  time: number;
+  /** One line for people. What others wrote must have gone through `inert`. */
+  text: string;
+  data: object;
+}
+
+/** The shape that Standard Webhooks recommends, with the members that a Slack incoming webhook reads. */
+export function webhookBody({ type, time, text, data }: WebhookEvent, workspace: string): string {
+  return JSON.stringify({ type, timestamp: new Date(time).toISOString(), data: { workspace, ...data }, text, mrkdwn: false, unfurl_links: false });
+}
+
+/** Text that a chat client will show as it is: no markup, mention or link. */
+export function inert(text: string): string {
+  const lookalikes: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "＠", "`": "ˋ", "*": "∗", "[": "［", "://": "∶//" };
+  return `"${visible(clip(text, 150)).replace(/[&<>@`*[]|:\/\//g, (found) => lookalikes[found] ?? "")}"`;
+}
+
+/** Picks out the log rows that people should hear of. No event carries an argument's value. */
+export class CallEvents {
+  constructor(private readonly db: Database) {}
+
+  of(row: CallRow, { name, origin }: Identity): WebhookEvent | undefined {
+    const { time, agent, agent_name, server, tool, rule, outcome, approval_id } = row;
+    const data = { call: callId(agent, row.seq), agent, agent_name, server, tool, rule };
+    const [who, what] = [`Agent ${inert(agent_name)} in ${name}`, inert(tool ?? row.method)];
+
+    if (row.opened_approval) {
+      const url = `${origin}/api/workspaces/${name}/approvals/${approval_id}`;
+      const text = `${who} asks to call ${what}. To see the arguments and decide: wicket approvals show ${approval_id} --workspace ${name}`;
+      return { type: "approval.requested", time, text, data: { ...data, approval_id, url } };
+    }
+    if ((outcome === "denied" || outcome === "hidden") && this.tally(agent, "denied", time) <= DENIALS_PER_MINUTE) {
+      return { type: "call.denied", time, text: `${who} was denied ${what} by ${inert(rule ?? "")}.`, data: { ...data, outcome } };
+    }
+    if (outcome === "rate_limited" && this.tally(agent, outcome, time) === BURST_SIZE) {
+      const text = `${who} was rate limited ${BURST_SIZE} times within a minute, last on ${what} by ${inert(rule ?? "")}.`;
+      return { type: "rate_limit.burst", time, text, data: { ...data, count: BURST_SIZE } };
+    }
+    return undefined;
+  }
+
+  /** How many of this kind the agent has had in the minute that began with the first of them. */
+  private tally(agent: string, kind: string, time: number): number {
+    const old = this.db.one<{ since: number; count: number }>("SELECT since, count FROM tallies WHERE agent = ? AND kind = ?", agent, kind);
+    const tally = old && time < old.since + TALLY_MS ? { since: old.since, count: old.count + 1 } : { since: time, count: 1 };
+    // Past both thresholds the count no longer matters, and a flood should not cost a write for each refusal.
+    if (tally.count <= DENIALS_PER_MINUTE + 1) this.db.put("tallies", { agent, kind, ...tally });
+    return tally.count;
+  }
+}

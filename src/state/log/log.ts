@@ -1,0 +1,140 @@
+import { DurableObject } from "cloudflare:workers";
+import { Alarm, earliest } from "../alarm.ts";
+import type { CallRow } from "../call-row.ts";
+import { Database } from "../database.ts";
+import { type Env, workspaceOf } from "../env.ts";
+import type { Overview } from "../workspace/workspace.ts";
+import { type CallCount, type CallFilter, type CallKey, type CallPage, LoggedCalls } from "./calls.ts";
+import { Courier } from "./courier.ts";
+import { Deliveries, type ReceiverHealth } from "./deliveries.ts";
+import { CallEvents, type WebhookEvent, webhookBody } from "./events.ts";
+import { MIGRATIONS } from "./migrations.ts";
+import { otlpBody, SPANS_PER_REQUEST } from "./spans.ts";
+
+const SETTINGS_FRESH_MS = 60_000;
+const EXPIRE_EVERY_MS = 3_600_000;
+const DAY_MS = 86_400_000;
+
+export interface LogHealth {
+  bytes: number;
+  /** The last batch was turned away. */
+  isFull: boolean;
+  receivers: ReceiverHealth[];
+}
+
+/** A workspace's call log, and the webhooks and spans that follow from it. Apart, so that it never blocks a revocation. */
+export class Log extends DurableObject<Env> {
+  private readonly db = new Database(this.ctx.storage, MIGRATIONS);
+  private readonly calls = new LoggedCalls(this.db);
+  private readonly events = new CallEvents(this.db);
+  private readonly deliveries = new Deliveries(this.db);
+  private readonly chores = new Alarm(this.ctx.storage);
+  private readonly courier = new Courier(this.env, this.deliveries, (ms) => this.chores.within(ms));
+  private known: { workspace: Promise<Overview | undefined>; readAt: number } | undefined;
+  private nextExpiry = 0;
+
+  /** False if the log is full, and the agent must keep the rows. */
+  async ingest(workspaceId: string, rows: CallRow[]): Promise<boolean> {
+    const workspace = await this.workspace(workspaceId);
+    if (!workspace) return true;
+    if (!this.makeRoom(workspace)) return false;
+    this.db.transaction(() => {
+      // What is sent on is queued with the rows that cause it, so it too happens once.
+      const ended = rows.filter((row) => this.calls.upsert(row) && row.status !== "pending");
+      if (workspace.receivers.some(({ kind }) => kind === "webhook")) {
+        for (const event of ended.flatMap((row) => this.events.of(row, workspace) ?? [])) this.enqueueEvent(workspace, event);
+      }
+      this.enqueueSpans(workspace, ended);
+    });
+    this.chores.within(Math.max(this.nextExpiry - Date.now(), 0));
+    return true;
+  }
+
+  /** Sends an event that no call caused, to every webhook that wants it or to one. */
+  async announce(workspaceId: string, event: WebhookEvent, only?: string): Promise<void> {
+    const workspace = await this.workspace(workspaceId);
+    if (workspace) this.enqueueEvent(workspace, event, only);
+  }
+
+  page(filter: CallFilter, limit: number, before?: CallKey): CallPage {
+    return this.calls.page(filter, limit, before);
+  }
+
+  counts(filter: CallFilter, intervalMs: number): CallCount[] {
+    return this.calls.counts(filter, intervalMs);
+  }
+
+  health(): LogHealth {
+    return { bytes: this.db.bytes, isFull: this.db.fact<boolean>("full") ?? false, receivers: this.deliveries.health() };
+  }
+
+  reconfigure(): void {
+    this.known = undefined;
+    this.nextExpiry = 0;
+    this.chores.within(0);
+  }
+
+  erase(): Promise<void> {
+    this.known = undefined;
+    return this.db.erase();
+  }
+
+  override alarm(): Promise<void> {
+    return this.chores.run(async () => {
+      const workspaceId = this.db.fact<string>("workspace");
+      const workspace = workspaceId === undefined ? undefined : await this.workspace(workspaceId);
+      if (!workspace) return undefined;
+      this.deliveries.keepOnly(workspace.receivers.map(({ id }) => id));
+      return earliest(this.courier.dispatch(workspace.id, workspace.receivers), this.expire(workspace));
+    });
+  }
+
+  private enqueueEvent({ name, receivers }: Overview, event: WebhookEvent, only?: string): void {
+    for (const { id, kind, events } of receivers) {
+      const isWanted = only === undefined ? (events?.some((type) => type === event.type) ?? true) : id === only;
+      if (kind === "webhook" && isWanted) this.enqueue(id, webhookBody(event, name), event.type !== "call.denied");
+    }
+  }
+
+  private enqueueSpans({ name, receivers }: Overview, rows: CallRow[]): void {
+    const collector = receivers.find(({ kind }) => kind === "otlp");
+    for (let start = 0; collector && start < rows.length; start += SPANS_PER_REQUEST) {
+      this.enqueue(collector.id, otlpBody(rows.slice(start, start + SPANS_PER_REQUEST), name), false);
+    }
+  }
+
+  private enqueue(receiver: string, body: string, isUrgent: boolean): void {
+    this.deliveries.enqueue(receiver, body, isUrgent, Date.now());
+    this.chores.within(0);
+  }
+
+  /** A full log gives up refusals, oldest first, and never a call that reached a server: a flood cannot erase what was done. */
+  private makeRoom({ settings }: Overview): boolean {
+    const isFull = (): boolean => this.db.bytes >= settings.log_max_megabytes * 1_000_000;
+    for (let rounds = 0; rounds < 10 && isFull() && this.calls.dropRefusals(); ) rounds++;
+    if (isFull() !== (this.db.fact("full") ?? false)) this.db.setFact("full", isFull());
+    return !isFull();
+  }
+
+  private expire({ settings }: Overview): number | undefined {
+    const now = Date.now();
+    const retentionMs = settings.log_retention_days * DAY_MS;
+    if (now < this.nextExpiry) return this.nextExpiry;
+    if (this.calls.expire(now - retentionMs)) return now;
+    this.nextExpiry = Math.max((this.calls.oldestTime() ?? now) + retentionMs, now + EXPIRE_EVERY_MS);
+    return this.calls.oldestTime() === undefined ? undefined : this.nextExpiry;
+  }
+
+  /** Undefined once the workspace has been deleted. */
+  private async workspace(id: string): Promise<Overview | undefined> {
+    const now = Date.now();
+    if (!this.known || this.known.readAt <= now - SETTINGS_FRESH_MS) this.known = { workspace: workspaceOf(this.env, id).overview(), readAt: now };
+    const workspace = await this.known.workspace.catch((error: unknown) => {
+      this.known = undefined;
+      throw error;
+    });
+    // An alarm has no caller to say whose log this is.
+    if (workspace && !this.db.fact("workspace")) this.db.setFact("workspace", id);
+    return workspace;
+  }
+}

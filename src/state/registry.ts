@@ -1,0 +1,86 @@
+import { DurableObject } from "cloudflare:workers";
+import { toBase64 } from "../json/bytes.ts";
+import { quote } from "../json/text.ts";
+import { randomBytes, randomId } from "../security/digest.ts";
+import { Sealer } from "../security/sealing.ts";
+import { TokenMint } from "../security/tokens.ts";
+import { type Act, type AuditRow, AuditTrail } from "./audit.ts";
+import { Database, type Migrations } from "./database.ts";
+import { type Env, registryOf, workspaceOf } from "./env.ts";
+import { attempt, type Outcome, Rejection } from "./rejection.ts";
+
+const MIGRATIONS: Migrations = [
+  `CREATE TABLE workspaces (name TEXT PRIMARY KEY, id TEXT NOT NULL, created_at INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE TABLE audit (
+     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, actor TEXT NOT NULL, actor_name TEXT NOT NULL,
+     action TEXT NOT NULL, target TEXT NOT NULL, details TEXT NOT NULL
+   );`,
+];
+
+const TAG_KEY = "tag key";
+
+export interface WorkspaceEntry {
+  name: string;
+  id: string;
+  created_at: number;
+}
+
+/** The one global object: workspace names, and the key that tags tokens. No call waits for it but an isolate's first. */
+export class Registry extends DurableObject<Env> {
+  private readonly db = new Database(this.ctx.storage, MIGRATIONS);
+  private readonly trail = new AuditTrail(this.db);
+
+  async sealedTagKey(): Promise<string> {
+    const stored = this.db.fact<string>(TAG_KEY);
+    if (stored) return stored;
+    const made = await (await Sealer.from(this.env.SEALING_KEY)).seal(toBase64(randomBytes(32)), TAG_KEY);
+    if (!this.db.fact(TAG_KEY)) this.db.setFact(TAG_KEY, made);
+    return this.sealedTagKey();
+  }
+
+  list(): WorkspaceEntry[] {
+    return this.db.all("SELECT * FROM workspaces ORDER BY name");
+  }
+
+  find(name: string): WorkspaceEntry | undefined {
+    return this.db.one("SELECT * FROM workspaces WHERE name = ?", name);
+  }
+
+  create(act: Act, name: string, origin: string): Promise<Outcome<WorkspaceEntry>> {
+    return attempt(async () => {
+      const taken = new Rejection("conflict", `The workspace ${quote(name)} already exists.`);
+      if (this.find(name)) throw taken;
+      const entry = { name, id: randomId(), created_at: Date.now() };
+      // The name is listed last, so that it never points at a workspace that was not set up.
+      const workspace = workspaceOf(this.env, entry.id);
+      await workspace.initialize(act, { ...entry, origin });
+      if (this.find(name)) {
+        await workspace.abandon();
+        throw taken;
+      }
+      this.db.put("workspaces", entry);
+      this.trail.record(act, name);
+      return entry;
+    });
+  }
+
+  remove(act: Act, id: string): void {
+    const name = this.db.value<string>("DELETE FROM workspaces WHERE id = ? RETURNING name", id);
+    if (name) this.trail.record(act, name);
+  }
+
+  audit(limit: number, before?: number): AuditRow[] {
+    return this.trail.page(limit, before);
+  }
+}
+
+let cached: { secret: string; mint: TokenMint } | undefined;
+
+/** Throws `SealError` if `SEALING_KEY` has been replaced. */
+export async function mintOf(env: Env): Promise<TokenMint> {
+  if (cached?.secret === env.SEALING_KEY) return cached.mint;
+  const sealer = await Sealer.from(env.SEALING_KEY);
+  const mint = await TokenMint.from(await sealer.open(await registryOf(env).sealedTagKey(), TAG_KEY));
+  cached = { secret: env.SEALING_KEY, mint };
+  return mint;
+}

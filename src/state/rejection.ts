@@ -1,0 +1,52 @@
+/** Each code is part of the API, with the HTTP status that it has there. */
+export const STATUS_OF = {
+  bad_request: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  method_not_allowed: 405,
+  conflict: 409,
+  revision_mismatch: 412,
+  too_large: 413,
+  invalid_input: 422,
+  invalid_policy: 422,
+  limit_reached: 422,
+  server_unusable: 422,
+  unavailable: 503,
+} as const;
+
+export type RejectionCode = keyof typeof STATUS_OF;
+
+/** An operator's request that cannot be carried out, and why. Nothing was changed. */
+export class Rejection extends Error {
+  constructor(
+    readonly code: RejectionCode,
+    message: string,
+    readonly details?: unknown,
+  ) {
+    super(message);
+  }
+}
+
+/** Between objects a rejection travels as a value, since a thrown one loses its class and is logged as a crash. */
+export type Outcome<T> = { value: T } | { rejected: { code: RejectionCode; message: string; details: unknown } };
+
+export async function attempt<T>(work: () => T | Promise<T>): Promise<Outcome<T>> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    if (!(error instanceof Rejection)) throw error;
+    return { rejected: { code: error.code, message: error.message, details: error.details } };
+  }
+}
+
+export async function unwrap<T>(pending: Promise<Outcome<T>>): Promise<T> {
+  const outcome = await pending;
+  if ("value" in outcome) return outcome.value;
+  throw new Rejection(outcome.rejected.code, outcome.rejected.message, outcome.rejected.details);
+}
+
+export function found<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new Rejection("not_found", `There is no ${what}.`);
+  return value;
+}

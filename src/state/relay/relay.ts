@@ -1,0 +1,193 @@
+import { DurableObject } from "cloudflare:workers";
+import { parseJson } from "../../json/parse.ts";
+import { idKey, type Message, type RpcRequest, serialize, toMessage } from "../../mcp/jsonrpc.ts";
+import { answerAlone, type Channel } from "../../upstream/channel.ts";
+import { type Address, Endpoint } from "../../upstream/endpoint.ts";
+import { type FailureData, sessionLost, UpstreamFailure } from "../../upstream/failure.ts";
+import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
+import { HttpChannel } from "../../upstream/http-channel.ts";
+import { type Mailbox, Switchboard } from "../../upstream/switchboard.ts";
+import { pause, settlesWithin, withDeadline } from "../../upstream/timing.ts";
+import type { Connection, UpstreamSession } from "../agent/upstream-sessions.ts";
+import { Alarm } from "../alarm.ts";
+import { type Env, reachOf } from "../env.ts";
+
+/** How long a call waits for its client to come back with an answer, and an unused HTTP+SSE session stays open. */
+export const PARK_MS = 10 * 60_000;
+const LONGEST_POLL_MS = 20_000;
+/** The runtime drops an object that gets no request for about a minute, open streams or not. */
+const STAY_AWAKE_MS = 30_000;
+/** Questions that a server asks together should reach the client together. */
+const GATHER_MS = 20;
+/** Some servers send no headers on their stream until they have something to say. */
+const STREAM_OPENING_MS = 250;
+
+export interface RelayRoute {
+  address: Address;
+  transport: "legacy" | "sse";
+  session: UpstreamSession;
+}
+
+export interface Parcel {
+  /** As bytes, since a text may take twice its size of the 32 MiB that one call carries. */
+  messages: Uint8Array[];
+  end?: FailureData | true;
+}
+
+export function pack(message: Message): Uint8Array {
+  return new TextEncoder().encode(serialize(message));
+}
+
+export function unpack(bytes: Uint8Array): Message {
+  return toMessage(parseJson(new TextDecoder().decode(bytes), { levels: 2, unjudged: true }));
+}
+
+/**
+ * Holds the streams of one upstream session that must outlive a request: the only stream of an HTTP+SSE server, or a
+ * legacy server's call while a modern client is away fetching an answer. It stores nothing, and what it holds dies with it.
+ */
+export class Relay extends DurableObject<Env> {
+  private readonly switchboard = new Switchboard();
+  private readonly readers = new Map<string, { controller: AbortController; seenAt: number }>();
+  private readonly chores = new Alarm(this.ctx.storage);
+  private held: { channel: Channel; transport: RelayRoute["transport"] } | undefined;
+  private stream: { opened: Promise<unknown>; controller: AbortController } | undefined;
+  private usedAt = 0;
+
+  async openSse(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
+    const endpoint = new Endpoint(address, reachOf(this.env));
+    try {
+      const { channel, version } = await withDeadline(HANDSHAKE_MS, (signal) => handshake(endpoint, "sse", greeting, signal));
+      this.held = { channel, transport: "sse" };
+      this.stayAwake();
+      return { session: { id: undefined, version, relay } };
+    } catch (error) {
+      return { failure: UpstreamFailure.from(error).toData() };
+    }
+  }
+
+  /** Sends a request. What comes back is collected with `take`, under the request's id. */
+  start(route: RelayRoute, packed: Uint8Array): Promise<FailureData | undefined> {
+    return this.using(route, async (channel) => {
+      const message = unpack(packed) as RpcRequest;
+      await this.openStream(channel).catch(() => undefined);
+      const mailbox = this.switchboard.openCall(message);
+      void deliver(channel.request(message, this.addReader(idKey(message.id))), mailbox);
+    });
+  }
+
+  /** Starts collecting what the server sends unprompted, under `name`. */
+  listen(route: RelayRoute, name: string): Promise<FailureData | undefined> {
+    return this.using(route, async (channel) => {
+      await this.openStream(channel);
+      this.switchboard.openListener(name);
+      this.addReader(name);
+    });
+  }
+
+  send(route: RelayRoute, packed: Uint8Array): Promise<FailureData | undefined> {
+    const message = unpack(packed) as Exclude<Message, RpcRequest>;
+    return this.using(route, (channel) => withDeadline(HANDSHAKE_MS, (signal) => channel.send(message, signal)));
+  }
+
+  /** Waits for messages. An empty parcel means that there are none yet. */
+  async take(name: string): Promise<Parcel> {
+    const [mailbox, reader] = [this.switchboard.find(name), this.readers.get(name)];
+    if (!mailbox || !reader) return { messages: [], end: new UpstreamFailure("unreachable", "unknown", "lost its connection to the gateway").toData() };
+    reader.seenAt = Date.now();
+    this.stayAwake();
+    await settlesWithin(LONGEST_POLL_MS, mailbox.ready());
+    if (mailbox.queue.some(({ kind }) => kind === "request")) await pause(GATHER_MS);
+
+    const { end } = mailbox;
+    const messages = mailbox.queue.splice(0).map(pack);
+    if (end) this.forget(name);
+    return { messages, end: end instanceof UpstreamFailure ? end.toData() : end };
+  }
+
+  /** Abandons a request, which cancels it at the server, or stops listening. */
+  drop(name: string, reason?: string): void {
+    this.readers.get(name)?.controller.abort(reason);
+    this.forget(name);
+  }
+
+  async close(): Promise<void> {
+    const { held } = this;
+    this.held = undefined;
+    this.stream?.controller.abort();
+    for (const name of this.readers.keys()) this.drop(name);
+    // A streamable HTTP session goes on without this object.
+    if (held?.transport === "sse") await held.channel.close();
+  }
+
+  override alarm(): Promise<void> {
+    return this.chores.run(async () => {
+      const now = Date.now();
+      for (const [name, { seenAt }] of this.readers) if (seenAt <= now - PARK_MS) this.drop(name);
+      const idleMs = this.held?.transport === "sse" ? PARK_MS : STAY_AWAKE_MS;
+      if (this.readers.size > 0 || this.usedAt > now - idleMs) return now + STAY_AWAKE_MS;
+      await Promise.all([this.close(), this.ctx.storage.deleteAll()]);
+      return undefined;
+    });
+  }
+
+  private async using({ address, transport, session }: RelayRoute, work: (channel: Channel) => Promise<void>): Promise<FailureData | undefined> {
+    if (transport === "legacy") {
+      this.held ??= { transport, channel: new HttpChannel(new Endpoint(address, reachOf(this.env)), session.version, session.id) };
+    }
+    if (!this.held) return sessionLost().toData();
+    this.stayAwake();
+    return work(this.held.channel).then(
+      () => undefined,
+      (error: unknown) => UpstreamFailure.from(error).toData(),
+    );
+  }
+
+  /** Servers also ask their questions on the stream that belongs to no request. */
+  private openStream(channel: Channel): Promise<unknown> {
+    if (this.stream) return this.stream.opened;
+    const controller = new AbortController();
+    const opening = channel.listen(controller.signal);
+    this.stream = { controller, opened: Promise.race([opening, pause(STREAM_OPENING_MS)]) };
+    void this.follow(channel, opening, controller.signal);
+    return this.stream.opened;
+  }
+
+  private async follow(channel: Channel, opening: ReturnType<Channel["listen"]>, signal: AbortSignal): Promise<void> {
+    try {
+      const messages = await opening;
+      if (!messages) return;
+      for await (const message of messages) {
+        if (!this.switchboard.route(message) && message.kind === "request") await channel.send(answerAlone(message), signal);
+      }
+    } catch {
+      // The listeners are told below, and the next of them to come opens the stream again.
+    }
+    this.stream = undefined;
+    for (const mailbox of this.switchboard.listeners.values()) mailbox.close(true);
+  }
+
+  private addReader(name: string): AbortSignal {
+    const controller = new AbortController();
+    this.readers.set(name, { controller, seenAt: Date.now() });
+    return controller.signal;
+  }
+
+  private forget(name: string): void {
+    this.readers.delete(name);
+    this.switchboard.remove(name);
+  }
+
+  private stayAwake(): void {
+    this.usedAt = Date.now();
+    this.chores.within(STAY_AWAKE_MS);
+  }
+}
+
+async function deliver(messages: AsyncIterable<Message>, mailbox: Mailbox): Promise<void> {
+  try {
+    for await (const message of messages) mailbox.put(message);
+  } catch (error) {
+    mailbox.close(UpstreamFailure.from(error));
+  }
+}

@@ -1,0 +1,66 @@
+import { idKey, type Message, type RpcNotification, type RpcRequest, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { randomId } from "../../security/digest.ts";
+import type { Channel } from "../../upstream/channel.ts";
+import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
+import { unlessAborted } from "../../upstream/timing.ts";
+import { type Env, type Remote, relayOf } from "../env.ts";
+import { pack, type Relay, type RelayRoute, unpack } from "./relay.ts";
+
+/** A channel whose streams are held by a Relay object. */
+export class RelayedChannel implements Channel {
+  private readonly relay: Remote<Relay>;
+
+  constructor(
+    env: Env,
+    private readonly route: RelayRoute,
+  ) {
+    this.relay = relayOf(env, route.session.relay);
+  }
+
+  async *request(message: RpcRequest, signal: AbortSignal): AsyncGenerator<Message> {
+    await this.start(message);
+    yield* this.messages(idKey(message.id), signal);
+  }
+
+  start(message: RpcRequest): Promise<void> {
+    return succeeded(this.relay.start(this.route, pack(message)));
+  }
+
+  send(message: RpcNotification | RpcResponse): Promise<void> {
+    return succeeded(this.relay.send(this.route, pack(message)));
+  }
+
+  async listen(signal: AbortSignal): Promise<AsyncIterable<Message>> {
+    const name = randomId();
+    await succeeded(this.relay.listen(this.route, name));
+    return this.messages(name, signal);
+  }
+
+  close(): Promise<void> {
+    return this.relay.close().catch(() => undefined);
+  }
+
+  /** Messages as they arrived together. A reader that stops early can come back for the rest; one that aborts cannot. */
+  async *batches(name: string, signal: AbortSignal): AsyncGenerator<Message[]> {
+    try {
+      for (;;) {
+        const { messages, end } = await unlessAborted(this.relay.take(name), signal);
+        yield messages.map(unpack);
+        if (end === true) return;
+        if (end) throw UpstreamFailure.revive(end);
+      }
+    } catch (error) {
+      if (signal.aborted) await this.relay.drop(name, typeof signal.reason === "string" ? signal.reason : undefined).catch(() => undefined);
+      throw UpstreamFailure.from(error);
+    }
+  }
+
+  private async *messages(name: string, signal: AbortSignal): AsyncGenerator<Message> {
+    for await (const batch of this.batches(name, signal)) yield* batch;
+  }
+}
+
+async function succeeded(pending: Promise<FailureData | undefined>): Promise<void> {
+  const failure = await pending.catch((error: unknown) => UpstreamFailure.from(error));
+  if (failure) throw UpstreamFailure.revive(failure);
+}

@@ -1,0 +1,56 @@
+import type { Approval, ApprovalStatus } from "../agent/approvals.ts";
+import type { Core } from "./core.ts";
+
+export interface IndexedApproval extends Approval {
+  agent: string;
+  agent_name: string;
+}
+
+export interface ApprovalQuery {
+  status?: ApprovalStatus;
+  limit: number;
+  before?: [createdAt: number, id: string];
+}
+
+/** A request that ran out counts as expired before its Agent object has got round to saying so. */
+const STATUS_NOW = "CASE WHEN status IN ('pending', 'approved') AND expires_at <= ?1 THEN 'expired' ELSE status END";
+
+/** Lists the workspace's requests for approval. Each is decided and used in its Agent object, which reports here. */
+export class ApprovalIndex {
+  constructor(private readonly core: Core) {}
+
+  /** A report may come twice, or late. A decision enters the audit trail the first time that it is seen. */
+  update(agent: string, agentName: string, approval: Approval): void {
+    const { db, audit, settings } = this.core;
+    const old = db.one<IndexedApproval>("SELECT * FROM approvals WHERE id = ?", approval.id);
+    if (old && old.version >= approval.version) return;
+    db.put("approvals", { ...approval, agent, agent_name: old?.agent_name ?? agentName });
+    if (!old) db.run("DELETE FROM approvals WHERE created_at <= ?1 AND expires_at <= ?1", Date.now() - settings.log_retention_days * 86_400_000);
+
+    const { id, status, tool, note, decided_at, decided_by, decided_by_name } = approval;
+    if (decided_at === null || old?.decided_at) return;
+    const act = { actor: { id: decided_by ?? "", name: decided_by_name ?? "" }, action: "approval.decide" };
+    audit.record(act, id, { decision: status === "rejected" ? "reject" : "approve", agent, tool, note }, decided_at);
+  }
+
+  find(id: string): IndexedApproval | undefined {
+    return this.select("id = ?2", id)[0];
+  }
+
+  /** Newest first. */
+  page({ status, limit, before = [Number.MAX_SAFE_INTEGER, ""] }: ApprovalQuery): IndexedApproval[] {
+    const stored = status === undefined || status === "expired" ? "" : "status = ?2 AND";
+    const where = `${stored} (?2 IS NULL OR ${STATUS_NOW} = ?2) AND (created_at, id) < (?3, ?4)`;
+    return this.select(`${where} ORDER BY created_at DESC, id DESC LIMIT ?5`, status ?? null, ...before, limit);
+  }
+
+  expireOf(agent: string): void {
+    this.core.db.run("UPDATE approvals SET status = 'expired' WHERE agent = ? AND status IN ('pending', 'approved')", agent);
+  }
+
+  private select(where: string, ...bindings: (string | number | null)[]): IndexedApproval[] {
+    return this.core.db
+      .all<IndexedApproval & { status_now: ApprovalStatus }>(`SELECT *, ${STATUS_NOW} AS status_now FROM approvals WHERE ${where}`, Date.now(), ...bindings)
+      .map(({ status_now, ...row }) => ({ ...row, status: status_now }));
+  }
+}

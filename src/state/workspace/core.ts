@@ -1,0 +1,69 @@
+import { type Act, AuditTrail } from "../audit.ts";
+import type { Database } from "../database.ts";
+import type { Env } from "../env.ts";
+import { found } from "../rejection.ts";
+import { Leases } from "./leases.ts";
+
+export interface Identity {
+  id: string;
+  name: string;
+  /** Where the gateway was reached when the workspace was made. Links in webhooks start with it. */
+  origin: string;
+  created_at: number;
+}
+
+export interface Settings {
+  suspended: boolean;
+  log_retention_days: number;
+  log_max_megabytes: number;
+}
+
+/** An object holds 10 GB. */
+export const DEFAULT_SETTINGS: Settings = { suspended: false, log_retention_days: 30, log_max_megabytes: 8000 };
+
+/** What every part of the Workspace object shares: who it is, and how a change is made. */
+export class Core {
+  readonly audit: AuditTrail;
+  readonly leases: Leases;
+
+  constructor(
+    readonly db: Database,
+    readonly env: Env,
+  ) {
+    this.audit = new AuditTrail(db);
+    this.leases = new Leases(db, env);
+  }
+
+  get identity(): Identity {
+    return found(this.db.fact<Identity>("identity"), "such workspace");
+  }
+
+  get exists(): boolean {
+    return this.db.fact("identity") !== undefined && !this.db.fact("deleting");
+  }
+
+  get settings(): Settings {
+    return { ...DEFAULT_SETTINGS, ...this.db.fact<Partial<Settings>>("settings") };
+  }
+
+  /** Counts the changes that Workers must reload for. */
+  get revision(): number {
+    return this.db.fact<number>("revision") ?? 0;
+  }
+
+  /** Call within `commit`. */
+  bumpRevision(): void {
+    this.db.setFact("revision", this.revision + 1);
+    this.leases.markStale();
+  }
+
+  /** Runs `change` as one transaction, and resolves once it binds the next call of every agent. */
+  async commit<T>(change: (record: (act: Act, target: string, details?: object) => void) => T): Promise<T> {
+    try {
+      return this.db.transaction(() => change((act, target, details) => this.audit.record(act, target, details)));
+    } finally {
+      // Also after a refusal: it may be the retry of a change whose announcement a crash cut short.
+      await this.leases.publish();
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import { quote } from "../../json/text.ts";
+import type { Database } from "../database.ts";
+import { found } from "../rejection.ts";
+
+export const ROLES = ["viewer", "approver", "editor", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
+interface Holder {
+  id: string;
+  name: string;
+  key_hash: string;
+  created_at: number;
+  expires_at: number | null;
+}
+
+export interface AgentRow extends Holder {
+  policy: string | null;
+  suspended: 0 | 1;
+}
+
+export interface MemberRow extends Holder {
+  role: Role;
+}
+
+/** Those who hold a token: the `agents` or the `members` table. */
+export class Holders<Row extends Holder> {
+  constructor(
+    private readonly db: Database,
+    private readonly kind: "agent" | "member",
+  ) {}
+
+  list(): Row[] {
+    return this.db.all(`SELECT * FROM ${this.kind}s ORDER BY created_at, id`);
+  }
+
+  find(id: string): Row | undefined {
+    return this.db.one(`SELECT * FROM ${this.kind}s WHERE id = ?`, id);
+  }
+
+  get(id: string): Row {
+    return found(this.find(id), `${this.kind} with the id ${quote(id)}`);
+  }
+
+  put(row: Row): Row {
+    this.db.put(`${this.kind}s`, row);
+    return row;
+  }
+
+  update(id: string, changes: Partial<Row>): Row {
+    const given = Object.entries(changes).filter(([, value]) => value !== undefined);
+    return this.put({ ...this.get(id), ...Object.fromEntries(given) });
+  }
+
+  remove(id: string): void {
+    this.get(id);
+    this.db.run(`DELETE FROM ${this.kind}s WHERE id = ?`, id);
+  }
+}
+
+/** What the audit trail keeps of a holder or a change to one. */
+export function auditable({ key_hash: _, created_at: __, id: ___, ...rest }: Partial<Holder>): object {
+  return rest;
+}

@@ -1,0 +1,55 @@
+import { asObject, asString, parseJson } from "../../json/parse.ts";
+import { canonical, stringify } from "../../json/stringify.ts";
+import { byteLength, clip, messageOf } from "../../json/text.ts";
+import type { Json, JsonObject } from "../../json/value.ts";
+import { readTraits, type ToolTraits } from "../../mcp/tool-definition.ts";
+import { sha256 } from "../../security/digest.ts";
+
+const MAX_DEFINITION_BYTES = 1024 * 1024;
+
+/** A tool as its server just listed it, made ready to store. */
+export interface ListedTool {
+  ownName: string;
+  /** Of the whole definition, whatever its key order or white space. */
+  hash: string;
+  text: string;
+  traits: ToolTraits;
+  /** Why it cannot be offered to agents. */
+  problem: string | null;
+}
+
+/** A faulty tool costs only itself: it is kept with its problem, so that the operator can see why it is missing. */
+export async function readListedTools(tools: Json[]): Promise<ListedTool[]> {
+  const byName = new Map<string, ListedTool>();
+  for (const [index, tool] of tools.entries()) {
+    const listed = await readListedTool(tool, index);
+    const twin = byName.get(listed.ownName);
+    if (!twin) byName.set(listed.ownName, listed);
+    else if (twin.hash !== listed.hash) twin.problem = "the server lists two different tools under this name";
+  }
+  return [...byName.values()];
+}
+
+async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
+  const name = asString(asObject(tool)?.name);
+  const ownName = name === undefined ? `(tool ${index + 1})` : clip(name, 300);
+  const read = name === undefined ? "it has no name" : readDefinition(tool);
+  const definition = typeof read === "string" ? { name: ownName } : read;
+  const traits = typeof read === "string" ? read : readTraits(name ?? "", read);
+  return {
+    ownName,
+    hash: await sha256(canonical(definition)),
+    text: stringify(definition),
+    ...(typeof traits === "string" ? { traits: {}, problem: traits } : { traits, problem: null }),
+  };
+}
+
+function readDefinition(tool: Json): JsonObject | string {
+  const text = stringify(tool);
+  if (byteLength(text) > MAX_DEFINITION_BYTES) return "its definition is larger than the limit of 1 MiB";
+  try {
+    return parseJson(text) as JsonObject;
+  } catch (error) {
+    return `its definition's ${messageOf(error)}`;
+  }
+}

@@ -1,0 +1,51 @@
+import type { Migrations } from "../database.ts";
+
+export const MIGRATIONS: Migrations = [
+  `CREATE TABLE servers (
+     name TEXT PRIMARY KEY, position INTEGER NOT NULL, upstream_id TEXT NOT NULL, sealed_address TEXT NOT NULL,
+     display_url TEXT NOT NULL, header_names TEXT NOT NULL, prefix TEXT NOT NULL, expose TEXT NOT NULL,
+     timeout_ms INTEGER NOT NULL, profile TEXT NOT NULL, listed_at INTEGER NOT NULL,
+     healthy INTEGER NOT NULL, checked_at INTEGER NOT NULL, last_error TEXT, last_error_at INTEGER
+   );
+
+   CREATE TABLE tools (
+     id INTEGER PRIMARY KEY, server TEXT NOT NULL, own_name TEXT NOT NULL, name TEXT UNIQUE, present INTEGER NOT NULL,
+     problem TEXT, traits TEXT NOT NULL, size INTEGER NOT NULL, hash TEXT NOT NULL, pinned_hash TEXT,
+     UNIQUE (server, own_name)
+   );
+   CREATE TABLE definitions (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
+
+   CREATE TABLE agents (
+     id TEXT PRIMARY KEY, name TEXT NOT NULL, key_hash TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
+     policy TEXT, suspended INTEGER NOT NULL
+   ) WITHOUT ROWID;
+   CREATE TABLE members (
+     id TEXT PRIMARY KEY, name TEXT NOT NULL, key_hash TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
+     role TEXT NOT NULL
+   ) WITHOUT ROWID;
+   CREATE TABLE leases (agent TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, stale INTEGER NOT NULL) WITHOUT ROWID;
+
+   CREATE TABLE policy_revisions (
+     policy TEXT NOT NULL, revision INTEGER NOT NULL, source TEXT NOT NULL, author TEXT, created_at INTEGER NOT NULL,
+     hash TEXT, in_kv_at INTEGER, replaced_at INTEGER, content BLOB,
+     PRIMARY KEY (policy, revision)
+   );
+
+   CREATE TABLE approvals (
+     id TEXT PRIMARY KEY, agent TEXT NOT NULL, agent_name TEXT NOT NULL, status TEXT NOT NULL, server TEXT NOT NULL,
+     tool TEXT NOT NULL, rule TEXT NOT NULL, reason TEXT, created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL,
+     decided_at INTEGER, decided_by TEXT, decided_by_name TEXT, note TEXT, version INTEGER NOT NULL
+   ) WITHOUT ROWID;
+   CREATE INDEX approvals_by_time ON approvals (created_at, id);
+   CREATE INDEX approvals_by_status ON approvals (status, created_at, id);
+
+   CREATE TABLE receivers (
+     id TEXT PRIMARY KEY, kind TEXT NOT NULL, display_url TEXT NOT NULL, events TEXT NOT NULL, sealed TEXT NOT NULL,
+     created_at INTEGER NOT NULL
+   ) WITHOUT ROWID;
+
+   CREATE TABLE audit (
+     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, actor TEXT NOT NULL, actor_name TEXT NOT NULL,
+     action TEXT NOT NULL, target TEXT NOT NULL, details TEXT NOT NULL
+   );`,
+];

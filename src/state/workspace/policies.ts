@@ -1,0 +1,120 @@
+import { sha256 } from "../../security/digest.ts";
+import type { Alarm } from "../alarm.ts";
+import type { Act } from "../audit.ts";
+import { type KvPolicy, namedPoliciesInKv, policyKey, readKvPolicy, writeKvPolicy } from "../policy-kv.ts";
+import { Rejection } from "../rejection.ts";
+import type { Core } from "./core.ts";
+import { PolicyHistory, type Resolution, type Revision } from "./policy-history.ts";
+
+/** KV takes one write a second to a key. */
+const KV_RETRY_MS = 1100;
+const WRITTEN_TO_KV: Act = { actor: { id: "kv", name: "written straight to KV" }, action: "policy.notice" };
+
+export interface PolicyInForce extends Resolution {
+  /** Null if there is no policy. */
+  content: ArrayBuffer | null;
+}
+
+export interface PolicySave {
+  policy: string;
+  /** Null deletes the policy. */
+  text: string | null;
+  /** The revisions that the author may be replacing; 0 stands for none. Undefined replaces any. */
+  expected?: number[];
+  restores?: number;
+}
+
+export function policyLabel(policy: string | null): string {
+  return policy || "(workspace)";
+}
+
+/** A workspace's policies: saved here first, then copied to KV, which is what each location enforces. */
+export class Policies {
+  readonly history: PolicyHistory;
+  private copying: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly core: Core,
+    private readonly chores: Alarm,
+  ) {
+    this.history = new PolicyHistory(core.db);
+  }
+
+  /** What to enforce where KV gave `seen`. A text that is new to the history enters it here. */
+  resolve(policy: string, seen: KvPolicy): PolicyInForce {
+    const now = Date.now();
+    const resolution = this.history.resolve(policy, seen, now) ?? this.core.db.transaction(() => this.notice(policy, seen, now));
+    const content = resolution.revision === null ? null : this.history.find(policy, resolution.revision)?.content;
+    return { ...resolution, content: content ?? null };
+  }
+
+  async current(policy: string): Promise<PolicyInForce> {
+    return this.resolve(policy, await readKvPolicy(this.core.env, this.keyOf(policy)));
+  }
+
+  /** The named policies that exist, also those that were written straight to KV. */
+  async named(): Promise<Revision[]> {
+    const known = this.history.heads().flatMap(({ policy, hash }) => (policy && hash ? policy : []));
+    const names = new Set([...known, ...(await namedPoliciesInKv(this.core.env, this.core.identity.name))]);
+    await Promise.all(Array.from(names, (name) => name && this.current(name)));
+    return this.history.heads().filter(({ policy, hash }) => policy !== "" && hash !== null);
+  }
+
+  async save(act: Act, { policy, text, expected, restores }: PolicySave): Promise<number> {
+    const content = text === null ? null : (new TextEncoder().encode(text).buffer as ArrayBuffer);
+    const hash = text === null ? null : await sha256(text);
+    // What KV holds goes into the history first, so that it is neither lost nor later taken for news.
+    await this.current(policy);
+
+    const revision = await this.core.commit((record) => {
+      const head = this.history.head(policy);
+      const present = head?.hash ? head.revision : 0;
+      if (expected && !expected.includes(present)) {
+        const now = present === 0 ? "does not exist" : `is at revision ${present}, saved by ${head?.author ?? "a write to KV"}`;
+        throw new Rejection("revision_mismatch", `The policy ${now}. Fetch it, merge your change and save again.`, { revision: present });
+      }
+      if (hash === null && present === 0) throw new Rejection("not_found", "There is no such policy.");
+      const saved = this.history.add(policy, { content, hash }, act.actor.name, Date.now());
+      this.core.bumpRevision();
+      this.chores.within(KV_RETRY_MS);
+      record(act, policyLabel(policy), { revision: saved, restores });
+      return saved;
+    });
+    // The save binds already. If KV refuses it for now, the alarm tries again.
+    await this.copyToKv().catch(() => undefined);
+    return revision;
+  }
+
+  /** Writes each policy's newest save, if KV lacks it. One run at a time, so that an older write cannot land last. */
+  copyToKv(): Promise<void> {
+    const copy = async (): Promise<void> => {
+      const waiting = this.history.heads().filter(({ in_kv_at }) => in_kv_at === null);
+      const writes = waiting.map(async ({ policy, revision }) => {
+        await writeKvPolicy(this.core.env, this.keyOf(policy), this.history.find(policy, revision)?.content ?? null, revision);
+        this.history.markInKv(policy, revision, Date.now());
+      });
+      await Promise.allSettled(writes);
+      await Promise.all(writes);
+    };
+    this.copying = this.copying.then(copy, copy);
+    return this.copying;
+  }
+
+  async removeFromKv(): Promise<void> {
+    await this.copying.catch(() => undefined);
+    const named = await namedPoliciesInKv(this.core.env, this.core.identity.name);
+    const names = new Set(["", ...named, ...this.history.heads().map(({ policy }) => policy)]);
+    for (const name of names) await this.core.env.POLICIES.delete(this.keyOf(name));
+  }
+
+  private notice(policy: string, seen: KvPolicy, now: number): Resolution {
+    const revision = this.history.add(policy, seen, null, now);
+    this.history.markInKv(policy, revision, now);
+    this.core.audit.record(WRITTEN_TO_KV, policyLabel(policy), { revision });
+    return { revision, until: null };
+  }
+
+  private keyOf(policy: string): string {
+    return policyKey(this.core.identity.name, policy);
+  }
+}

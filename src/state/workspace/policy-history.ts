@@ -1,0 +1,89 @@
+import type { Database } from "../database.ts";
+import type { KvPolicy } from "../policy-kv.ts";
+
+/** How long KV may go on serving what it held before. */
+export const KV_LAG_MS = 120_000;
+
+export interface Revision {
+  /** Empty for the workspace's own policy. */
+  policy: string;
+  revision: number;
+  source: "api" | "kv";
+  author: string | null;
+  created_at: number;
+  /** Null if this revision deleted the policy. */
+  hash: string | null;
+  /** When KV took it. Null for a save that is still to be written, or that a later save overtook. */
+  in_kv_at: number | null;
+  /** When KV took a later one. */
+  replaced_at: number | null;
+}
+
+/** The revision to enforce for what a location read. Past `until`, the same reading may mean something else. */
+export interface Resolution {
+  revision: number | null;
+  until: number | null;
+}
+
+const COLUMNS = "policy, revision, source, author, created_at, hash, in_kv_at, replaced_at";
+const RECHECK_MS = 5000;
+
+/** Every revision of every policy, and which of them a reading from KV stands for. */
+export class PolicyHistory {
+  constructor(private readonly db: Database) {}
+
+  head(policy: string): Revision | undefined {
+    return this.page(policy, 1)[0];
+  }
+
+  heads(): Revision[] {
+    const newest = "SELECT policy, max(revision) FROM policy_revisions GROUP BY policy";
+    return this.db.all(`SELECT ${COLUMNS} FROM policy_revisions WHERE (policy, revision) IN (${newest}) ORDER BY policy`);
+  }
+
+  /** Newest first. */
+  page(policy: string, limit: number, before = Number.MAX_SAFE_INTEGER): Revision[] {
+    return this.db.all(`SELECT ${COLUMNS} FROM policy_revisions WHERE policy = ? AND revision < ? ORDER BY revision DESC LIMIT ?`, policy, before, limit);
+  }
+
+  find(policy: string, revision: number): (Revision & { content: ArrayBuffer | null }) | undefined {
+    return this.db.one("SELECT * FROM policy_revisions WHERE policy = ? AND revision = ?", policy, revision);
+  }
+
+  add(policy: string, { content, hash }: Omit<KvPolicy, "savedAs">, author: string | null, now: number): number {
+    const revision = (this.head(policy)?.revision ?? 0) + 1;
+    this.db.put("policy_revisions", { policy, revision, source: author === null ? "kv" : "api", author, created_at: now, hash, content });
+    return revision;
+  }
+
+  markInKv(policy: string, revision: number, now: number): void {
+    this.db.run("UPDATE policy_revisions SET in_kv_at = ? WHERE policy = ? AND revision = ?", now, policy, revision);
+    this.db.run("UPDATE policy_revisions SET replaced_at = ? WHERE policy = ? AND revision < ? AND replaced_at IS NULL", now, policy, revision);
+  }
+
+  /** Undefined if the reading is news: something was written straight to KV. */
+  resolve(policy: string, seen: KvPolicy, now: number): Resolution | undefined {
+    const head = this.head(policy);
+    if (!head) return seen.hash === null ? { revision: null, until: null } : undefined;
+    if (head.hash === seen.hash) return { revision: head.revision, until: null };
+
+    const lagging = this.db.one<Revision>(
+      `SELECT ${COLUMNS} FROM policy_revisions
+       WHERE policy = ? AND hash IS ? AND coalesce(replaced_at, ?3) > ?3 - ?4 AND (revision = ?5 OR (?5 IS NULL AND source = 'kv'))
+       ORDER BY revision DESC LIMIT 1`,
+      policy,
+      seen.hash,
+      now,
+      KV_LAG_MS,
+      seen.savedAs,
+    );
+    // Until KV has caught up, a save stands in for a miss and for any text that it replaced.
+    const save = this.db.one<Revision>(`SELECT ${COLUMNS} FROM policy_revisions WHERE policy = ? AND source = 'api' ORDER BY revision DESC LIMIT 1`, policy);
+    const saveIsFresh = save !== undefined && (save.in_kv_at ?? save.replaced_at ?? now) > now - KV_LAG_MS;
+    const until = now + RECHECK_MS;
+    if (saveIsFresh && (seen.hash === null || (lagging && lagging.revision < save.revision))) return { revision: save.revision, until };
+    if (lagging) return { revision: lagging.revision, until };
+    // KV caches misses too, so a location may not yet see a first text that another has reported.
+    return seen.hash === null && head.created_at > now - KV_LAG_MS ? { revision: null, until } : undefined;
+  }
+}

@@ -1,0 +1,56 @@
+import { quote } from "../../json/text.ts";
+import { Sealer } from "../../security/sealing.ts";
+import type { Database } from "../database.ts";
+import type { Env } from "../env.ts";
+import { found, Rejection } from "../rejection.ts";
+
+const MAX_WEBHOOKS = 20;
+
+export const EVENT_TYPES = ["approval.requested", "call.denied", "rate_limit.burst"] as const;
+export type EventType = (typeof EVENT_TYPES)[number];
+
+/** Somewhere that the workspace sends news to: a webhook, or the OpenTelemetry collector. */
+export interface Receiver {
+  id: string;
+  kind: "webhook" | "otlp";
+  display_url: string;
+  /** Null takes every type, also those that later releases add. */
+  events: EventType[] | null;
+  sealed: string;
+  created_at: number;
+}
+
+/** Sealed at rest. A Slack webhook's URL is itself the credential. */
+export interface ReceiverSecrets {
+  url: string;
+  headers: Record<string, string>;
+  signingSecret?: string;
+}
+
+export async function sealReceiver(env: Env, workspaceId: string, id: string, secrets: ReceiverSecrets): Promise<string> {
+  return (await Sealer.from(env.SEALING_KEY)).seal(JSON.stringify(secrets), `receiver:${workspaceId}:${id}`);
+}
+
+export async function openReceiver(env: Env, workspaceId: string, { id, sealed }: Receiver): Promise<ReceiverSecrets> {
+  return JSON.parse(await (await Sealer.from(env.SEALING_KEY)).open(sealed, `receiver:${workspaceId}:${id}`));
+}
+
+export class Receivers {
+  constructor(private readonly db: Database) {}
+
+  list(): Receiver[] {
+    return this.db
+      .all<Omit<Receiver, "events"> & { events: string }>("SELECT * FROM receivers ORDER BY created_at, id")
+      .map((row) => ({ ...row, events: JSON.parse(row.events) }));
+  }
+
+  put(receiver: Receiver): void {
+    const others = this.list().filter(({ id, kind }) => kind === receiver.kind && id !== receiver.id);
+    if (others.length >= MAX_WEBHOOKS) throw new Rejection("limit_reached", `A workspace has at most ${MAX_WEBHOOKS} webhooks.`);
+    this.db.put("receivers", { ...receiver, events: JSON.stringify(receiver.events) });
+  }
+
+  remove(kind: Receiver["kind"], id: string): void {
+    found(this.db.one("DELETE FROM receivers WHERE id = ? AND kind = ? RETURNING id", id, kind), `${kind} receiver ${quote(id)}`);
+  }
+}

@@ -1,0 +1,64 @@
+import { quote } from "../../json/text.ts";
+import type { Feature } from "../../mcp/capabilities.ts";
+import type { ServerProfile } from "../../upstream/survey.ts";
+import type { Database } from "../database.ts";
+import { found } from "../rejection.ts";
+
+export interface Server {
+  name: string;
+  /** The order in which servers were added, which settles who keeps a contested name. */
+  position: number;
+  /** Changes with the URL or headers. Servers that have the same of both share it. */
+  upstream_id: string;
+  sealed_address: string;
+  display_url: string;
+  header_names: string[];
+  prefix: string;
+  expose: Feature[];
+  timeout_ms: number;
+  profile: ServerProfile;
+  listed_at: number;
+  healthy: 0 | 1;
+  checked_at: number;
+  last_error: string | null;
+  last_error_at: number | null;
+}
+
+type JsonColumn = "header_names" | "expose" | "profile";
+type Row = Omit<Server, JsonColumn> & Record<JsonColumn, string>;
+
+export class Servers {
+  constructor(private readonly db: Database) {}
+
+  list(): Server[] {
+    return this.db.all<Row>("SELECT * FROM servers ORDER BY position").map(fromRow);
+  }
+
+  find(name: string): Server | undefined {
+    return this.db.all<Row>("SELECT * FROM servers WHERE name = ?", name).map(fromRow)[0];
+  }
+
+  get(name: string): Server {
+    return found(this.find(name), `server named ${quote(name)}`);
+  }
+
+  put(server: Server): void {
+    const [header_names, expose, profile] = [server.header_names, server.expose, server.profile].map((value) => JSON.stringify(value));
+    this.db.put("servers", { ...server, header_names, expose, profile });
+  }
+
+  remove(name: string): void {
+    this.get(name);
+    this.db.run("DELETE FROM servers WHERE name = ?", name);
+  }
+
+  /** The last error is kept after the server recovers. */
+  noteHealth(name: string, error: string | null, now: number): void {
+    if (error === null) this.db.run("UPDATE servers SET healthy = 1, checked_at = ? WHERE name = ?", now, name);
+    else this.db.run("UPDATE servers SET healthy = 0, checked_at = ?1, last_error_at = ?1, last_error = ?2 WHERE name = ?3", now, error, name);
+  }
+}
+
+function fromRow(row: Row): Server {
+  return { ...row, header_names: JSON.parse(row.header_names), expose: JSON.parse(row.expose), profile: JSON.parse(row.profile) };
+}

@@ -1,0 +1,74 @@
+import { asString } from "../json/parse.ts";
+import { quote } from "../json/text.ts";
+import type { JsonObject } from "../json/value.ts";
+import {
+  failure,
+  isResponse,
+  type Message,
+  methodNotFound,
+  notification,
+  type RpcFailure,
+  type RpcNotification,
+  type RpcRequest,
+  type RpcResponse,
+  request,
+  success,
+} from "../mcp/jsonrpc.ts";
+import { randomId } from "../security/digest.ts";
+import { protocolFailure } from "./failure.ts";
+import { withDeadline } from "./timing.ts";
+
+/** `sse` is the HTTP+SSE transport of 2024-11-05. The other two are streamable HTTP in either era. */
+export type Transport = "modern" | "legacy" | "sse";
+
+/** A conversation with one server, whatever carries it. Its methods throw `UpstreamFailure`. */
+export interface Channel {
+  /** Yields what the server sends about a request, ending with the response. Aborting the signal cancels it there. */
+  request(message: RpcRequest, signal: AbortSignal, headers?: Record<string, string>): AsyncIterable<Message>;
+  send(message: RpcNotification | RpcResponse, signal: AbortSignal): Promise<void>;
+  /** Resolves once a legacy server can send unprompted; to undefined if it has no such stream. */
+  listen(signal: AbortSignal): Promise<AsyncIterable<Message> | undefined>;
+  /** Ends the session, if there is one. Never throws. */
+  close(): Promise<void>;
+}
+
+/** Ids are Wicket's own, since several of an agent's requests may share a server's session and an id. */
+export function newRequest(method: string, params: JsonObject = {}): RpcRequest {
+  return request(`wicket-${randomId(8)}`, method, params);
+}
+
+/** The answer to a server's request that no client is there to take. */
+export function answerAlone({ id, method }: RpcRequest): RpcResponse {
+  return method === "ping" ? success(id, {}) : failure(id, methodNotFound(method));
+}
+
+/** Passes a legacy server's messages on, and tells it if the request is abandoned: closing a stream does not. */
+export async function* cancellable(channel: Channel, { id, method }: RpcRequest, signal: AbortSignal, messages: AsyncIterable<Message>): AsyncGenerator<Message> {
+  try {
+    yield* messages;
+  } catch (error) {
+    if (signal.aborted && method !== "initialize") {
+      const cancel = notification("notifications/cancelled", { requestId: id, reason: typeof signal.reason === "string" ? signal.reason : undefined });
+      await withDeadline(2000, (sending) => channel.send(cancel, sending)).catch(() => undefined);
+    }
+    throw error;
+  }
+}
+
+/** Sends a request of Wicket's own and waits for the response. */
+export async function roundTrip(channel: Channel, message: RpcRequest, signal: AbortSignal): Promise<RpcResponse> {
+  for await (const received of channel.request(message, signal)) {
+    if (isResponse(received)) return received;
+    if (received.kind === "request") await channel.send(answerAlone(received), signal);
+  }
+  throw protocolFailure("ended its answer early");
+}
+
+export function resultOf(response: RpcResponse, method: string): JsonObject {
+  if (response.kind === "result") return response.result;
+  throw protocolFailure(`answered ${method} with ${describeError(response)}`);
+}
+
+export function describeError({ error }: RpcFailure): string {
+  return `error ${error.code} ${quote(asString(error.message) ?? "")}`;
+}

@@ -1,0 +1,69 @@
+import { UrlRefused } from "../security/outbound.ts";
+
+/**
+ * What is known of a request that failed.
+ * - `not_sent`: it never left, or met a session that no longer exists.
+ * - `refused`: the server turned it away without running it.
+ * - `unknown`: it may have run, and so is never sent again.
+ */
+export type Delivery = "not_sent" | "refused" | "unknown";
+
+export type FailureCause = "unreachable" | "timeout" | "credentials" | "session_lost" | "http" | "protocol" | "outdated" | "url";
+
+export interface FailureData {
+  kind: FailureCause;
+  delivery: Delivery;
+  /** Completes "The server …". It holds no credential and no part of the URL but its origin. */
+  message: string;
+  status?: number;
+}
+
+export class UpstreamFailure extends Error implements FailureData {
+  constructor(
+    readonly kind: FailureCause,
+    readonly delivery: Delivery,
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+
+  static from(error: unknown): UpstreamFailure {
+    if (error instanceof UpstreamFailure) return error;
+    if (error instanceof UrlRefused) {
+      return new UpstreamFailure("url", error.afterRedirect ? "refused" : "not_sent", `cannot be used. ${error.message.slice(0, -1)}`);
+    }
+    if (error instanceof Error && error.name === "TimeoutError") return new UpstreamFailure("timeout", "unknown", "did not answer in time");
+    // A refused connection and one that broke mid-call look the same from here.
+    return new UpstreamFailure("unreachable", "unknown", "could not be reached, or dropped the connection");
+  }
+
+  static revive({ kind, delivery, message, status }: FailureData): UpstreamFailure {
+    return new UpstreamFailure(kind, delivery, message, status);
+  }
+
+  /** The same failure, where it came before the call itself was sent. */
+  beforeSending(): UpstreamFailure {
+    return new UpstreamFailure(this.kind, "not_sent", this.message, this.status);
+  }
+
+  /** For passing between objects, which keeps no class. */
+  toData(): FailureData {
+    return { kind: this.kind, delivery: this.delivery, message: this.message, status: this.status };
+  }
+}
+
+export function protocolFailure(message: string): UpstreamFailure {
+  return new UpstreamFailure("protocol", "unknown", message);
+}
+
+export function sessionLost(): UpstreamFailure {
+  return new UpstreamFailure("session_lost", "not_sent", "keeps forgetting its session");
+}
+
+export function httpFailure(status: number, detail = ""): UpstreamFailure {
+  // The number stays out of the text: clients take any mention of 401 or 403 for trouble with their own login.
+  if (status === 401 || status === 403) return new UpstreamFailure("credentials", "refused", "refused the gateway's credentials", status);
+  const delivery = status >= 400 && status < 500 && status !== 408 && status !== 499 ? "refused" : "unknown";
+  return new UpstreamFailure("http", delivery, `answered HTTP ${status}${detail && `: ${detail}`}`, status);
+}

@@ -1,0 +1,62 @@
+import { asObject, asString } from "../json/parse.ts";
+import { quote } from "../json/text.ts";
+import type { JsonObject } from "../json/value.ts";
+import type { ClientCapabilities } from "../mcp/capabilities.ts";
+import { notification } from "../mcp/jsonrpc.ts";
+import { IMPLEMENTATION, LEGACY_VERSIONS, NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
+import { type Channel, newRequest, resultOf, roundTrip } from "./channel.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { protocolFailure, UpstreamFailure } from "./failure.ts";
+import { HttpChannel } from "./http-channel.ts";
+import { SseChannel } from "./sse-channel.ts";
+
+export const HANDSHAKE_MS = 15_000;
+
+/** Servers still speak these, and their tools are the same. */
+const SERVER_VERSIONS = [...LEGACY_VERSIONS, "2024-11-05", "2024-10-07"];
+
+/** What Wicket says of the client behind it. */
+export interface Greeting {
+  capabilities: ClientCapabilities;
+  logLevel?: string;
+}
+
+export interface Handshake {
+  channel: Channel;
+  version: string;
+  sessionId: string | undefined;
+  result: JsonObject;
+}
+
+/** Opens a session with a legacy server. */
+export async function handshake(endpoint: Endpoint, transport: "legacy" | "sse", greeting: Greeting, signal: AbortSignal): Promise<Handshake> {
+  const http = transport === "legacy" ? new HttpChannel(endpoint) : undefined;
+  const channel = http ?? (await SseChannel.open(endpoint, signal));
+  try {
+    const params = { protocolVersion: NEWEST_LEGACY_VERSION, capabilities: greeting.capabilities, clientInfo: IMPLEMENTATION };
+    const hello = await onceMoreIfDropped(() => roundTrip(channel, newRequest("initialize", params), signal));
+    const result = resultOf(hello, "initialize");
+    const version = asString(result.protocolVersion) ?? "";
+    if (!SERVER_VERSIONS.includes(version)) throw protocolFailure(`speaks protocol version ${quote(version)}, which Wicket does not`);
+    if (http) http.version = version;
+
+    await channel.send(notification("notifications/initialized"), signal);
+    if (greeting.logLevel && asObject(result.capabilities)?.logging) {
+      await roundTrip(channel, newRequest("logging/setLevel", { level: greeting.logLevel }), signal);
+    }
+    return { channel, version, sessionId: http?.sessionId, result };
+  } catch (error) {
+    await channel.close();
+    throw error;
+  }
+}
+
+/** For requests that change nothing: a kept-alive connection may close just as it is reused. */
+export async function onceMoreIfDropped<T>(attempt: () => Promise<T>): Promise<T> {
+  try {
+    return await attempt();
+  } catch (error) {
+    if (error instanceof UpstreamFailure && error.kind === "unreachable") return attempt();
+    throw error;
+  }
+}

@@ -1,0 +1,129 @@
+import { idKey, isResponse, type Message, type RpcFailure, type RpcNotification, type RpcRequest, type RpcResponse, serialize } from "../mcp/jsonrpc.ts";
+import { standardHeaders } from "../mcp/mirrored-headers.ts";
+import { MODERN_VERSION } from "../mcp/revisions.ts";
+import type { StreamPosition } from "../mcp/sse.ts";
+import { type Channel, cancellable, describeError, newRequest } from "./channel.ts";
+import { discard, type Endpoint, isStream } from "./endpoint.ts";
+import { httpFailure, protocolFailure, sessionLost, UpstreamFailure } from "./failure.ts";
+import { pause, withDeadline } from "./timing.ts";
+
+const BOTH_TYPES = "application/json, text/event-stream";
+const RETRY_MS = { least: 50, usual: 500, most: 30_000 };
+const MAX_FAILED_RESUMPTIONS = 3;
+
+/** Streamable HTTP, in either era. A legacy session's version and id are filled in by the handshake. */
+export class HttpChannel implements Channel {
+  constructor(
+    private readonly endpoint: Endpoint,
+    public version?: string,
+    public sessionId?: string,
+  ) {}
+
+  request(message: RpcRequest, signal: AbortSignal, headers: Record<string, string> = {}): AsyncIterable<Message> {
+    if (this.version === MODERN_VERSION) return this.exchange(message, signal, { ...headers, ...standardHeaders(message) });
+    return cancellable(this, message, signal, this.exchange(message, signal));
+  }
+
+  private async *exchange(message: RpcRequest, signal: AbortSignal, headers?: Record<string, string>): AsyncGenerator<Message> {
+    let response: Response | undefined = await this.post(message, signal, headers);
+    if (!response.ok) {
+      yield { ...(await this.errorIn(response, signal)), id: message.id, turnedAway: true };
+      return;
+    }
+    if (message.method === "initialize") this.sessionId = response.headers.get("mcp-session-id") ?? undefined;
+
+    const position: StreamPosition = {};
+    while (response) {
+      try {
+        for await (const received of this.endpoint.messages(response, position)) {
+          if (isResponse(received) && !answers(received, message)) continue;
+          yield isResponse(received) ? { ...received, id: message.id } : received;
+          if (isResponse(received)) return;
+        }
+      } catch (error) {
+        const failure = UpstreamFailure.from(signal.aborted ? signal.reason : error);
+        if (failure.kind !== "unreachable" || signal.aborted || !position.lastEventId) throw failure;
+      }
+      response = await this.resume(position, signal);
+    }
+    throw signal.aborted ? UpstreamFailure.from(signal.reason) : protocolFailure("ended its answer without a result");
+  }
+
+  async send(message: RpcNotification | RpcResponse, signal: AbortSignal): Promise<void> {
+    const response = await this.post(message, signal);
+    await discard(response);
+    if (!response.ok) throw httpFailure(response.status);
+  }
+
+  async listen(signal: AbortSignal): Promise<AsyncIterable<Message> | undefined> {
+    const response = await this.get(signal);
+    if (response.ok && isStream(response)) return this.endpoint.messages(response);
+    await discard(response);
+    if (await this.hasLostSession(signal, response.status)) throw sessionLost();
+    // 409 means that the server has not yet noticed the end of the previous stream.
+    if (response.status === 409 || response.status >= 500) throw httpFailure(response.status);
+    return undefined;
+  }
+
+  async close(): Promise<void> {
+    if (this.sessionId === undefined) return;
+    await withDeadline(5000, async (signal) => {
+      await discard(await this.endpoint.fetch({ method: "DELETE", headers: this.sessionHeaders(), signal }));
+    }).catch(() => undefined);
+  }
+
+  /** A legacy server may hang up before it answers, and then continues on a GET. The call itself is never repeated. */
+  private async resume({ lastEventId, retryMs = RETRY_MS.usual }: StreamPosition, signal: AbortSignal): Promise<Response | undefined> {
+    if (!lastEventId || this.version === MODERN_VERSION) return undefined;
+    for (let attempt = 0; attempt < MAX_FAILED_RESUMPTIONS && !signal.aborted; attempt++) {
+      await pause(Math.min(Math.max(retryMs, RETRY_MS.least), RETRY_MS.most), signal);
+      const response = await this.get(signal, { "last-event-id": lastEventId }).catch(() => undefined);
+      if (response?.ok) return response;
+      if (response) await discard(response);
+    }
+    return undefined;
+  }
+
+  /** The JSON-RPC error in a 400 or 404. Any other refusal is thrown. */
+  private async errorIn(response: Response, signal: AbortSignal): Promise<RpcFailure> {
+    const { status } = response;
+    const messages = this.endpoint.messages(response);
+    const first = await messages.next().catch(() => undefined);
+    await messages.return(undefined);
+    const error = first?.value?.kind === "error" ? (first.value as RpcFailure) : undefined;
+
+    if (this.sessionId !== undefined && status === 404) throw sessionLost();
+    if (await this.hasLostSession(signal, status)) throw sessionLost();
+    if (error && (status === 400 || status === 404)) return error;
+    throw httpFailure(status, error && describeError(error));
+  }
+
+  /** Some servers say 400 for a session they have forgotten. A ping tells that from a request they disliked. */
+  private async hasLostSession(signal: AbortSignal, status: number): Promise<boolean> {
+    if (this.sessionId === undefined || (status !== 400 && status !== 404)) return false;
+    const response = await this.post(newRequest("ping"), signal).catch(() => undefined);
+    if (response) await discard(response);
+    return response?.status === 400 || response?.status === 404;
+  }
+
+  private post(message: Message, signal: AbortSignal, extra: Record<string, string> = {}): Promise<Response> {
+    const headers = { ...extra, ...this.sessionHeaders(), accept: BOTH_TYPES };
+    return this.endpoint.fetch({ method: "POST", headers, body: serialize(message), signal });
+  }
+
+  private get(signal: AbortSignal, extra: Record<string, string> = {}): Promise<Response> {
+    return this.endpoint.fetch({ method: "GET", headers: { ...extra, ...this.sessionHeaders(), accept: "text/event-stream" }, signal });
+  }
+
+  private sessionHeaders(): Record<string, string> {
+    return {
+      ...(this.version !== undefined && { "mcp-protocol-version": this.version }),
+      ...(this.sessionId !== undefined && { "mcp-session-id": this.sessionId }),
+    };
+  }
+}
+
+/** An error without an id, on a request's own stream, can only be about that request. */
+function answers(response: RpcResponse, request: RpcRequest): boolean {
+  return response.id === null || idKey(response.id) === idKey(request.id);
+}

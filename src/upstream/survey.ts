@@ -1,0 +1,121 @@
+import { asArray, asObject, asString } from "../json/parse.ts";
+import { clip } from "../json/text.ts";
+import type { Json, JsonObject } from "../json/value.ts";
+import { EVERY_CAPABILITY, exposedOnly, type Feature } from "../mcp/capabilities.ts";
+import { ErrorCode, metaOf } from "../mcp/jsonrpc.ts";
+import { Meta, MODERN_VERSION } from "../mcp/revisions.ts";
+import { paramsForServer } from "../mcp/translate.ts";
+import { type Channel, newRequest, resultOf, roundTrip, type Transport } from "./channel.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { UpstreamFailure } from "./failure.ts";
+import { type Greeting, HANDSHAKE_MS, handshake, onceMoreIfDropped } from "./handshake.ts";
+import { HttpChannel } from "./http-channel.ts";
+import { drainPages } from "./pages.ts";
+import { withDeadline } from "./timing.ts";
+
+const SURVEY_MS = 45_000;
+const SIDE_PROBE_MS = 3000;
+const MAX_INSTRUCTIONS = 32_000;
+
+/** What a server said of itself when it was last listed. */
+export interface ServerProfile {
+  transport: Transport;
+  /** A modern server that also keeps legacy sessions. Legacy clients then reach it without translation. */
+  alsoLegacy: boolean;
+  version: string;
+  info: { name: string; version: string };
+  instructions: string | undefined;
+  offers: { resources: boolean; subscribe: boolean; prompts: boolean; completions: boolean; logging: boolean; listChanged: boolean };
+}
+
+export interface Survey {
+  profile: ServerProfile;
+  tools: Json[];
+}
+
+interface Contact {
+  channel: Channel;
+  profile: ServerProfile;
+}
+
+/** Finds out how a server speaks and reads all its tools. Throws `UpstreamFailure`. */
+export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Promise<Survey> {
+  // Some servers list a tool only to a client that can answer its questions.
+  const greeting = { capabilities: exposedOnly(EVERY_CAPABILITY, expose) };
+  return withDeadline(SURVEY_MS, async (signal) => {
+    const connect = async (opening: AbortSignal): Promise<Contact> =>
+      (await tryModern(endpoint, greeting, opening)) ?? (await tryLegacy(endpoint, greeting, opening));
+    const { channel, profile } = await withDeadline(HANDSHAKE_MS, connect, signal);
+    try {
+      const tools = await drainPages("tools", async (page) => {
+        const params = paramsForServer(page, profile.transport === "modern" ? "modern" : "legacy", greeting);
+        const response = await onceMoreIfDropped(() => roundTrip(channel, newRequest("tools/list", params), signal));
+        const hasNoTools = response.kind === "error" && response.error.code === ErrorCode.methodNotFound;
+        return hasNoTools ? { tools: [] } : resultOf(response, "tools/list");
+      });
+      return { profile, tools };
+    } finally {
+      await channel.close();
+    }
+  });
+}
+
+/** Undefined if the server's answer shows it to be a legacy one. */
+async function tryModern(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact | undefined> {
+  const channel = new HttpChannel(endpoint, MODERN_VERSION);
+  const discover = newRequest("server/discover", paramsForServer({}, "modern", greeting));
+  const response = await onceMoreIfDropped(() => roundTrip(channel, discover, signal)).catch((error: unknown) => {
+    if (provesNothing(error)) throw error;
+  });
+  if (response?.kind !== "result" || !asArray(response.result.supportedVersions)?.includes(MODERN_VERSION)) return undefined;
+  const { result } = response;
+  const profile = profileOf({ serverInfo: metaOf(result)[Meta.serverInfo], ...result }, "modern", MODERN_VERSION);
+  return { channel, profile: { ...profile, alsoLegacy: await keepsLegacySessions(endpoint, greeting, signal) } };
+}
+
+async function keepsLegacySessions(endpoint: Endpoint, greeting: Greeting, outer: AbortSignal): Promise<boolean> {
+  const opened = await withDeadline(SIDE_PROBE_MS, (signal) => handshake(endpoint, "legacy", greeting, signal), outer).catch(() => undefined);
+  await opened?.channel.close();
+  return opened?.sessionId !== undefined;
+}
+
+async function tryLegacy(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact> {
+  const open = async (transport: "legacy" | "sse"): Promise<Contact> => {
+    const { channel, result, version } = await handshake(endpoint, transport, greeting, signal);
+    return { channel, profile: profileOf(result, transport, version) };
+  };
+  try {
+    return await open("legacy");
+  } catch (error) {
+    if (provesNothing(error)) throw error;
+    // If the old transport fails too, the first failure is the one that says more.
+    return open("sse").catch(() => Promise.reject(error));
+  }
+}
+
+/** Trouble that says nothing about which protocol the server speaks. */
+function provesNothing(error: unknown): boolean {
+  const { kind, status = 0 } = UpstreamFailure.from(error);
+  return kind === "http" ? status === 429 || status >= 500 : kind !== "protocol";
+}
+
+function profileOf(result: JsonObject, transport: Transport, version: string): ServerProfile {
+  const capabilities = asObject(result.capabilities) ?? {};
+  const info = asObject(result.serverInfo) ?? {};
+  const instructions = asString(result.instructions);
+  return {
+    transport,
+    alsoLegacy: false,
+    version,
+    info: { name: clip(asString(info.name) ?? "", 200), version: clip(asString(info.version) ?? "", 200) },
+    instructions: instructions && clip(instructions, MAX_INSTRUCTIONS),
+    offers: {
+      resources: Boolean(capabilities.resources),
+      subscribe: asObject(capabilities.resources)?.subscribe === true,
+      prompts: Boolean(capabilities.prompts),
+      completions: Boolean(capabilities.completions),
+      logging: Boolean(capabilities.logging),
+      listChanged: asObject(capabilities.tools)?.listChanged === true,
+    },
+  };
+}

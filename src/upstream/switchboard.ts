@@ -1,0 +1,100 @@
+import { idKey, isResponse, type Message, metaOf, type RpcRequest } from "../mcp/jsonrpc.ts";
+import { UpstreamFailure } from "./failure.ts";
+import { unlessAborted } from "./timing.ts";
+
+/** Past this, what nobody has come for is dropped. A response never is. */
+const MAX_QUEUED = 1000;
+
+/** Messages that wait for one reader. */
+export class Mailbox {
+  readonly queue: Message[] = [];
+  /** Set when nothing more will come: to the failure, or to `true` after a response. */
+  end: UpstreamFailure | true | undefined;
+  private arrival = Promise.withResolvers<void>();
+
+  constructor(readonly progressToken?: string) {}
+
+  put(message: Message): void {
+    if (this.end || (this.queue.length >= MAX_QUEUED && !isResponse(message))) return;
+    this.queue.push(message);
+    if (isResponse(message)) this.end = true;
+    this.wake();
+  }
+
+  close(end: UpstreamFailure | true): void {
+    this.end ??= end;
+    this.wake();
+  }
+
+  /** Resolves when there is something to read, or never will be. */
+  ready(): Promise<void> {
+    return this.queue.length > 0 || this.end ? Promise.resolve() : this.arrival.promise;
+  }
+
+  async *read(signal: AbortSignal): AsyncGenerator<Message> {
+    while (this.queue.length > 0 || !this.end) {
+      await unlessAborted(this.ready(), signal).catch((reason: unknown) => {
+        throw UpstreamFailure.from(reason);
+      });
+      yield* this.queue.splice(0);
+    }
+    if (this.end !== true) throw this.end;
+  }
+
+  private wake(): void {
+    this.arrival.resolve();
+    this.arrival = Promise.withResolvers<void>();
+  }
+}
+
+/** Sorts the messages of a stream that many requests share. Mailboxes are named by request id, or by listener. */
+export class Switchboard {
+  readonly calls = new Map<string, Mailbox>();
+  readonly listeners = new Map<string, Mailbox>();
+
+  openCall({ id, params }: RpcRequest): Mailbox {
+    const { progressToken } = metaOf(params);
+    const mailbox = new Mailbox(progressToken === undefined ? undefined : idKey(progressToken));
+    this.calls.set(idKey(id), mailbox);
+    return mailbox;
+  }
+
+  openListener(name: string): Mailbox {
+    const mailbox = new Mailbox();
+    this.listeners.set(name, mailbox);
+    return mailbox;
+  }
+
+  find(name: string): Mailbox | undefined {
+    return this.calls.get(name) ?? this.listeners.get(name);
+  }
+
+  remove(name: string): void {
+    this.find(name)?.close(true);
+    this.calls.delete(name);
+    this.listeners.delete(name);
+  }
+
+  /** False if nobody is there to take the message. */
+  route(message: Message): boolean {
+    const takers = this.takersOf(message).filter((mailbox) => mailbox !== undefined);
+    for (const mailbox of takers) mailbox.put(message);
+    return takers.length > 0;
+  }
+
+  fail(failure: UpstreamFailure): void {
+    for (const mailbox of [...this.calls.values(), ...this.listeners.values()]) mailbox.close(failure);
+  }
+
+  private takersOf(message: Message): (Mailbox | undefined)[] {
+    if (isResponse(message)) return [this.calls.get(idKey(message.id))];
+    const running = [...this.calls.values()].filter(({ end }) => !end);
+    const listeners = [...this.listeners.values()];
+    if (message.method === "notifications/progress") {
+      return [running.findLast(({ progressToken }) => progressToken === idKey(message.params.progressToken ?? null))];
+    }
+    // Nothing says which call a question or a log line is about. The newest is the likeliest.
+    if (message.kind === "request" || message.method === "notifications/message") return [running.at(-1) ?? listeners.at(-1)];
+    return listeners.length > 0 ? listeners : [running.at(-1)];
+  }
+}
