@@ -11,7 +11,8 @@ export async function operatorOf(token: string | undefined, env: Env): Promise<O
 
   const claim = TokenMint.hasShape(token, "member") ? await (await mintOf(env)).read(token, "member") : undefined;
   const found = claim && (await workspaceOf(env, claim.workspaceId).findMember(claim.id));
-  if (!found || found.member.key_hash !== claim.hash || (found.member.expires_at ?? Infinity) <= Date.now()) return undefined;
+  if (!found || found.member.key_hash !== claim.hash || (found.member.expires_at ?? Infinity) <= Date.now())
+    return undefined;
   const { id, name, role } = found.member;
   return { id, name, role, workspace: { id: claim.workspaceId, name: found.workspace } };
 }

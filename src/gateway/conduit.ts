@@ -1,6 +1,15 @@
 import { asString } from "../json/parse.ts";
 import { type Json, type JsonObject, numberText } from "../json/value.ts";
-import { ErrorCode, failure, idKey, metaOf, notification, RpcError, type RpcNotification, type RpcRequest } from "../mcp/jsonrpc.ts";
+import {
+  ErrorCode,
+  failure,
+  idKey,
+  metaOf,
+  notification,
+  RpcError,
+  type RpcNotification,
+  type RpcRequest,
+} from "../mcp/jsonrpc.ts";
 import { LOG_LEVELS, Meta } from "../mcp/revisions.ts";
 import { withoutMeta, withoutWicketMeta } from "../mcp/translate.ts";
 import { decideResource } from "../policy/exposure.ts";
@@ -77,7 +86,9 @@ export class Conduit {
       }
       case "notifications/message":
         if (subscription || !rules) return false;
-        return client.logLevel ? LOG_LEVELS.indexOf(asString(params.level) ?? "") >= LOG_LEVELS.indexOf(client.logLevel) : visit.era === "legacy";
+        return client.logLevel
+          ? LOG_LEVELS.indexOf(asString(params.level) ?? "") >= LOG_LEVELS.indexOf(client.logLevel)
+          : visit.era === "legacy";
       case "notifications/prompts/list_changed":
         return isWanted && expose.includes("prompts");
       case "notifications/resources/list_changed":
@@ -103,8 +114,13 @@ export class Conduit {
     const { audience, link, openQuestions } = this;
     if (question.method === "ping") return link.send(answerAlone(question), signal);
     const canBeAsked = audience.visit.era === "legacy" && openQuestions.size < MAX_OPEN_QUESTIONS;
-    const obstacle = (await permitQuestion(audience, link, question)) ?? (canBeAsked ? undefined : "the client cannot be asked now");
-    if (obstacle) return link.send(failure(question.id, new RpcError(ErrorCode.methodNotFound, `Wicket did not pass this on: ${obstacle}.`)), signal);
+    const obstacle =
+      (await permitQuestion(audience, link, question)) ?? (canBeAsked ? undefined : "the client cannot be asked now");
+    if (obstacle)
+      return link.send(
+        failure(question.id, new RpcError(ErrorCode.methodNotFound, `Wicket did not pass this on: ${obstacle}.`)),
+        signal,
+      );
 
     const withdrawal = new AbortController();
     openQuestions.set(idKey(question.id), withdrawal);

@@ -13,7 +13,8 @@ const MODERN_STATUS = new Map<number, number>([
 export function asRpcError(error: unknown): RpcError {
   if (error instanceof RpcError) return error;
   console.error("A request to the gateway failed:", error);
-  const cause = error instanceof SealError ? error.message : "Its storage could not be read or written. Try again shortly.";
+  const cause =
+    error instanceof SealError ? error.message : "Its storage could not be read or written. Try again shortly.";
   return new RpcError(ErrorCode.unavailable, `The gateway is unavailable. ${cause}`, { status: 503 });
 }
 

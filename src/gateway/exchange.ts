@@ -37,9 +37,14 @@ export class Exchange implements Audience {
 
   /** A legacy client's is known once the Agent object has answered. */
   get client(): ClientProfile {
-    if (this.visit.era === "legacy") return this.visit.session?.profile ?? { version: NEWEST_LEGACY_VERSION, capabilities: {} };
+    if (this.visit.era === "legacy")
+      return this.visit.session?.profile ?? { version: NEWEST_LEGACY_VERSION, capabilities: {} };
     const meta = metaOf(this.request.params);
-    return { version: MODERN_VERSION, capabilities: readCapabilities(meta[Meta.capabilities]), logLevel: asString(meta[Meta.logLevel]) };
+    return {
+      version: MODERN_VERSION,
+      capabilities: readCapabilities(meta[Meta.capabilities]),
+      logLevel: asString(meta[Meta.logLevel]),
+    };
   }
 
   /** A modern client cancels by closing the stream. For a legacy one that is only a lost connection. */

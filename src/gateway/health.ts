@@ -17,10 +17,16 @@ export function noteHealth({ env, background, claim }: Visit, server: Server, fa
   const last = reported.get(key);
   if (last?.error === error && last.at > Date.now() - REPEAT_MS) return;
   reported.set(key, { error, at: Date.now() });
-  background.waitUntil(workspaceOf(env, claim.workspaceId).noteHealth(server.name, error).catch(() => undefined));
+  background.waitUntil(
+    workspaceOf(env, claim.workspaceId)
+      .noteHealth(server.name, error)
+      .catch(() => undefined),
+  );
 }
 
 /** Has the server's tools listed again. */
 export function noticeChange({ env, claim }: Visit, server: Server): Promise<void> {
-  return workspaceOf(env, claim.workspaceId).noticeChange(server.name).catch(() => undefined);
+  return workspaceOf(env, claim.workspaceId)
+    .noticeChange(server.name)
+    .catch(() => undefined);
 }

@@ -70,7 +70,8 @@ export class Listener {
     const socket = (await agent.fetch(url, { headers: { upgrade: "websocket" } }).catch(() => undefined))?.webSocket;
     if (!socket) return void this.reopen();
     socket.addEventListener("message", ({ data }) => this.receive(JSON.parse(String(data))));
-    for (const ending of ["close", "error"] as const) socket.addEventListener(ending, () => void (this.socket === socket && this.reopen()));
+    for (const ending of ["close", "error"] as const)
+      socket.addEventListener(ending, () => void (this.socket === socket && this.reopen()));
     socket.accept();
     this.socket = socket;
     if (this.isClosed) this.close();

@@ -54,20 +54,27 @@ async function serveMessage(arrival: Arrival, message: Message, reply: Reply): P
 async function serveBatch(arrival: Arrival, members: Json[], reply: Reply): Promise<void> {
   const { headers } = arrival.request;
   const noBatches = invalidRequest(`Batches exist only in sessions of revision ${OLDEST_LEGACY_VERSION}.`);
-  if (members.length === 0 || members.length > MAX_BATCH) throw invalidRequest(`A batch holds 1 to ${MAX_BATCH} messages.`);
+  if (members.length === 0 || members.length > MAX_BATCH)
+    throw invalidRequest(`A batch holds 1 to ${MAX_BATCH} messages.`);
   const messages = members.map(readMessage);
-  if (!headers.has("mcp-session-id") || messages.some((message) => eraOf(message, headers) === "modern")) throw noBatches;
+  if (!headers.has("mcp-session-id") || messages.some((message) => eraOf(message, headers) === "modern"))
+    throw noBatches;
   const visit = visitOf(arrival, "legacy");
   await visit.confirm();
   if (visit.session?.profile.version !== OLDEST_LEGACY_VERSION) throw noBatches;
 
   const requests = messages.filter((message) => message.kind === "request");
-  if (requests.some(({ method }) => method === "initialize")) throw invalidRequest("initialize cannot be part of a batch.");
-  if (new Set(requests.map(({ id }) => idKey(id))).size < requests.length) throw invalidRequest("A batch repeats a request id.");
+  if (requests.some(({ method }) => method === "initialize"))
+    throw invalidRequest("initialize cannot be part of a batch.");
+  if (new Set(requests.map(({ id }) => idKey(id))).size < requests.length)
+    throw invalidRequest("A batch repeats a request id.");
   for (const message of messages) if (message.kind !== "request") await acceptMessage(visit, message);
 
   const answers = requests.map((request) =>
     answerRequest(visit, request, reply).catch((error: unknown): RpcResponse => failure(request.id, asRpcError(error))),
   );
-  await reply.finish((await Promise.all(answers)).filter((answer) => answer !== undefined), requests.length > 0 ? 200 : 202);
+  await reply.finish(
+    (await Promise.all(answers)).filter((answer) => answer !== undefined),
+    requests.length > 0 ? 200 : 202,
+  );
 }

@@ -21,19 +21,32 @@ interface Obstacle {
 }
 
 /** Judges and logs a question. Returns why it may not be asked, if so. */
-export async function permitQuestion(audience: Audience, link: ServerLink, question: Question): Promise<string | undefined> {
+export async function permitQuestion(
+  audience: Audience,
+  link: ServerLink,
+  question: Question,
+): Promise<string | undefined> {
   const { visit } = audience;
   let obstacle: Obstacle | undefined;
   const { value: unrecorded } = await visit.decide((view, caller) => {
     obstacle = obstacleTo(question, view, link, audience);
     const outcome = obstacle ? "denied" : "allowed";
-    const facts = factsOf(view, clip(question.method, 100), { server: link.server.name, outcome, rule: obstacle?.rule ?? "(exposed)" });
+    const facts = factsOf(view, clip(question.method, 100), {
+      server: link.server.name,
+      outcome,
+      rule: obstacle?.rule ?? "(exposed)",
+    });
     return visit.agent.record(caller, facts, obstacle ? "not_sent" : "ok");
   });
   return unrecorded ? "the question could not be recorded" : obstacle?.reason;
 }
 
-function obstacleTo({ method, params }: Question, view: View, link: ServerLink, { visit, reply }: Audience): Obstacle | undefined {
+function obstacleTo(
+  { method, params }: Question,
+  view: View,
+  link: ServerLink,
+  { visit, reply }: Audience,
+): Obstacle | undefined {
   const blanket = standingOf(view).fault;
   if (blanket) return { rule: blanket.rule, reason: "the gateway refuses everything just now" };
   const feature = featureOfAsk(method);
@@ -41,11 +54,17 @@ function obstacleTo({ method, params }: Question, view: View, link: ServerLink, 
     return { rule: "(not exposed)", reason: "the server's expose setting does not allow that" };
   }
   const isReachable = visit.era === "modern" || reply.canStream;
-  return canAnswer(link.capabilities, method, params) && isReachable ? undefined : { rule: "(not supported)", reason: "the client cannot answer that" };
+  return canAnswer(link.capabilities, method, params) && isReachable
+    ? undefined
+    : { rule: "(not supported)", reason: "the client cannot answer that" };
 }
 
 /** Asks a legacy client under an id of Wicket's own, since the ids of different servers collide. */
-export async function askOnStream({ reply, listener }: Audience, { method, params }: Question, signal: AbortSignal): Promise<RpcResponse> {
+export async function askOnStream(
+  { reply, listener }: Audience,
+  { method, params }: Question,
+  signal: AbortSignal,
+): Promise<RpcResponse> {
   await listener.connect();
   const { id, answer } = listener.expectAnswer(signal);
   const elicitationId = params.mode === "url" ? (params.elicitationId ?? randomId()) : undefined;

@@ -13,7 +13,10 @@ const SUSPENDED: Refusal = {
 };
 
 /** The rules to decide by, or why nothing at all passes just now. */
-export function standingOf({ suspended, policy }: View): { rules: Policy; fault?: undefined } | { rules?: undefined; fault: Refusal } {
+export function standingOf({
+  suspended,
+  policy,
+}: View): { rules: Policy; fault?: undefined } | { rules?: undefined; fault: Refusal } {
   return suspended ? { fault: SUSPENDED } : policy;
 }
 
@@ -24,6 +27,10 @@ export function standingOf({ suspended, policy }: View): { rules: Policy; fault?
 export function refuse(exchange: Exchange, { outcome, rule, message, retryAfter, approvalId }: Refusal): RpcResponse {
   const decision = { "wicket/decision": { outcome, rule, retry_after: retryAfter, approval_id: approvalId } };
   const { id, method } = exchange.request;
-  if (method === "tools/call") return exchange.succeed({ content: [{ type: "text", text: message }], isError: true, _meta: decision });
-  return failure(id, new RpcError(outcome === "unavailable" ? ErrorCode.unavailable : ErrorCode.refused, message, { data: decision }));
+  if (method === "tools/call")
+    return exchange.succeed({ content: [{ type: "text", text: message }], isError: true, _meta: decision });
+  return failure(
+    id,
+    new RpcError(outcome === "unavailable" ? ErrorCode.unavailable : ErrorCode.refused, message, { data: decision }),
+  );
 }

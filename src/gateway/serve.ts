@@ -13,12 +13,21 @@ import { serveSessionStream } from "./streams/session-stream.ts";
 import { type Arrival, unauthorized, Visit } from "./visit.ts";
 
 /** `/mcp/<workspace>`. The work goes on after the response has begun, for as long as its stream is open. */
-export function serveMcp(request: Request, env: Env, background: Background, workspaceName: string): Response | Promise<Response> {
+export function serveMcp(
+  request: Request,
+  env: Env,
+  background: Background,
+  workspaceName: string,
+): Response | Promise<Response> {
   const origin = request.headers.get("origin");
   const isForeign = origin !== null && !isAllowedOrigin(origin, env.ALLOWED_ORIGINS);
   if (request.method === "OPTIONS" && !isForeign) return preflight(request);
 
-  const reply = new Reply(readAccept(request.headers.get("accept")), request.signal, corsHeaders(isForeign ? null : origin));
+  const reply = new Reply(
+    readAccept(request.headers.get("accept")),
+    request.signal,
+    corsHeaders(isForeign ? null : origin),
+  );
   const serve = async (): Promise<void> => {
     if (isForeign) throw invalidRequest(`The origin ${quote(origin)} is not among the gateway's ALLOWED_ORIGINS.`, 403);
     const claim = await agentClaim(request, env);
@@ -38,7 +47,11 @@ export function serveMcp(request: Request, env: Env, background: Background, wor
 /** GET and DELETE, which only a legacy session has. */
 async function serveSession(arrival: Arrival, reply: Reply): Promise<void> {
   const { method, headers } = arrival.request;
-  if ((method !== "GET" && method !== "DELETE") || eraOf(undefined, headers) === "modern" || !headers.has("mcp-session-id")) {
+  if (
+    (method !== "GET" && method !== "DELETE") ||
+    eraOf(undefined, headers) === "modern" ||
+    !headers.has("mcp-session-id")
+  ) {
     await new Visit(arrival, "modern").confirm();
     throw invalidRequest("Send MCP messages with POST. GET and DELETE need the Mcp-Session-Id of a session.", 405);
   }

@@ -86,7 +86,11 @@ export class ServerLink implements Channel {
     return canBeAsked && this.visit.era === "modern" && this.transport !== "modern";
   }
 
-  private async channel(use: "plain" | "shared" | "parking", signal: AbortSignal, lost?: UpstreamSession): Promise<Channel> {
+  private async channel(
+    use: "plain" | "shared" | "parking",
+    signal: AbortSignal,
+    lost?: UpstreamSession,
+  ): Promise<Channel> {
     const { visit, server, transport } = this;
     try {
       const endpoint = await this.workspace.endpoint(visit.env, server);
@@ -94,8 +98,18 @@ export class ServerLink implements Channel {
       const { address } = endpoint;
       if (!this.session || lost) {
         // A modern client sets its log level for each request, so its session asks for all and Wicket filters.
-        const greeting = { capabilities: this.capabilities, logLevel: visit.era === "modern" ? "debug" : this.client.logLevel };
-        const link = { key: linkKey(server, visit.era, this.capabilities), server: server.name, upstreamId: server.upstream_id, address, transport, greeting };
+        const greeting = {
+          capabilities: this.capabilities,
+          logLevel: visit.era === "modern" ? "debug" : this.client.logLevel,
+        };
+        const link = {
+          key: linkKey(server, visit.era, this.capabilities),
+          server: server.name,
+          upstreamId: server.upstream_id,
+          address,
+          transport,
+          greeting,
+        };
         const connection = await unlessAborted(visit.agent.connectUpstream(visit.owner, link, lost), signal);
         if ("failure" in connection) throw UpstreamFailure.revive(connection.failure);
         this.session = connection.session;

@@ -13,6 +13,7 @@ export function visitOf(arrival: Arrival, era: Era): Visit {
     return new Visit(arrival, era, { session: session.slice(0, 128) });
   }
   const label = headers.get("wicket-session") || undefined;
-  if (label !== undefined && !SESSION_NAME.test(label)) throw invalidRequest("Wicket-Session must be at most 128 ASCII characters.");
+  if (label !== undefined && !SESSION_NAME.test(label))
+    throw invalidRequest("Wicket-Session must be at most 128 ASCII characters.");
   return new Visit(arrival, era, { label });
 }

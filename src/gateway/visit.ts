@@ -33,7 +33,11 @@ export interface Arrival {
 }
 
 export function unauthorized(): RpcError {
-  return new RpcError(ErrorCode.unauthorized, "This workspace needs a valid agent key, sent as Authorization: Bearer <key>.", { status: 401 });
+  return new RpcError(
+    ErrorCode.unauthorized,
+    "This workspace needs a valid agent key, sent as Authorization: Bearer <key>.",
+    { status: 401 },
+  );
 }
 
 /** One HTTP request of one agent. */
@@ -74,13 +78,20 @@ export class Visit {
     let stamp = stamps.get(agentId) ?? FIRST_GUESS;
     for (let reloads = 0; reloads < MAX_RELOADS; reloads++) {
       const view = await this.viewAt(stamp);
-      const answer = await ask(view, { workspaceId, agentId, keyHash, stamp: { ...stamp, revision: view.workspace.revision }, ...this.names });
+      const answer = await ask(view, {
+        workspaceId,
+        agentId,
+        keyHash,
+        stamp: { ...stamp, revision: view.workspace.revision },
+        ...this.names,
+      });
       if ("value" in answer) {
         this.session = answer.session;
         return { view, value: answer.value };
       }
       if (answer.rebuff === "unauthorized") throw unauthorized();
-      if (answer.rebuff === "no_session") throw new RpcError(ErrorCode.sessionNotFound, "The session has ended. Initialize a new one.", { status: 404 });
+      if (answer.rebuff === "no_session")
+        throw new RpcError(ErrorCode.sessionNotFound, "The session has ended. Initialize a new one.", { status: 404 });
       stamp = answer.stamp;
       stamps.set(agentId, stamp);
     }

@@ -36,7 +36,9 @@ export function readCapabilities(declared: Json | undefined): ClientCapabilities
 }
 
 export function exposedOnly(capabilities: ClientCapabilities, expose: readonly Feature[]): ClientCapabilities {
-  return Object.fromEntries(Object.entries(capabilities).filter(([feature]) => expose.some((each) => each === feature)));
+  return Object.fromEntries(
+    Object.entries(capabilities).filter(([feature]) => expose.some((each) => each === feature)),
+  );
 }
 
 export function featureOfAsk(method: Json | undefined): AskFeature | undefined {

@@ -102,12 +102,18 @@ export interface Accepts {
 
 export function readAccept(header: string | null): Accepts {
   if (!header?.trim()) return { json: true, stream: true };
-  const ranges = header.toLowerCase().split(",").map((range) => range.split(";").map((part) => part.trim()));
+  const ranges = header
+    .toLowerCase()
+    .split(",")
+    .map((range) => range.split(";").map((part) => part.trim()));
   const accepts = (...names: string[]): boolean => {
     const mostSpecific = names.map((name) => ranges.find(([type]) => type === name)).find(Boolean);
     return mostSpecific !== undefined && !mostSpecific.some((parameter) => /^q=0(\.0*)?$/.test(parameter));
   };
-  return { json: accepts("application/json", "application/*", "*/*"), stream: accepts("text/event-stream", "text/*", "*/*") };
+  return {
+    json: accepts("application/json", "application/*", "*/*"),
+    stream: accepts("text/event-stream", "text/*", "*/*"),
+  };
 }
 
 export function mediaTypeOf(headers: HeaderSource): string {

@@ -117,7 +117,11 @@ export function serialize(message: Message): string {
     case "request":
       return stringify({ jsonrpc, id: message.id, method: message.method, params: message.params });
     case "notification":
-      return stringify({ jsonrpc, method: message.method, params: Object.keys(message.params).length > 0 ? message.params : undefined });
+      return stringify({
+        jsonrpc,
+        method: message.method,
+        params: Object.keys(message.params).length > 0 ? message.params : undefined,
+      });
     case "result":
       return stringify({ jsonrpc, id: message.id, result: message.result });
     case "error":

@@ -37,7 +37,8 @@ export function standardHeaders({ method, params }: RpcRequest): Record<string, 
 export function checkStandardHeaders({ method, params }: RpcRequest, headers: HeaderSource): void {
   if (headers.get("mcp-method")?.trim() !== method) throw headerMismatch("Mcp-Method", "the method");
   const name = nameOf(method, params);
-  if (name !== undefined && decode(headers.get("mcp-name")) !== name) throw headerMismatch("Mcp-Name", "the name in the body");
+  if (name !== undefined && decode(headers.get("mcp-name")) !== name)
+    throw headerMismatch("Mcp-Name", "the name in the body");
 }
 
 export function paramHeaders(params: HeaderParam[], args: Json): Record<string, string> {
@@ -54,12 +55,16 @@ export function checkParamHeaders(params: HeaderParam[], args: Json, headers: He
     const argument = argumentAt(args, path);
     const [sent, expected] = [headers.get(PARAM_PREFIX + header), mirroredText(argument)];
     const given = numberText(argument) === undefined ? decode(sent) : Decimal.from(decode(sent))?.toString();
-    if (expected === undefined ? sent !== null : given !== expected) throw headerMismatch(`Mcp-Param-${header}`, "its argument");
+    if (expected === undefined ? sent !== null : given !== expected)
+      throw headerMismatch(`Mcp-Param-${header}`, "its argument");
   }
 }
 
 /** The `Mcp-Param-*` headers that the schema does not explain. An intermediary must pass these on. */
-export function unknownParamHeaders(params: HeaderParam[], headers: Iterable<[string, string]>): Record<string, string> {
+export function unknownParamHeaders(
+  params: HeaderParam[],
+  headers: Iterable<[string, string]>,
+): Record<string, string> {
   const isKnown = (name: string): boolean => params.some(({ header }) => PARAM_PREFIX + header.toLowerCase() === name);
   return Object.fromEntries([...headers].filter(([name]) => name.startsWith(PARAM_PREFIX) && !isKnown(name)));
 }
@@ -70,16 +75,22 @@ export function readHeaderParams(schema: Json | undefined): HeaderParam[] | stri
   for (const { mark, type, path } of marksIn(schema, [])) {
     if (typeof mark !== "string" || !HTTP_TOKEN.test(mark)) return "its x-mcp-header is not a valid header name";
     const types = [type].flat().filter((each) => each !== "null");
-    const isSimple = types.length > 0 && types.every((each) => each === "string" || each === "integer" || each === "boolean");
-    if (!path?.length || !isSimple) return `its x-mcp-header ${quote(mark)} is not on a plain string, integer or boolean property`;
-    if (params.some(({ header }) => header.toLowerCase() === mark.toLowerCase())) return `it repeats the x-mcp-header ${quote(mark)}`;
+    const isSimple =
+      types.length > 0 && types.every((each) => each === "string" || each === "integer" || each === "boolean");
+    if (!path?.length || !isSimple)
+      return `its x-mcp-header ${quote(mark)} is not on a plain string, integer or boolean property`;
+    if (params.some(({ header }) => header.toLowerCase() === mark.toLowerCase()))
+      return `it repeats the x-mcp-header ${quote(mark)}`;
     params.push({ header: mark, path });
   }
   return params;
 }
 
 /** `path` is undefined once the walk has left the chain of `properties`. */
-function* marksIn(schema: Json | undefined, path: string[] | undefined): Generator<{ mark: Json; type: Json | undefined; path: string[] | undefined }> {
+function* marksIn(
+  schema: Json | undefined,
+  path: string[] | undefined,
+): Generator<{ mark: Json; type: Json | undefined; path: string[] | undefined }> {
   if (Array.isArray(schema)) for (const each of schema) yield* marksIn(each, undefined);
   if (!isObject(schema)) return;
   for (const [keyword, value = null] of Object.entries(schema)) {

@@ -16,10 +16,12 @@ export interface ToolTraits {
 
 /** Reads a fully parsed definition. A text says why the tool cannot be offered. */
 export function readTraits(name: string, definition: JsonObject): ToolTraits | string {
-  if (name === "" || name.length > MAX_NAME_LENGTH) return `its name is empty or longer than ${MAX_NAME_LENGTH} characters`;
+  if (name === "" || name.length > MAX_NAME_LENGTH)
+    return `its name is empty or longer than ${MAX_NAME_LENGTH} characters`;
   if (name !== visible(name)) return `its name ${quote(name)} has invisible characters`;
   const { inputSchema, outputSchema, execution } = definition;
-  if (isObject(execution) && execution.taskSupport === "required") return "it runs only as a task, and Wicket does not route tasks";
+  if (isObject(execution) && execution.taskSupport === "required")
+    return "it runs only as a task, and Wicket does not route tasks";
   // The official clients refuse a whole list for one such tool.
   if (inputSchema !== undefined && !(isObject(inputSchema) && (inputSchema.type ?? "object") === "object")) {
     return "its inputSchema does not describe an object";
@@ -41,7 +43,8 @@ export function presentTool(definition: JsonObject, name: string, traits: ToolTr
     name,
     inputSchema: inputSchema?.type ? definition.inputSchema : { type: "object", ...inputSchema },
     ...(execution?.taskSupport === "optional" && { execution: { ...execution, taskSupport: "forbidden" } }),
-    ...(traits.wrapsOutput && era === "legacy" && { outputSchema: wrapSchema(asObject(definition.outputSchema) ?? {}) }),
+    ...(traits.wrapsOutput &&
+      era === "legacy" && { outputSchema: wrapSchema(asObject(definition.outputSchema) ?? {}) }),
   };
 }
 
@@ -54,6 +57,8 @@ function movedReferences(value: Json): Json {
   if (Array.isArray(value)) return value.map(movedReferences);
   if (!isObject(value)) return value;
   const move = (key: string, member: Json): Json =>
-    key === "$ref" && typeof member === "string" ? member.replace(/^#(?=\/|$)/, "#/properties/result") : movedReferences(member);
+    key === "$ref" && typeof member === "string"
+      ? member.replace(/^#(?=\/|$)/, "#/properties/result")
+      : movedReferences(member);
   return Object.fromEntries(Object.entries(value).map(([key, member = null]) => [key, move(key, member)]));
 }

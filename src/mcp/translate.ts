@@ -10,7 +10,14 @@ import { type Era, IMPLEMENTATION, Meta, MODERN_VERSION, OLDEST_LEGACY_VERSION }
 /** Short, because a policy change must soon show. Calls are judged whatever list the client holds. */
 export const LIST_TTL_MS = 5000;
 
-const CACHEABLE = new Set(["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"]);
+const CACHEABLE = new Set([
+  "server/discover",
+  "tools/list",
+  "prompts/list",
+  "resources/list",
+  "resources/templates/list",
+  "resources/read",
+]);
 const HOP_BY_HOP_META = new Set<string>(Object.values(Meta));
 
 export interface ClientProfile {
@@ -64,7 +71,11 @@ export function resultForClient(result: JsonObject, method: string, version: str
 
 export function errorForClient(error: RpcFailure["error"], era: Era): RpcFailure["error"] {
   const isLegacyOnly = era === "modern" && error.code === ErrorCode.legacyResourceNotFound;
-  return { ...error, code: isLegacyOnly ? ErrorCode.invalidParams : error.code, message: asString(error.message) ?? "" };
+  return {
+    ...error,
+    code: isLegacyOnly ? ErrorCode.invalidParams : error.code,
+    message: asString(error.message) ?? "",
+  };
 }
 
 /** Legacy revisions allow only an object as structured content. The tool's schema is wrapped to match. */
@@ -83,7 +94,10 @@ function forOldestRevision(result: JsonObject): JsonObject {
     return { ...result, content: [{ type: "text", text: stringify(structuredContent) }] };
   }
   if (!mentionsLink(content ?? messages)) return result;
-  const inMessage = (message: Json): Json => ({ ...asObject(message), content: linkAsText(asObject(message)?.content ?? null) });
+  const inMessage = (message: Json): Json => ({
+    ...asObject(message),
+    content: linkAsText(asObject(message)?.content ?? null),
+  });
   return { ...result, content: asArray(content)?.map(linkAsText), messages: asArray(messages)?.map(inMessage) };
 }
 
@@ -94,7 +108,9 @@ export function mentionsLink(value: Json | undefined): boolean {
 
 function linkAsText(block: Json): Json {
   const { type, name, uri } = asObject(block) ?? {};
-  return type === "resource_link" ? { type: "text", text: `Resource ${asString(name) ?? ""}: ${asString(uri)}` } : block;
+  return type === "resource_link"
+    ? { type: "text", text: `Resource ${asString(name) ?? ""}: ${asString(uri)}` }
+    : block;
 }
 
 function nonEmpty(object: JsonObject): JsonObject | undefined {

@@ -1,12 +1,14 @@
+import { stringify } from "../json/stringify.ts";
 import { quote } from "../json/text.ts";
 import type { Json } from "../json/value.ts";
 import { type Charge, chargesFor } from "./charges.ts";
 import { Effort, Unjudgeable } from "./effort.ts";
-import type { InputSchema } from "./schema/input-schema.ts";
-import type { Entry, Policy, Predicate, ToolIdentity } from "./model.ts";
+import type { AfterRule, Entry, Policy, Predicate, ToolIdentity } from "./model.ts";
 import { describePredicate } from "./operators.ts";
 import { planFor } from "./plan.ts";
 import { holds } from "./predicate.ts";
+import type { InputSchema } from "./schema/input-schema.ts";
+import { findSecretInJson } from "./secrets.ts";
 
 const DEFAULT_APPROVAL_TIMEOUT_MS = 15 * 60_000;
 
@@ -18,17 +20,19 @@ export interface ToolCall {
 }
 
 export interface Refusal {
-  outcome: "denied" | "hidden";
+  outcome: "denied" | "hidden" | "held";
   rule: string;
   /** For the agent. */
   message: string;
 }
 
-/** The arguments pass. What is left depends on state: a person's approval, and the counters. */
+/** The arguments pass. What is left depends on state: the agent's earlier calls, a person's approval, and the counters. */
 export interface Permit {
   outcome: "allowed";
   rule: string;
   charges: Charge[];
+  after?: AfterRule[];
+  /** Set wherever a person may have to be asked. */
   approval?: ApprovalNeed;
   /** In shadow mode, what would have happened instead. */
   wouldOutcome?: string;
@@ -38,6 +42,8 @@ export interface ApprovalNeed {
   rule: string;
   reason: string | undefined;
   timeoutMs: number;
+  /** Only an `after` rule asks for it, and only if that comes into force. */
+  isConditional?: boolean;
 }
 
 export type Decision = Refusal | Permit;
@@ -48,7 +54,8 @@ export function needsSchema(policy: Policy, tool: ToolIdentity): boolean {
 
 export function decide(policy: Policy, call: ToolCall): Decision {
   const decision = enforce(policy, call);
-  return policy.mode === "shadow" ? inShadow(decision) : decision;
+  if (policy.mode === "enforce") return decision;
+  return planFor(policy, call.tool).held ? onHold(call.tool) : inShadow(decision);
 }
 
 /** Turns a refusal into a note in the log, and keeps the rehearsal off the real counters. */
@@ -57,18 +64,26 @@ export function inShadow(decision: Decision): Permit {
     return { outcome: "allowed", rule: decision.rule, charges: [], wouldOutcome: decision.outcome };
   }
   const charges = decision.charges.map((charge) => ({ ...charge, counter: `shadow:${charge.counter}` }));
-  if (!decision.approval) return { ...decision, charges };
-  return { outcome: "allowed", rule: decision.approval.rule, charges, wouldOutcome: "approval_pending" };
+  const { approval, ...permit } = decision;
+  if (!approval || approval.isConditional) return { ...permit, charges };
+  return { ...permit, rule: approval.rule, charges, wouldOutcome: "approval_pending" };
 }
 
 export function violation(rule: string, explanation: string): Refusal {
   return { outcome: "denied", rule, message: `Policy violation: ${explanation}` };
 }
 
+function onHold({ name }: ToolIdentity): Refusal {
+  const message = `${quote(name)} was not called: it is new, was redefined or looks unsafe, and is held until an operator has reviewed it. Tell the user.`;
+  return { outcome: "held", rule: "(held)", message };
+}
+
 function enforce(policy: Policy, call: ToolCall): Decision {
-  const { hidden, admittedBy, entries } = planFor(policy, call.tool);
+  const { hidden, held, admittedBy, entries } = planFor(policy, call.tool);
   if (hidden) return { outcome: "hidden", rule: "(hidden)", message: "The policy hides this tool." };
-  if (admittedBy === undefined) return violation("(default deny)", `the policy does not allow ${quote(call.tool.name)}.`);
+  if (held) return onHold(call.tool);
+  if (admittedBy === undefined)
+    return violation("(default deny)", `the policy does not allow ${quote(call.tool.name)}.`);
 
   const judge = new Judge(call, entries);
   try {
@@ -76,7 +91,14 @@ function enforce(policy: Policy, call: ToolCall): Decision {
       judge.action() ??
       judge.validate() ??
       judge.require() ??
-      judge.denyIf() ?? { outcome: "allowed", rule: admittedBy, approval: judge.approval(), charges: judge.charges() }
+      judge.denyIf() ??
+      judge.secrets() ?? {
+        outcome: "allowed",
+        rule: admittedBy,
+        after: judge.after(),
+        approval: judge.approval(),
+        charges: judge.charges(),
+      }
     );
   } catch (error) {
     if (!(error instanceof Unjudgeable)) throw error;
@@ -131,13 +153,27 @@ class Judge {
     return undefined;
   }
 
+  secrets(): Refusal | undefined {
+    const entry = this.entries.find(({ secrets }) => secrets.deniesArguments);
+    const kind = entry && findSecretInJson(stringify(this.call.args));
+    if (!kind) return undefined;
+    this.current = { rule: `${entry.rule}/secrets` };
+    return this.refuse(`its arguments carry a credential (${kind}). Leave it out.`);
+  }
+
+  after(): AfterRule[] | undefined {
+    return this.entries.some(({ after }) => after.length > 0) ? this.entries.flatMap(({ after }) => after) : undefined;
+  }
+
   approval(): ApprovalNeed | undefined {
-    const [need] = this.entries.flatMap(({ rule, action, reason, approveIf }) => [
+    const [certain] = this.entries.flatMap(({ rule, action, reason, approveIf }) => [
       ...(action === "require_approval" ? [{ rule: `${rule}/action`, reason }] : []),
       ...approveIf
         .filter((predicate) => this.holds(predicate, "approve_if"))
         .map((predicate) => ({ rule: predicate.rule, reason: predicate.onDeny })),
     ]);
+    const possible = this.after()?.find(({ action }) => action === "require_approval");
+    const need = certain ?? (possible && { rule: possible.rule, reason: possible.reason, isConditional: true });
     if (!need) return undefined;
     const timeouts = this.entries.flatMap(({ approvalTimeoutMs }) => approvalTimeoutMs ?? []);
     return { ...need, timeoutMs: timeouts.length > 0 ? Math.min(...timeouts) : DEFAULT_APPROVAL_TIMEOUT_MS };

@@ -7,7 +7,8 @@ import { maskSecrets, maskSecretsInJson } from "./secrets.ts";
 export const MAX_LOGGED_KEYS = 64;
 const MAX_KEY_LENGTH = 100;
 const MAX_LOGGED_CHARACTERS = 16 * 1024;
-const SECRET_KEY = /pass(?:word|wd|phrase)|^(?:pass|pwd)$|secret|token$|(?:api|private|access)[_-]?key|authorization|cookie|credential/i;
+const SECRET_KEY =
+  /pass(?:word|wd|phrase)|^(?:pass|pwd)$|secret|token$|(?:api|private|access)[_-]?key|authorization|cookie|credential/i;
 
 export function argumentKeys(args: Json): string[] {
   const keys = Object.keys(asObject(args) ?? {}).slice(0, MAX_LOGGED_KEYS);

@@ -10,12 +10,17 @@ export interface Policy {
   mode: "enforce" | "shadow";
   hide: NameIndex<string>;
   tools: NameIndex<Entry>;
+  categories: Partial<Record<Category, Entry[]>>;
   allTools: Entry[];
+  onToolChange: "hold" | "hold_risky" | "allow";
   resources: Patterns;
   prompts: Patterns;
   approvalWaitMs: number;
   logArguments: "keys" | "values";
 }
+
+export const CATEGORIES = ["Read", "Write", "Execute", "Destructive", "Financial", "Other"] as const;
+export type Category = (typeof CATEGORIES)[number];
 
 /** Values by tool name. Exact names cost one lookup however many there are. */
 export interface NameIndex<T> {
@@ -41,6 +46,17 @@ export interface Entry {
   approveIf: Predicate[];
   limits: Limit[];
   approvalTimeoutMs: number | undefined;
+  after: AfterRule[];
+  secrets: { deniesArguments: boolean; redactsResults: boolean };
+}
+
+/** Plain data, since it travels to the object that knows what the agent has called. */
+export interface AfterRule {
+  rule: string;
+  tools: string[];
+  withinMs: number;
+  action: "deny" | "require_approval";
+  reason: string | undefined;
 }
 
 export interface Predicate {
@@ -79,6 +95,10 @@ export interface ToolIdentity {
   aliases?: string[];
   /** Where one tool has several names, the one that its `rate_limit` counts under. */
   countedAs?: string;
+  /** Absent counts as Other. */
+  category?: Category;
+  /** Set while nobody has accepted its present definition. `risky` is what `hold_risky` holds. */
+  unreviewed?: "changed" | "risky";
 }
 
 export interface Problem {
@@ -92,5 +112,5 @@ export function allValues<T>(index: NameIndex<T>): T[] {
 }
 
 export function allEntries(policy: Policy): Entry[] {
-  return [...allValues(policy.tools), ...policy.allTools];
+  return [...allValues(policy.tools), ...Object.values(policy.categories).flat(), ...policy.allTools];
 }

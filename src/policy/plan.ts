@@ -3,6 +3,7 @@ import type { Entry, NameIndex, Policy, ToolIdentity } from "./model.ts";
 /** What a policy says of one tool before any argument is seen. */
 export interface Plan {
   hidden: boolean;
+  held: boolean;
   /** The rule that lets the tool past `default: deny`. */
   admittedBy: string | undefined;
   entries: Entry[];
@@ -22,15 +23,25 @@ export function planFor(policy: Policy, tool: ToolIdentity): Plan {
 }
 
 export function isListed(policy: Policy, tool: ToolIdentity): boolean {
-  if (policy.mode === "shadow") return true;
-  const { hidden, admittedBy } = planFor(policy, tool);
-  return !hidden && admittedBy !== undefined;
+  const { hidden, held, admittedBy } = planFor(policy, tool);
+  return !held && (policy.mode === "shadow" || (!hidden && admittedBy !== undefined));
 }
 
-function makePlan(policy: Policy, { name, aliases = [] }: ToolIdentity): Plan {
-  const admitting = lookUp(policy.tools, name);
+export function isHeld({ onToolChange }: Pick<Policy, "onToolChange">, { unreviewed }: ToolIdentity): boolean {
+  return onToolChange === "hold" ? unreviewed !== undefined : onToolChange === "hold_risky" && unreviewed === "risky";
+}
+
+/** Apart from the decision, because shadow mode does not lift it. */
+export function redactsResults(policy: Policy, tool: ToolIdentity): boolean {
+  return planFor(policy, tool).entries.some(({ secrets }) => secrets.redactsResults);
+}
+
+function makePlan(policy: Policy, tool: ToolIdentity): Plan {
+  const { name, aliases = [], category = "Other" } = tool;
+  const isNamed = policy.tools.exact.has(name);
+  const admitting = [...lookUp(policy.tools, name), ...(isNamed ? [] : (policy.categories[category] ?? []))];
   // A prefix dodges nothing: other names restrict a tool and never admit it, unless an entry names it exactly.
-  const restricting = policy.tools.exact.has(name) ? [] : aliases;
+  const restricting = isNamed ? [] : aliases;
   const entries = new Set([
     ...admitting,
     ...restricting.flatMap((alias) => lookUp(policy.tools, alias)),
@@ -40,6 +51,7 @@ function makePlan(policy: Policy, { name, aliases = [] }: ToolIdentity): Plan {
     hidden:
       [name, ...restricting].some((each) => lookUp(policy.hide, each).length > 0) ||
       [...entries].some(({ action }) => action === "hide"),
+    held: isHeld(policy, tool),
     admittedBy: admitting[0]?.rule ?? (policy.default === "allow" ? "(default allow)" : undefined),
     entries: [...entries],
   };

@@ -25,13 +25,17 @@ export function isLoopback({ hostname }: URL): boolean {
 /** Throws `UrlRefused`. Its message never holds the path or query, which may carry a secret. */
 export function checkUrl(text: string, reach: Reach): URL {
   const url = URL.parse(text);
-  if (!url || !["https:", "http:"].includes(url.protocol)) throw new UrlRefused("The URL must be a full http or https URL.");
-  if (url.username || url.password) throw new UrlRefused("The URL must not hold a user name or password. Send them in a header.");
+  if (!url || !["https:", "http:"].includes(url.protocol))
+    throw new UrlRefused("The URL must be a full http or https URL.");
+  if (url.username || url.password)
+    throw new UrlRefused("The URL must not hold a user name or password. Send them in a header.");
   const range = rangeOf(url.hostname);
   if (reach === "all" || (reach === "loopback" && range === "loopback")) return url;
   if (range === "unicast" && url.protocol === "https:") return url;
   const fault = range === "unicast" ? "is not HTTPS" : "is not a public address";
-  throw new UrlRefused(`${quote(url.origin)} ${fault}. Only public HTTPS is allowed unless ALLOW_PRIVATE_URLS says otherwise.`);
+  throw new UrlRefused(
+    `${quote(url.origin)} ${fault}. Only public HTTPS is allowed unless ALLOW_PRIVATE_URLS says otherwise.`,
+  );
 }
 
 /** The only way out of the gateway. Redirects are followed within the origin, so credentials never leave it. */
@@ -46,7 +50,10 @@ export async function guardedFetch(target: string, init: RequestInit, reach: Rea
 
     const next = URL.parse(location, url.href);
     if (next?.origin !== url.origin || next.username || next.password) {
-      throw new UrlRefused(`It redirects to another origin, ${quote(next?.origin ?? "")}, which is not followed.`, true);
+      throw new UrlRefused(
+        `It redirects to another origin, ${quote(next?.origin ?? "")}, which is not followed.`,
+        true,
+      );
     }
     if (redirects === MAX_REDIRECTS) throw new UrlRefused(`It redirects more than ${MAX_REDIRECTS} times.`, true);
     // 303 says that the request was carried out and the answer is elsewhere, so it must not be sent again.

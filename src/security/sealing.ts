@@ -25,8 +25,15 @@ export class Sealer {
     if (Sealer.current?.secret === secret) return Sealer.current.sealer;
     const material = await crypto.subtle.importKey("raw", utf8.encode(secret), "HKDF", false, ["deriveBits"]);
     const derive = (purpose: string, bits: number): Promise<ArrayBuffer> =>
-      crypto.subtle.deriveBits({ name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info: utf8.encode(purpose) }, material, bits);
-    const key = await crypto.subtle.importKey("raw", await derive("wicket sealing", 256), "AES-GCM", false, ["encrypt", "decrypt"]);
+      crypto.subtle.deriveBits(
+        { name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info: utf8.encode(purpose) },
+        material,
+        bits,
+      );
+    const key = await crypto.subtle.importKey("raw", await derive("wicket sealing", 256), "AES-GCM", false, [
+      "encrypt",
+      "decrypt",
+    ]);
     const sealer = new Sealer(key, toHex(new Uint8Array(await derive("wicket key id", 32))));
     Sealer.current = { secret, sealer };
     return sealer;
@@ -34,14 +41,19 @@ export class Sealer {
 
   async seal(text: string, context: string): Promise<string> {
     const iv = randomBytes(IV_BYTES);
-    const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv, additionalData: utf8.encode(context) }, this.key, utf8.encode(text));
+    const sealed = await crypto.subtle.encrypt(
+      { name: "AES-GCM", iv, additionalData: utf8.encode(context) },
+      this.key,
+      utf8.encode(text),
+    );
     return [FORMAT, this.keyId, toBase64Url(iv), toBase64Url(new Uint8Array(sealed))].join(".");
   }
 
   async open(sealed: string, context: string): Promise<string> {
     const [format, keyId, iv = "", data = "", excess] = sealed.split(".");
     if (format !== FORMAT || excess !== undefined) throw new SealError("The sealed text has an unknown format.");
-    if (keyId !== this.keyId) throw new SealError("SEALING_KEY is not the key that the stored secrets were sealed with.");
+    if (keyId !== this.keyId)
+      throw new SealError("SEALING_KEY is not the key that the stored secrets were sealed with.");
     try {
       const bytes = fromBase64(data);
       // Base64's last character has spare bits, and a text that differs there is not ours either.

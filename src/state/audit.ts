@@ -27,13 +27,24 @@ export class AuditTrail {
   constructor(private readonly db: Database) {}
 
   record({ actor, action }: Act, target: string, details: object = {}, time = Date.now()): void {
-    this.db.put("audit", { time, actor: actor.id, actor_name: actor.name, action, target, details: JSON.stringify(details) });
+    this.db.put("audit", {
+      time,
+      actor: actor.id,
+      actor_name: actor.name,
+      action,
+      target,
+      details: JSON.stringify(details),
+    });
   }
 
   /** Newest first. */
   page(limit: number, before = Number.MAX_SAFE_INTEGER): AuditRow[] {
     return this.db
-      .all<Omit<AuditRow, "details"> & { details: string }>("SELECT * FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?", before, limit)
+      .all<Omit<AuditRow, "details"> & { details: string }>(
+        "SELECT * FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?",
+        before,
+        limit,
+      )
       .map((row) => ({ ...row, details: JSON.parse(row.details) }));
   }
 }

@@ -80,7 +80,8 @@ export class Database {
       sql.exec("CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID");
       const applied = Number(sql.exec("SELECT value FROM facts WHERE name = 'schema'").toArray()[0]?.value ?? 0);
       const known = this.migrations.length;
-      if (applied > known) throw new Error(`The stored schema is version ${applied}, and this release knows only ${known}.`);
+      if (applied > known)
+        throw new Error(`The stored schema is version ${applied}, and this release knows only ${known}.`);
       for (const migration of this.migrations.slice(applied)) sql.exec(migration);
       if (applied < known) sql.exec("INSERT OR REPLACE INTO facts VALUES ('schema', ?)", String(known));
     });

@@ -20,11 +20,19 @@ export class SqlLedger implements Ledger {
   }
 
   last(counter: string): Spend | undefined {
-    return toSpend(this.db.one<Row>(`SELECT ${COLUMNS} FROM spends WHERE counter = ? ORDER BY expires_at DESC LIMIT 1`, counter));
+    return toSpend(
+      this.db.one<Row>(`SELECT ${COLUMNS} FROM spends WHERE counter = ? ORDER BY expires_at DESC LIMIT 1`, counter),
+    );
   }
 
   put(counter: string, { expiresAt, amount, through }: Spend): void {
-    this.db.run("INSERT OR REPLACE INTO spends VALUES (?, ?, ?, ?)", counter, expiresAt, String(amount), String(through));
+    this.db.run(
+      "INSERT OR REPLACE INTO spends VALUES (?, ?, ?, ?)",
+      counter,
+      expiresAt,
+      String(amount),
+      String(through),
+    );
   }
 
   /** Drops what no longer counts, and returns when the last of the rest expires. It reads the whole table. */

@@ -19,7 +19,10 @@ export function policyKey(workspace: string, policy: string): string {
 }
 
 export async function readKvPolicy(env: Env, key: string): Promise<KvPolicy> {
-  const { value, metadata } = await env.POLICIES.getWithMetadata<{ revision?: unknown }>(key, { type: "arrayBuffer", cacheTtl: CACHE_TTL_SECONDS });
+  const { value, metadata } = await env.POLICIES.getWithMetadata<{ revision?: unknown }>(key, {
+    type: "arrayBuffer",
+    cacheTtl: CACHE_TTL_SECONDS,
+  });
   return {
     // A longer text is invalid anyway, and this much of it shows that.
     content: value?.slice(0, 1024 * 1024 + 1) ?? null,

@@ -43,12 +43,20 @@ export function answerAlone({ id, method }: RpcRequest): RpcResponse {
 }
 
 /** Passes a legacy server's messages on, and tells it if the request is abandoned: closing a stream does not. */
-export async function* cancellable(channel: Channel, { id, method }: RpcRequest, signal: AbortSignal, messages: AsyncIterable<Message>): AsyncGenerator<Message> {
+export async function* cancellable(
+  channel: Channel,
+  { id, method }: RpcRequest,
+  signal: AbortSignal,
+  messages: AsyncIterable<Message>,
+): AsyncGenerator<Message> {
   try {
     yield* messages;
   } catch (error) {
     if (signal.aborted && method !== "initialize") {
-      const cancel = notification("notifications/cancelled", { requestId: id, reason: typeof signal.reason === "string" ? signal.reason : undefined });
+      const cancel = notification("notifications/cancelled", {
+        requestId: id,
+        reason: typeof signal.reason === "string" ? signal.reason : undefined,
+      });
       await withDeadline(2000, (sending) => channel.send(cancel, sending)).catch(() => undefined);
     }
     throw error;

@@ -8,7 +8,8 @@ import { UrlRefused } from "../security/outbound.ts";
  */
 export type Delivery = "not_sent" | "refused" | "unknown";
 
-export type FailureCause = "unreachable" | "timeout" | "credentials" | "session_lost" | "http" | "protocol" | "outdated" | "url";
+export type FailureCause =
+  "unreachable" | "timeout" | "credentials" | "session_lost" | "http" | "protocol" | "outdated" | "url";
 
 export interface FailureData {
   kind: FailureCause;
@@ -31,9 +32,14 @@ export class UpstreamFailure extends Error implements FailureData {
   static from(error: unknown): UpstreamFailure {
     if (error instanceof UpstreamFailure) return error;
     if (error instanceof UrlRefused) {
-      return new UpstreamFailure("url", error.afterRedirect ? "refused" : "not_sent", `cannot be used. ${error.message.slice(0, -1)}`);
+      return new UpstreamFailure(
+        "url",
+        error.afterRedirect ? "refused" : "not_sent",
+        `cannot be used. ${error.message.slice(0, -1)}`,
+      );
     }
-    if (error instanceof Error && error.name === "TimeoutError") return new UpstreamFailure("timeout", "unknown", "did not answer in time");
+    if (error instanceof Error && error.name === "TimeoutError")
+      return new UpstreamFailure("timeout", "unknown", "did not answer in time");
     // A refused connection and one that broke mid-call look the same from here.
     return new UpstreamFailure("unreachable", "unknown", "could not be reached, or dropped the connection");
   }
@@ -63,7 +69,8 @@ export function sessionLost(): UpstreamFailure {
 
 export function httpFailure(status: number, detail = ""): UpstreamFailure {
   // The number stays out of the text: clients take any mention of 401 or 403 for trouble with their own login.
-  if (status === 401 || status === 403) return new UpstreamFailure("credentials", "refused", "refused the gateway's credentials", status);
+  if (status === 401 || status === 403)
+    return new UpstreamFailure("credentials", "refused", "refused the gateway's credentials", status);
   const delivery = status >= 400 && status < 500 && status !== 408 && status !== 499 ? "refused" : "unknown";
   return new UpstreamFailure("http", delivery, `answered HTTP ${status}${detail && `: ${detail}`}`, status);
 }

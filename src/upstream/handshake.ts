@@ -29,15 +29,25 @@ export interface Handshake {
 }
 
 /** Opens a session with a legacy server. */
-export async function handshake(endpoint: Endpoint, transport: "legacy" | "sse", greeting: Greeting, signal: AbortSignal): Promise<Handshake> {
+export async function handshake(
+  endpoint: Endpoint,
+  transport: "legacy" | "sse",
+  greeting: Greeting,
+  signal: AbortSignal,
+): Promise<Handshake> {
   const http = transport === "legacy" ? new HttpChannel(endpoint) : undefined;
   const channel = http ?? (await SseChannel.open(endpoint, signal));
   try {
-    const params = { protocolVersion: NEWEST_LEGACY_VERSION, capabilities: greeting.capabilities, clientInfo: IMPLEMENTATION };
+    const params = {
+      protocolVersion: NEWEST_LEGACY_VERSION,
+      capabilities: greeting.capabilities,
+      clientInfo: IMPLEMENTATION,
+    };
     const hello = await onceMoreIfDropped(() => roundTrip(channel, newRequest("initialize", params), signal));
     const result = resultOf(hello, "initialize");
     const version = asString(result.protocolVersion) ?? "";
-    if (!SERVER_VERSIONS.includes(version)) throw protocolFailure(`speaks protocol version ${quote(version)}, which Wicket does not`);
+    if (!SERVER_VERSIONS.includes(version))
+      throw protocolFailure(`speaks protocol version ${quote(version)}, which Wicket does not`);
     if (http) http.version = version;
 
     await channel.send(notification("notifications/initialized"), signal);

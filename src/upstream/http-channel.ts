@@ -1,4 +1,13 @@
-import { idKey, isResponse, type Message, type RpcFailure, type RpcNotification, type RpcRequest, type RpcResponse, serialize } from "../mcp/jsonrpc.ts";
+import {
+  idKey,
+  isResponse,
+  type Message,
+  type RpcFailure,
+  type RpcNotification,
+  type RpcRequest,
+  type RpcResponse,
+  serialize,
+} from "../mcp/jsonrpc.ts";
 import { standardHeaders } from "../mcp/mirrored-headers.ts";
 import { MODERN_VERSION } from "../mcp/revisions.ts";
 import type { StreamPosition } from "../mcp/sse.ts";
@@ -20,11 +29,16 @@ export class HttpChannel implements Channel {
   ) {}
 
   request(message: RpcRequest, signal: AbortSignal, headers: Record<string, string> = {}): AsyncIterable<Message> {
-    if (this.version === MODERN_VERSION) return this.exchange(message, signal, { ...headers, ...standardHeaders(message) });
+    if (this.version === MODERN_VERSION)
+      return this.exchange(message, signal, { ...headers, ...standardHeaders(message) });
     return cancellable(this, message, signal, this.exchange(message, signal));
   }
 
-  private async *exchange(message: RpcRequest, signal: AbortSignal, headers?: Record<string, string>): AsyncGenerator<Message> {
+  private async *exchange(
+    message: RpcRequest,
+    signal: AbortSignal,
+    headers?: Record<string, string>,
+  ): AsyncGenerator<Message> {
     let response: Response | undefined = await this.post(message, signal, headers);
     if (!response.ok) {
       yield { ...(await this.errorIn(response, signal)), id: message.id, turnedAway: true };
@@ -73,7 +87,10 @@ export class HttpChannel implements Channel {
   }
 
   /** A legacy server may hang up before it answers, and then continues on a GET. The call itself is never repeated. */
-  private async resume({ lastEventId, retryMs = RETRY_MS.usual }: StreamPosition, signal: AbortSignal): Promise<Response | undefined> {
+  private async resume(
+    { lastEventId, retryMs = RETRY_MS.usual }: StreamPosition,
+    signal: AbortSignal,
+  ): Promise<Response | undefined> {
     if (!lastEventId || this.version === MODERN_VERSION) return undefined;
     for (let attempt = 0; attempt < MAX_FAILED_RESUMPTIONS && !signal.aborted; attempt++) {
       await pause(Math.min(Math.max(retryMs, RETRY_MS.least), RETRY_MS.most), signal);
@@ -112,7 +129,11 @@ export class HttpChannel implements Channel {
   }
 
   private get(signal: AbortSignal, extra: Record<string, string> = {}): Promise<Response> {
-    return this.endpoint.fetch({ method: "GET", headers: { ...extra, ...this.sessionHeaders(), accept: "text/event-stream" }, signal });
+    return this.endpoint.fetch({
+      method: "GET",
+      headers: { ...extra, ...this.sessionHeaders(), accept: "text/event-stream" },
+      signal,
+    });
   }
 
   private sessionHeaders(): Record<string, string> {

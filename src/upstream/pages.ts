@@ -19,12 +19,15 @@ export async function drainPages(key: string, readPage: (params: JsonObject) => 
     // An empty string is a cursor, but some servers mean "no more" by it, and then start again.
     if (cursor === "" && stringify(page[0] ?? null) === stringify(items[0] ?? null)) return items;
     characters += stringify(listed).length;
-    if (items.length + page.length > MAX_LIST_ITEMS) throw protocolFailure(`lists more ${key} than the limit of ${MAX_LIST_ITEMS.toLocaleString("en-US")}`);
-    if (characters > MAX_LIST_CHARACTERS) throw protocolFailure(`lists ${key} that are larger together than the limit of 24 MiB`);
+    if (items.length + page.length > MAX_LIST_ITEMS)
+      throw protocolFailure(`lists more ${key} than the limit of ${MAX_LIST_ITEMS.toLocaleString("en-US")}`);
+    if (characters > MAX_LIST_CHARACTERS)
+      throw protocolFailure(`lists ${key} that are larger together than the limit of 24 MiB`);
     items.push(...page);
 
     if (typeof nextCursor !== "string") return items;
-    if (cursors.has(nextCursor) || cursors.size > items.length + 100) throw protocolFailure(`pages its ${key} without end, after ${plural(cursors.size + 1, "page")}`);
+    if (cursors.has(nextCursor) || cursors.size > items.length + 100)
+      throw protocolFailure(`pages its ${key} without end, after ${plural(cursors.size + 1, "page")}`);
     cursors.add(nextCursor);
     cursor = nextCursor;
   }

@@ -28,14 +28,19 @@ export class SseChannel implements Channel {
   }
 
   private static async connect(endpoint: Endpoint, lifetime: AbortController): Promise<SseChannel> {
-    const response = await endpoint.fetch({ method: "GET", headers: { accept: "text/event-stream" }, signal: lifetime.signal });
+    const response = await endpoint.fetch({
+      method: "GET",
+      headers: { accept: "text/event-stream" },
+      signal: lifetime.signal,
+    });
     if (!response.ok) throw httpFailure(response.status);
     if (!isStream(response)) throw protocolFailure("did not open an event stream");
     const events = endpoint.events(response);
     for (let next = await events.next(); !next.done; next = await events.next()) {
       if (next.value.event !== "endpoint") continue;
       const postUrl = URL.parse(next.value.data.trim(), response.url || endpoint.address.url);
-      if (postUrl?.origin !== new URL(endpoint.address.url).origin) throw protocolFailure("named an endpoint at another origin");
+      if (postUrl?.origin !== new URL(endpoint.address.url).origin)
+        throw protocolFailure("named an endpoint at another origin");
       const channel = new SseChannel(endpoint, postUrl.href, lifetime);
       void channel.pump(events);
       return channel;
@@ -52,7 +57,13 @@ export class SseChannel implements Channel {
 
   async send(message: Message, signal: AbortSignal): Promise<void> {
     if (this.lifetime.signal.aborted) throw sessionLost();
-    const response = await this.endpoint.fetch({ method: "POST", url: this.postUrl, headers: {}, body: serialize(message), signal });
+    const response = await this.endpoint.fetch({
+      method: "POST",
+      url: this.postUrl,
+      headers: {},
+      body: serialize(message),
+      signal,
+    });
     await discard(response);
     if (!response.ok) throw response.status === 404 ? sessionLost() : httpFailure(response.status);
   }
@@ -79,7 +90,8 @@ export class SseChannel implements Channel {
     let failure = new UpstreamFailure("unreachable", "unknown", "closed its stream");
     try {
       for await (const message of this.endpoint.messagesIn(events)) {
-        if (!this.switchboard.route(message) && message.kind === "request") await this.send(answerAlone(message), this.lifetime.signal);
+        if (!this.switchboard.route(message) && message.kind === "request")
+          await this.send(answerAlone(message), this.lifetime.signal);
       }
     } catch (error) {
       failure = UpstreamFailure.from(error);

@@ -25,7 +25,14 @@ export interface ServerProfile {
   version: string;
   info: { name: string; version: string };
   instructions: string | undefined;
-  offers: { resources: boolean; subscribe: boolean; prompts: boolean; completions: boolean; logging: boolean; listChanged: boolean };
+  offers: {
+    resources: boolean;
+    subscribe: boolean;
+    prompts: boolean;
+    completions: boolean;
+    logging: boolean;
+    listChanged: boolean;
+  };
 }
 
 export interface Survey {
@@ -67,14 +74,19 @@ async function tryModern(endpoint: Endpoint, greeting: Greeting, signal: AbortSi
   const response = await onceMoreIfDropped(() => roundTrip(channel, discover, signal)).catch((error: unknown) => {
     if (provesNothing(error)) throw error;
   });
-  if (response?.kind !== "result" || !asArray(response.result.supportedVersions)?.includes(MODERN_VERSION)) return undefined;
+  if (response?.kind !== "result" || !asArray(response.result.supportedVersions)?.includes(MODERN_VERSION))
+    return undefined;
   const { result } = response;
   const profile = profileOf({ serverInfo: metaOf(result)[Meta.serverInfo], ...result }, "modern", MODERN_VERSION);
   return { channel, profile: { ...profile, alsoLegacy: await keepsLegacySessions(endpoint, greeting, signal) } };
 }
 
 async function keepsLegacySessions(endpoint: Endpoint, greeting: Greeting, outer: AbortSignal): Promise<boolean> {
-  const opened = await withDeadline(SIDE_PROBE_MS, (signal) => handshake(endpoint, "legacy", greeting, signal), outer).catch(() => undefined);
+  const opened = await withDeadline(
+    SIDE_PROBE_MS,
+    (signal) => handshake(endpoint, "legacy", greeting, signal),
+    outer,
+  ).catch(() => undefined);
   await opened?.channel.close();
   return opened?.sessionId !== undefined;
 }

@@ -94,7 +94,8 @@ export class Switchboard {
       return [running.findLast(({ progressToken }) => progressToken === idKey(message.params.progressToken ?? null))];
     }
     // Nothing says which call a question or a log line is about. The newest is the likeliest.
-    if (message.kind === "request" || message.method === "notifications/message") return [running.at(-1) ?? listeners.at(-1)];
+    if (message.kind === "request" || message.method === "notifications/message")
+      return [running.at(-1) ?? listeners.at(-1)];
     return listeners.length > 0 ? listeners : [running.at(-1)];
   }
 }

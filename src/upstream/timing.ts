@@ -16,7 +16,11 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
  * Runs `work` with a signal that aborts after `ms`, or when `outer` does. Unlike `AbortSignal.timeout` it leaves no
  * timer behind, which would keep a request's memory, or a whole Durable Object, alive.
  */
-export async function withDeadline<T>(ms: number, work: (signal: AbortSignal) => Promise<T>, outer?: AbortSignal): Promise<T> {
+export async function withDeadline<T>(
+  ms: number,
+  work: (signal: AbortSignal) => Promise<T>,
+  outer?: AbortSignal,
+): Promise<T> {
   const controller = new AbortController();
   const timer = setTimeout(() => controller.abort(new DOMException("Timed out", "TimeoutError")), ms);
   const follow = (): void => controller.abort(outer?.reason);

@@ -11,8 +11,14 @@ const texts = new LRUCache<string, string>({ maxSize: 8_000_000, sizeCalculation
 const schemas = new LRUCache<string, InputSchema>({ maxSize: 2_000_000 });
 
 /** A definition is undefined if the workspace has just replaced it. Its members are left raw. */
-export async function definitionsOf(env: Env, workspaceId: string, routes: Route[]): Promise<(JsonObject | undefined)[]> {
-  return (await textsOf(env, workspaceId, routes)).map((text) => (text === undefined ? undefined : asObject(parseJson(text, { levels: 1 }))));
+export async function definitionsOf(
+  env: Env,
+  workspaceId: string,
+  routes: Route[],
+): Promise<(JsonObject | undefined)[]> {
+  return (await textsOf(env, workspaceId, routes)).map((text) =>
+    text === undefined ? undefined : asObject(parseJson(text, { levels: 1 })),
+  );
 }
 
 export async function inputSchemaOf(env: Env, workspaceId: string, route: Route): Promise<InputSchema | undefined> {

@@ -33,7 +33,12 @@ const policies = new LRUCache<string, Cached>({ maxSize: CAPACITY, sizeCalculati
 const loads = new SharedLoads<PolicyView>();
 
 /** `name` is a named policy's, or empty for the workspace's own. Throws if KV cannot be read. */
-export async function policyView(env: Env, background: Background, workspace: WorkspaceView, name: string): Promise<PolicyView> {
+export async function policyView(
+  env: Env,
+  background: Background,
+  workspace: WorkspaceView,
+  name: string,
+): Promise<PolicyView> {
   const key = `${workspace.id} ${name}`;
   const cached = policies.get(key);
   const age = cached && cached.workspaceRevision >= workspace.revision ? Date.now() - cached.readAt : Infinity;
@@ -60,14 +65,23 @@ async function load(env: Env, workspace: WorkspaceView, name: string, key: strin
     entry = { view, size, seen, readAt, workspaceRevision: workspace.revision, until: inForce.until ?? Infinity };
   }
   const newest = policies.get(key);
-  if (!newest || (newest.workspaceRevision <= entry.workspaceRevision && newest.readAt <= readAt)) policies.set(key, { ...entry, readAt });
+  if (!newest || (newest.workspaceRevision <= entry.workspaceRevision && newest.readAt <= readAt))
+    policies.set(key, { ...entry, readAt });
   return entry.view;
 }
 
 async function compile(name: string, { revision, content }: PolicyInForce): Promise<PolicyView> {
   const label = policyLabel(name);
   const which = name === "" ? "the workspace's policy" : `the policy "${name}"`;
-  if (!content) return { label, revision, fault: violation("(no policy)", `${which} is missing: with no policy every call is refused. Tell the gateway's operator.`) };
+  if (!content)
+    return {
+      label,
+      revision,
+      fault: violation(
+        "(no policy)",
+        `${which} is missing: with no policy every call is refused. Tell the gateway's operator.`,
+      ),
+    };
   const reading = await readPolicy(new Uint8Array(content));
   if (reading.valid) return { label, revision, rules: reading.policy };
   const explanation = `${which} is invalid, so every call is refused. Tell the gateway's operator: ${summarize(reading.errors)}`;

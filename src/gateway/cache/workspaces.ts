@@ -39,7 +39,8 @@ export class WorkspaceView {
   }
 
   async endpoint(env: Env, { name, sealed_address }: Server): Promise<Endpoint> {
-    const endpoint = this.endpoints.get(name) ?? new Endpoint(await openAddress(env, this.id, name, sealed_address), reachOf(env));
+    const endpoint =
+      this.endpoints.get(name) ?? new Endpoint(await openAddress(env, this.id, name, sealed_address), reachOf(env));
     this.endpoints.set(name, endpoint);
     return endpoint;
   }
@@ -52,7 +53,12 @@ const views = new LRUCache<string, WorkspaceView>({
 const loads = new SharedLoads<WorkspaceView | undefined>();
 
 /** The workspace at `revision` or later; undefined if it has been deleted. */
-export async function workspaceView(env: Env, background: Background, id: string, revision: number): Promise<WorkspaceView | undefined> {
+export async function workspaceView(
+  env: Env,
+  background: Background,
+  id: string,
+  revision: number,
+): Promise<WorkspaceView | undefined> {
   const cached = views.get(id);
   if (cached && cached.revision >= revision) return cached;
   return loads.run(`${id} ${revision}`, background, async () => {

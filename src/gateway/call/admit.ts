@@ -63,11 +63,20 @@ function reportWaiting(exchange: Exchange): Promise<void> {
   if (progressToken === undefined) return exchange.reply.beat();
   // Progress must rise, and the server's own comes after. These steps stay far below any that it would report.
   exchange.ownProgress = (exchange.ownProgress ?? 0) + 2 ** -30;
-  const params = { progressToken, progress: exchange.ownProgress, message: "Waiting for a person to approve this call." };
+  const params = {
+    progressToken,
+    progress: exchange.ownProgress,
+    message: "Waiting for a person to approve this call.",
+  };
   return exchange.reply.send(notification("notifications/progress", params));
 }
 
-async function attempt(exchange: Exchange, judge: Judge, continuation: Continuation | undefined, waitingFor?: string): Promise<Entry | Waiting> {
+async function attempt(
+  exchange: Exchange,
+  judge: Judge,
+  continuation: Continuation | undefined,
+  waitingFor?: string,
+): Promise<Entry | Waiting> {
   for (const pauseMs of [...ID_REUSE_PAUSES_MS, 0]) {
     const entry = await present(exchange, judge, continuation, waitingFor);
     if (entry) return entry;
@@ -77,13 +86,20 @@ async function attempt(exchange: Exchange, judge: Judge, continuation: Continuat
 }
 
 /** The one object call that a usual call waits for. Undefined if the request's id is in use. */
-async function present(exchange: Exchange, judge: Judge, continuation: Continuation | undefined, waitingFor?: string): Promise<Entry | Waiting | undefined> {
+async function present(
+  exchange: Exchange,
+  judge: Judge,
+  continuation: Continuation | undefined,
+  waitingFor?: string,
+): Promise<Entry | Waiting | undefined> {
   const { visit, listener } = exchange;
   const { value } = await visit.decide<Entry | Waiting | undefined>(async (view, caller) => {
     const judgement = await judge(view);
     if ("refusal" in judgement) {
       const answer = await visit.agent.record(caller, judgement.facts, "not_sent");
-      return "value" in answer ? { ...answer, value: { kind: "refused", refusal: answer.value ?? judgement.refusal } } : answer;
+      return "value" in answer
+        ? { ...answer, value: { kind: "refused", refusal: answer.value ?? judgement.refusal } }
+        : answer;
     }
 
     const { destination, facts } = judgement;
@@ -103,7 +119,12 @@ async function present(exchange: Exchange, judge: Judge, continuation: Continuat
   return value;
 }
 
-function entryOf(admission: Admission, view: View, destination: Destination, waitMs: number): Entry | Waiting | undefined {
+function entryOf(
+  admission: Admission,
+  view: View,
+  destination: Destination,
+  waitMs: number,
+): Entry | Waiting | undefined {
   switch (admission.kind) {
     case "admitted":
       return { kind: "admitted", view, destination, ticket: admission.ticket, upstream: admission.upstream };
@@ -124,5 +145,10 @@ function stillPending(approvalId: string, { approval }: Destination): Refusal {
     approval?.reason,
     `Request ${approvalId} is waiting for them. Tell the user, then repeat this same call with the same arguments: it runs once it is approved.`,
   ];
-  return { outcome: "approval_pending", rule: approval?.rule ?? "", message: sentences.filter(Boolean).join(" "), approvalId };
+  return {
+    outcome: "approval_pending",
+    rule: approval?.rule ?? "",
+    message: sentences.filter(Boolean).join(" "),
+    approvalId,
+  };
 }

@@ -30,10 +30,18 @@ export type RoundEnd =
   | { kind: "failed"; failure: UpstreamFailure };
 
 /** Sends one round to the server, and passes on what it says meanwhile as it arrives. */
-export async function forward(exchange: Exchange, link: ServerLink, { view, destination }: Admitted, carried: JsonObject): Promise<RoundEnd> {
+export async function forward(
+  exchange: Exchange,
+  link: ServerLink,
+  { view, destination }: Admitted,
+  carried: JsonObject,
+): Promise<RoundEnd> {
   const { visit, request, reply, listener } = exchange;
   const message = link.prepare(request.method, { ...destination.params, ...carried });
-  const conduit = new Conduit(exchange, link, () => view, { progressToken: metaOf(request.params).progressToken, progressAbove: exchange.ownProgress });
+  const conduit = new Conduit(exchange, link, () => view, {
+    progressToken: metaOf(request.params).progressToken,
+    progressAbove: exchange.ownProgress,
+  });
   reply.keepAlive(visit.era === "modern" ? HEARTBEAT_MS.attentive : HEARTBEAT_MS.idle);
   if (visit.era === "legacy") listener.connectAfter(LISTEN_AFTER_MS);
 
@@ -59,23 +67,37 @@ function endOf(response: RpcResponse, { visit }: Exchange, link: ServerLink): Ro
     const { resultType = "complete" } = result;
     if (resultType === "input_required") return { kind: "input", result };
     if (resultType === "complete") return { kind: "complete", result };
-    throw protocolFailure(`answered with the result type ${quote(asString(resultType) ?? "")}, which was not offered to it`);
+    throw protocolFailure(
+      `answered with the result type ${quote(asString(resultType) ?? "")}, which was not offered to it`,
+    );
   }
 
   const { code, data } = response.error;
   if (code === ErrorCode.legacyUrlElicitation) {
-    if (!link.capabilities.elicitation?.url) throw new UpstreamFailure("protocol", "refused", "wants the user to open a page, which this client or the server's expose setting does not allow");
+    if (!link.capabilities.elicitation?.url)
+      throw new UpstreamFailure(
+        "protocol",
+        "refused",
+        "wants the user to open a page, which this client or the server's expose setting does not allow",
+      );
     if (visit.era === "modern") return { kind: "input", result: { inputRequests: visitsIn(data) }, awaitsVisit: true };
   }
   // These fault the request that Wicket made, and would mislead the client about its own.
   if (code === ErrorCode.headerMismatch || code === ErrorCode.unsupportedVersion) {
-    throw new UpstreamFailure("outdated", response.turnedAway ? "refused" : "unknown", `answered with ${describeError(response)}`);
+    throw new UpstreamFailure(
+      "outdated",
+      response.turnedAway ? "refused" : "unknown",
+      `answered with ${describeError(response)}`,
+    );
   }
   return { kind: "error", response };
 }
 
 function visitsIn(data: Json | undefined): JsonObject {
   const elicitations = asArray(asObject(data)?.elicitations) ?? [];
-  const ask = (each: Json): Json => ({ method: "elicitation/create", params: { ...asObject(each), mode: "url", elicitationId: undefined } });
+  const ask = (each: Json): Json => ({
+    method: "elicitation/create",
+    params: { ...asObject(each), mode: "url", elicitationId: undefined },
+  });
   return Object.fromEntries(elicitations.map((each, index) => [`visit-${index + 1}`, ask(each)]));
 }

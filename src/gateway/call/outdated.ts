@@ -11,7 +11,11 @@ const ABOUT_THE_CALL: number[] = [ErrorCode.invalidParams, ErrorCode.missingCapa
  * A server that was upgraded turns requests away for their era or their headers. It is then listed again, and if that
  * shows a change, the call, which provably did not run, is judged and sent once more.
  */
-export async function isWorthRepeating({ visit, request, cancelled }: Exchange, { view, destination }: Admitted, end: RoundEnd): Promise<boolean> {
+export async function isWorthRepeating(
+  { visit, request, cancelled }: Exchange,
+  { view, destination }: Admitted,
+  end: RoundEnd,
+): Promise<boolean> {
   if (cancelled.aborted || !suggestsUpgrade(end)) return false;
   const { server, approval } = destination;
   await noticeChange(visit, server);
@@ -26,7 +30,8 @@ export async function isWorthRepeating({ visit, request, cancelled }: Exchange, 
 }
 
 function suggestsUpgrade(end: RoundEnd): boolean {
-  if (end.kind === "error") return end.response.turnedAway === true && !ABOUT_THE_CALL.includes(end.response.error.code);
+  if (end.kind === "error")
+    return end.response.turnedAway === true && !ABOUT_THE_CALL.includes(end.response.error.code);
   if (end.kind !== "failed" || end.failure.delivery === "unknown") return false;
   const { kind, delivery, status = 0 } = end.failure;
   return kind === "outdated" || (kind === "protocol" && delivery === "not_sent") || [400, 404, 405].includes(status);

@@ -57,7 +57,12 @@ export async function pass(exchange: Exchange, judge: Judge): Promise<RpcRespons
   }
 }
 
-async function runRound(exchange: Exchange, admitted: Admitted, continuation: Continuation | undefined, inputResponses: NextRound["inputResponses"]): Promise<Ending | NextRound> {
+async function runRound(
+  exchange: Exchange,
+  admitted: Admitted,
+  continuation: Continuation | undefined,
+  inputResponses: NextRound["inputResponses"],
+): Promise<Ending | NextRound> {
   const { visit, client } = exchange;
   const { view, destination, ticket, upstream } = admitted;
   if (continuation?.awaitsVisit && !acceptsAll(inputResponses)) {
@@ -84,44 +89,87 @@ async function runRound(exchange: Exchange, admitted: Admitted, continuation: Co
 }
 
 /** A modern client gets the questions as its answer and comes back. A legacy one is asked on the open stream. */
-async function askClient(exchange: Exchange, link: ServerLink, { result, awaitsVisit }: InputNeeded, next: Continuation): Promise<Ending | NextRound> {
+async function askClient(
+  exchange: Exchange,
+  link: ServerLink,
+  { result, awaitsVisit }: InputNeeded,
+  next: Continuation,
+): Promise<Ending | NextRound> {
   const { visit } = exchange;
   if (next.round > MAX_ROUNDS) throw protocolFailure(`kept asking for input, past the limit of ${MAX_ROUNDS} rounds`);
   const questions = await checkQuestions(exchange, link, result);
-  const continuation = { ...next, upstream: upstreamOf(link.server, visit.era), serverState: asString(result.requestState), awaitsVisit };
+  const continuation = {
+    ...next,
+    upstream: upstreamOf(link.server, visit.era),
+    serverState: asString(result.requestState),
+    awaitsVisit,
+  };
   await visit.agent.pause(next.seq, next.round, Date.now() + PARK_MS);
-  if (visit.era === "legacy") return { continuation, inputResponses: await gatherAnswers(exchange, questions, next.round) };
-  return { response: exchange.succeed({ ...result, resultType: "input_required", requestState: await sealContinuation(exchange, continuation) }) };
+  if (visit.era === "legacy")
+    return { continuation, inputResponses: await gatherAnswers(exchange, questions, next.round) };
+  return {
+    response: exchange.succeed({
+      ...result,
+      resultType: "input_required",
+      requestState: await sealContinuation(exchange, continuation),
+    }),
+  };
 }
 
-async function conclude(exchange: Exchange, { destination }: Admitted, end: Exclude<RoundEnd, InputNeeded>, round: number): Promise<Ending> {
+async function conclude(
+  exchange: Exchange,
+  { destination }: Admitted,
+  end: Exclude<RoundEnd, InputNeeded>,
+  round: number,
+): Promise<Ending> {
   const { visit, request } = exchange;
   const { server, adapt } = destination;
   if (end.kind !== "failed") noteHealth(visit, server);
   if (end.kind === "complete") {
-    return { status: end.result.isError === true ? "error" : "ok", response: exchange.succeed(adapt ? await adapt(end.result) : end.result) };
+    return {
+      status: end.result.isError === true ? "error" : "ok",
+      response: exchange.succeed(adapt ? await adapt(end.result) : end.result),
+    };
   }
-  if (end.kind === "error") return { status: "error", response: { kind: "error", id: request.id, error: errorForClient(end.response.error, visit.era) } };
+  if (end.kind === "error")
+    return {
+      status: "error",
+      response: { kind: "error", id: request.id, error: errorForClient(end.response.error, visit.era) },
+    };
 
   // Once an earlier round has reached the server, nothing can say that the call did not run.
   const delivery = round > 1 ? "unknown" : end.failure.delivery;
-  if (exchange.cancelled.aborted) return { status: delivery === "not_sent" ? delivery : "cancelled", response: unanswered(exchange) };
+  if (exchange.cancelled.aborted)
+    return { status: delivery === "not_sent" ? delivery : "cancelled", response: unanswered(exchange) };
   noteHealth(visit, server, end.failure);
-  const timeout = end.failure.kind === "timeout" && delivery === "unknown" ? ` (its timeout is ${server.timeout_ms / 1000} s)` : "";
-  const consequence = delivery === "unknown" ? "The call may have run, and was not sent again: check before you repeat it." : "The call did not run.";
+  const timeout =
+    end.failure.kind === "timeout" && delivery === "unknown" ? ` (its timeout is ${server.timeout_ms / 1000} s)` : "";
+  const consequence =
+    delivery === "unknown"
+      ? "The call may have run, and was not sent again: check before you repeat it."
+      : "The call did not run.";
   const message = `The server ${quote(server.name)} ${end.failure.message}${timeout}. ${consequence}`;
-  return { status: delivery === "refused" ? "error" : delivery, response: refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message }) };
+  return {
+    status: delivery === "refused" ? "error" : delivery,
+    response: refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message }),
+  };
 }
 
 /** A cancelled request gets no response, but a client that takes no stream needs a body. */
 function unanswered(exchange: Exchange): RpcResponse | undefined {
-  return exchange.reply.canStream ? undefined : refuse(exchange, { outcome: "unavailable", rule: "(cancelled)", message: "The call was cancelled." });
+  return exchange.reply.canStream
+    ? undefined
+    : refuse(exchange, { outcome: "unavailable", rule: "(cancelled)", message: "The call was cancelled." });
 }
 
 /** The client does not wait for this. If it is lost, the row ends as `unknown` and nothing is given back. */
 function settle({ visit, listener }: Exchange, ticket: Ticket, status: CallStatus): void {
   const report = (): Promise<void> => visit.agent.settle(ticket, listener.name, status);
-  visit.background.waitUntil(report().catch(report).catch(() => undefined));
+  visit.background.waitUntil(
+    report()
+      .catch(report)
+      .catch(() => undefined),
+  );
 }
 
 function acceptsAll(inputResponses: NextRound["inputResponses"]): boolean {

@@ -35,17 +35,23 @@ export function continuesAt({ upstream }: Continuation, server: Server, era: Era
 }
 
 export function badState(): RpcError {
-  return invalidParams("requestState is not valid for this request: it was changed, already used, or has expired. Start the call again without it.");
+  return invalidParams(
+    "requestState is not valid for this request: it was changed, already used, or has expired. Start the call again without it.",
+  );
 }
 
 export async function sealContinuation(exchange: Exchange, continuation: Continuation): Promise<string> {
-  return (await Sealer.from(exchange.visit.env.SEALING_KEY)).seal(JSON.stringify(continuation), await contextOf(exchange));
+  return (await Sealer.from(exchange.visit.env.SEALING_KEY)).seal(
+    JSON.stringify(continuation),
+    await contextOf(exchange),
+  );
 }
 
 /** Undefined for a new call, also one that brings `inputResponses` and no state. */
 export async function openContinuation(exchange: Exchange): Promise<Continuation | undefined> {
   const { requestState, inputResponses } = exchange.request.params;
-  if (inputResponses !== undefined && !areResponses(inputResponses)) throw invalidParams("inputResponses must map each key to an object.");
+  if (inputResponses !== undefined && !areResponses(inputResponses))
+    throw invalidParams("inputResponses must map each key to an object.");
   if (requestState === undefined) return undefined;
   if (typeof requestState !== "string") throw badState();
   const sealer = await Sealer.from(exchange.visit.env.SEALING_KEY);

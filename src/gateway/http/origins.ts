@@ -3,7 +3,8 @@ import { isLoopback } from "../../security/outbound.ts";
 /** Configured origins only: "the same as Host" would let DNS rebinding through. */
 export function isAllowedOrigin(origin: string, setting = ""): boolean {
   const url = URL.parse(origin);
-  if (url?.origin !== origin) return setting.split(",").some((entry) => entry.trim() === origin && origin !== "null" && origin !== "");
+  if (url?.origin !== origin)
+    return setting.split(",").some((entry) => entry.trim() === origin && origin !== "null" && origin !== "");
   return setting
     .split(",")
     .map((entry) => entry.trim())
@@ -12,7 +13,11 @@ export function isAllowedOrigin(origin: string, setting = ""): boolean {
 
 export function corsHeaders(origin: string | null): Record<string, string> {
   if (origin === null) return {};
-  return { "access-control-allow-origin": origin, "access-control-expose-headers": "Mcp-Session-Id, WWW-Authenticate", vary: "Origin" };
+  return {
+    "access-control-allow-origin": origin,
+    "access-control-expose-headers": "Mcp-Session-Id, WWW-Authenticate",
+    vary: "Origin",
+  };
 }
 
 export function preflight({ headers }: Request): Response {

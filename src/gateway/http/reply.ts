@@ -5,9 +5,16 @@ import { frame, HEARTBEAT } from "../../mcp/sse.ts";
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
 export const HEARTBEAT_MS = { attentive: 1000, idle: 15_000 };
 
-const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store, no-transform", "x-accel-buffering": "no" };
+const STREAM_HEADERS = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+};
 const JSON_HEADERS = { "content-type": "application/json", "cache-control": "no-store" };
-const HEADERS_FOR_STATUS: Record<number, object> = { 401: { "www-authenticate": 'Bearer realm="wicket"' }, 405: { allow: "POST" } };
+const HEADERS_FOR_STATUS: Record<number, object> = {
+  401: { "www-authenticate": 'Bearer realm="wicket"' },
+  405: { allow: "POST" },
+};
 const utf8 = new TextEncoder();
 
 /**
@@ -69,18 +76,24 @@ export class Reply {
     if (this.writer || (status === 200 && this.accepts.stream && (!this.accepts.json || texts.length === 0))) {
       for (const text of texts) await this.write(frame(text));
       this.isFinished = true;
-      await this.open().close().catch(() => undefined);
+      await this.open()
+        .close()
+        .catch(() => undefined);
       return;
     }
     this.isFinished = true;
     Object.assign(this.headers, HEADERS_FOR_STATUS[status]);
     const body = Array.isArray(answer) && texts.length > 0 ? `[${texts.join(",")}]` : texts[0];
-    this.started.resolve(new Response(body, { status, headers: body === undefined ? this.headers : { ...this.headers, ...JSON_HEADERS } }));
+    this.started.resolve(
+      new Response(body, { status, headers: body === undefined ? this.headers : { ...this.headers, ...JSON_HEADERS } }),
+    );
   }
 
   private async write(text: string): Promise<void> {
     if (!this.canStream) return;
-    await this.open().write(utf8.encode(text)).catch(() => this.departure.abort());
+    await this.open()
+      .write(utf8.encode(text))
+      .catch(() => this.departure.abort());
   }
 
   private open(): WritableStreamDefaultWriter<Uint8Array> {

@@ -42,11 +42,13 @@ async function judgeCall(exchange: Exchange, view: View, name: string, args: Jso
   if (!rules) return refused(facts, fault);
   // A hidden tool and one that does not exist get the very same answer.
   const unknown = (): RpcError => invalidParams(`Unknown tool: ${quote(name)}`);
-  if (!route || !server) return { facts: { ...facts, outcome: "unknown_tool", rule: "(unknown tool)" }, refusal: unknown() };
+  if (!route || !server)
+    return { facts: { ...facts, outcome: "unknown_tool", rule: "(unknown tool)" }, refusal: unknown() };
 
   const schema = needsSchema(rules, route) ? await inputSchemaOf(visit.env, workspace.id, route) : undefined;
   const decision = decide(rules, { tool: route, args, schema });
-  if (decision.outcome !== "allowed") return refused(facts, decision, decision.outcome === "hidden" ? unknown() : decision);
+  if (decision.outcome !== "allowed")
+    return refused(facts, decision, decision.outcome === "hidden" ? unknown() : decision);
 
   return {
     facts: { ...facts, rule: decision.rule, would_outcome: decision.wouldOutcome },
@@ -71,8 +73,18 @@ function mirroredHeaders({ visit }: Exchange, { headerParams = [] }: Route, args
   return { ...unknownParamHeaders(headerParams, visit.headers), ...paramHeaders(headerParams, args) };
 }
 
-async function approvalRequest({ visit }: Exchange, need: ApprovalNeed, server: Server, route: Route, args: Json): Promise<ApprovalRequest> {
+async function approvalRequest(
+  { visit }: Exchange,
+  need: ApprovalNeed,
+  server: Server,
+  route: Route,
+  args: Json,
+): Promise<ApprovalRequest> {
   const digest = await sha256(canonical([server.name, server.upstream_id, route.name, route.hash, args]));
   const sealer = await Sealer.from(visit.env.SEALING_KEY);
-  return { ...need, digest, sealedArguments: await sealer.seal(stringify(args), argumentsContext(visit.claim.id, digest)) };
+  return {
+    ...need,
+    digest,
+    sealedArguments: await sealer.seal(stringify(args), argumentsContext(visit.claim.id, digest)),
+  };
 }

@@ -19,7 +19,10 @@ export async function complete(exchange: Exchange): Promise<RpcResponse | undefi
   let lookup: Lookup;
   if (ref.type === "ref/resource") lookup = templateLookup(exchange, readUri(ref.uri));
   else if (ref.type === "ref/prompt" && typeof ref.name === "string") {
-    lookup = promptLookup(exchange, ref.name, (_, server, name) => ({ server, params: { ...params, ref: { ...ref, name } } }));
+    lookup = promptLookup(exchange, ref.name, (_, server, name) => ({
+      server,
+      params: { ...params, ref: { ...ref, name } },
+    }));
   } else throw invalidParams("params.ref must name a prompt or a resource template.");
   await exchange.visit.confirm();
   return pass(exchange, (view) => judgeExposed(exchange, view, lookup));
@@ -30,10 +33,14 @@ function templateLookup(exchange: Exchange, template: string): Lookup {
   return {
     ...resourceLookup(exchange, template),
     locate: async ({ workspace }, policy) => {
-      if (!isTemplateListed(policy, template)) return { decision: violation("/resources", "the policy allows no resource of this template.") };
+      if (!isTemplateListed(policy, template))
+        return { decision: violation("/resources", "the policy allows no resource of this template.") };
       const server = await serverOfResource(exchange, workspace, template);
       const decision: Decision = { outcome: "allowed", rule: "(exposed)", charges: [] };
-      return { decision, destination: server && { server, params, adapt: (result) => withoutDenied(result, policy, template, params) } };
+      return {
+        decision,
+        destination: server && { server, params, adapt: (result) => withoutDenied(result, policy, template, params) },
+      };
     },
   };
 }
@@ -44,9 +51,12 @@ function withoutDenied(result: JsonObject, policy: Policy, template: string, par
   const values = asArray(completion?.values) ?? [];
   const [completed, earlier] = [asObject(params.argument)?.name, asObject(asObject(params.context)?.arguments) ?? {}];
   const kept = values.filter((value) => {
-    const fill = (whole: string, name: string): string => asString(name === completed ? value : own(earlier, name)) ?? whole;
+    const fill = (whole: string, name: string): string =>
+      asString(name === completed ? value : own(earlier, name)) ?? whole;
     const uri = template.replace(/\{[+#./;?&]?(\w+)\*?\}/g, fill);
     return uri.includes("{") ? isTemplateListed(policy, uri) : isReadable(policy, uri);
   });
-  return kept.length === values.length ? result : { ...result, completion: { ...completion, values: kept, total: undefined } };
+  return kept.length === values.length
+    ? result
+    : { ...result, completion: { ...completion, values: kept, total: undefined } };
 }

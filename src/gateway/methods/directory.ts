@@ -42,19 +42,29 @@ export interface Listed {
 }
 
 /** Everything that one server lists; nothing if it fails, which then shows in its health. */
-export async function listFrom(exchange: Exchange, workspace: WorkspaceView, server: Server, listing: Listing): Promise<Listed[]> {
+export async function listFrom(
+  exchange: Exchange,
+  workspace: WorkspaceView,
+  server: Server,
+  listing: Listing,
+): Promise<Listed[]> {
   const { visit, client } = exchange;
   const { method, feature, key } = LISTINGS[listing];
   const link = new ServerLink(visit, workspace, server, client);
   const drain = (signal: AbortSignal): Promise<Json[]> =>
     drainPages(listing, async (page) => {
       const response = await onceMoreIfDropped(() => roundTrip(link, link.prepare(method, page), signal));
-      return response.kind === "error" && response.error.code === ErrorCode.methodNotFound ? { [listing]: [] } : resultOf(response, method);
+      return response.kind === "error" && response.error.code === ErrorCode.methodNotFound
+        ? { [listing]: [] }
+        : resultOf(response, method);
     });
 
   const cacheKey = keyOf(visit, server, listing);
   try {
-    const items = await withDeadline(workspace.exposing(feature).length > 1 ? LIST_MS.amongOthers : LIST_MS.alone, drain);
+    const items = await withDeadline(
+      workspace.exposing(feature).length > 1 ? LIST_MS.amongOthers : LIST_MS.alone,
+      drain,
+    );
     const listed = items.flatMap((each) => {
       const item = asObject(each);
       return typeof item?.[key] === "string" ? { key: item[key], item: withoutWicketMeta(item) } : [];
@@ -78,7 +88,12 @@ export function knownKeys(visit: Visit, server: Server, listing: Listing): strin
  * Offers each server's keys to `pick`, in the order in which the servers were added, until it picks something. Recent
  * lists are tried first, and read again only if that finds nothing.
  */
-export async function search<T>(exchange: Exchange, workspace: WorkspaceView, listing: Listing, newPicker: () => (server: Server, keys: string[]) => T | undefined): Promise<T | undefined> {
+export async function search<T>(
+  exchange: Exchange,
+  workspace: WorkspaceView,
+  listing: Listing,
+  newPicker: () => (server: Server, keys: string[]) => T | undefined,
+): Promise<T | undefined> {
   const { visit } = exchange;
   const servers = workspace.exposing(LISTINGS[listing].feature);
   const started = Date.now();
@@ -96,20 +111,40 @@ export async function search<T>(exchange: Exchange, workspace: WorkspaceView, li
 }
 
 /** By list, then by template, then by who linked it: a link cannot take a URI from the server that lists it. */
-export async function serverOfResource(exchange: Exchange, workspace: WorkspaceView, uri: string): Promise<Server | undefined> {
+export async function serverOfResource(
+  exchange: Exchange,
+  workspace: WorkspaceView,
+  uri: string,
+): Promise<Server | undefined> {
   const servers = workspace.exposing("resources");
   if (servers.length <= 1) return servers[0];
-  const fits = (template: string): boolean => template === uri || new Glob(template.replace(/\{[^{}]*\}/g, "*")).matches(uri);
+  const fits = (template: string): boolean =>
+    template === uri || new Glob(template.replace(/\{[^{}]*\}/g, "*")).matches(uri);
   const lister =
-    (await search(exchange, workspace, "resources", () => (server, uris) => (uris.includes(uri) ? server : undefined))) ??
-    (await search(exchange, workspace, "resourceTemplates", () => (server, templates) => (templates.some(fits) ? server : undefined)));
+    (await search(
+      exchange,
+      workspace,
+      "resources",
+      () => (server, uris) => (uris.includes(uri) ? server : undefined),
+    )) ??
+    (await search(
+      exchange,
+      workspace,
+      "resourceTemplates",
+      () => (server, templates) => (templates.some(fits) ? server : undefined),
+    ));
   if (lister) return lister;
   const linker = await exchange.visit.agent.serverThatLinked(uri);
   return servers.find(({ name }) => name === linker);
 }
 
 /** Notes the resources that content blocks link to, which their server need not list. */
-export async function rememberLinks(visit: Visit, workspace: WorkspaceView, server: Server, blocks: Json | undefined): Promise<void> {
+export async function rememberLinks(
+  visit: Visit,
+  workspace: WorkspaceView,
+  server: Server,
+  blocks: Json | undefined,
+): Promise<void> {
   const servers = workspace.exposing("resources");
   if (servers.length < 2 || !servers.includes(server) || !mentionsLink(blocks)) return;
   const uris = (asArray(blocks) ?? [])

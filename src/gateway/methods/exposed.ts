@@ -8,7 +8,7 @@ import type { CallFacts } from "../../state/call-row.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import { type Destination, type Judgement, refused } from "../call/judgement.ts";
 import type { Exchange } from "../exchange.ts";
-import { standingOf, refuse } from "../refusals.ts";
+import { refuse, standingOf } from "../refusals.ts";
 import type { View } from "../visit.ts";
 import { LISTINGS, type Listed, type Listing, listFrom } from "./directory.ts";
 import { pageOf } from "./paging.ts";
@@ -30,7 +30,10 @@ export interface Lookup {
 export async function judgeExposed(exchange: Exchange, view: View, lookup: Lookup): Promise<Judgement> {
   const facts = exchange.facts(view, { tool: maskSecrets(clip(lookup.target, 1000)), ...lookup.facts });
   if (view.workspace.exposing(lookup.feature).length === 0) {
-    return { facts: { ...facts, outcome: "denied", rule: "(not exposed)" }, refusal: methodNotFound(exchange.request.method) };
+    return {
+      facts: { ...facts, outcome: "denied", rule: "(not exposed)" },
+      refusal: methodNotFound(exchange.request.method),
+    };
   }
   const { rules, fault } = standingOf(view);
   if (!rules) return refused(facts, fault);
@@ -38,12 +41,17 @@ export async function judgeExposed(exchange: Exchange, view: View, lookup: Looku
   const { decision, destination } = (await lookup.locate(view, rules)) ?? {};
   facts.server = destination?.server.name ?? null;
   if (decision && decision.outcome !== "allowed") return refused(facts, decision);
-  if (!decision || !destination) return { facts: { ...facts, outcome: "unknown_tool", rule: "(not found)" }, refusal: lookup.notFound() };
+  if (!decision || !destination)
+    return { facts: { ...facts, outcome: "unknown_tool", rule: "(not found)" }, refusal: lookup.notFound() };
   return { facts: { ...facts, rule: decision.rule, would_outcome: decision.wouldOutcome }, destination };
 }
 
 /** Reads every exposing server's whole list, lets `merge` name and filter the entries, and pages the rest. */
-export async function listExposed(exchange: Exchange, listing: Listing, merge: (lists: [Server, Listed[]][], policy: Policy) => Listed[]): Promise<RpcResponse> {
+export async function listExposed(
+  exchange: Exchange,
+  listing: Listing,
+  merge: (lists: [Server, Listed[]][], policy: Policy) => Listed[],
+): Promise<RpcResponse> {
   const { visit, request } = exchange;
   const { feature } = LISTINGS[listing];
   const { view, value: unrecorded } = await visit.decide((current, caller) => {
@@ -57,8 +65,14 @@ export async function listExposed(exchange: Exchange, listing: Listing, merge: (
   const [{ workspace }, { rules }] = [view, standingOf(view)];
   if (!rules) return exchange.succeed({ [listing]: [] });
 
-  const read = async (server: Server): Promise<[Server, Listed[]]> => [server, await listFrom(exchange, workspace, server, listing)];
+  const read = async (server: Server): Promise<[Server, Listed[]]> => [
+    server,
+    await listFrom(exchange, workspace, server, listing),
+  ];
   const merged = merge(await Promise.all(workspace.exposing(feature).map(read)), rules);
-  const { page, nextCursor } = pageOf(merged, request.params.cursor, { keyOf: ({ key }) => key, sizeOf: ({ item }) => stringify(item).length });
+  const { page, nextCursor } = pageOf(merged, request.params.cursor, {
+    keyOf: ({ key }) => key,
+    sizeOf: ({ item }) => stringify(item).length,
+  });
   return exchange.succeed({ [listing]: page.map(({ item }) => item), nextCursor });
 }

@@ -18,11 +18,14 @@ export function listedRoutes(view: View): Route[] {
 export async function listTools(exchange: Exchange): Promise<RpcResponse> {
   const { visit, request } = exchange;
   const view = await visit.confirm();
-  const { page, nextCursor } = pageOf(listedRoutes(view), request.params.cursor, { keyOf: ({ name }) => name, sizeOf: ({ size }) => size });
+  const { page, nextCursor } = pageOf(listedRoutes(view), request.params.cursor, {
+    keyOf: ({ name }) => name,
+    sizeOf: ({ size }) => size,
+  });
   const definitions = await definitionsOf(visit.env, view.workspace.id, page);
   const tools = page.flatMap((route, index) => {
     const definition = definitions[index];
-    return definition ? presentTool(definition, route.name, route, visit.era) : [];
+    return definition ? [presentTool(definition, route.name, route, visit.era)] : [];
   });
   return exchange.succeed({ tools, nextCursor, ttlMs: LIST_TTL_MS });
 }

@@ -1,6 +1,13 @@
 import { asString } from "../../json/parse.ts";
 import { clip, quote } from "../../json/text.ts";
-import { idKey, invalidRequest, notification, type RpcNotification, type RpcResponse, serialize } from "../../mcp/jsonrpc.ts";
+import {
+  idKey,
+  invalidRequest,
+  notification,
+  type RpcNotification,
+  type RpcResponse,
+  serialize,
+} from "../../mcp/jsonrpc.ts";
 import { withDeadline } from "../../upstream/timing.ts";
 import { listenerOfQuestion } from "../listener.ts";
 import { linkKey, ServerLink } from "../server-link.ts";
@@ -29,12 +36,18 @@ export async function acceptMessage(visit: Visit, message: RpcNotification | Rpc
 
 async function deliverAnswer(visit: Visit, answer: RpcResponse): Promise<void> {
   const listener = listenerOfQuestion(visit.era === "legacy" && typeof answer.id === "string" ? answer.id : "");
-  const { value: isExpected } = await visit.decide((_, caller) => visit.agent.answer(caller, listener, serialize(answer)));
+  const { value: isExpected } = await visit.decide((_, caller) =>
+    visit.agent.answer(caller, listener, serialize(answer)),
+  );
   if (!isExpected) throw invalidRequest("No question with this id is waiting for an answer in this session.");
 }
 
 /** Tells the servers that a legacy session has reached so far. The others learn it in their handshake. */
-export async function withConnectedServers(visit: Visit, { workspace }: View, tell: (link: ServerLink, signal: AbortSignal) => Promise<void>): Promise<void> {
+export async function withConnectedServers(
+  visit: Visit,
+  { workspace }: View,
+  tell: (link: ServerLink, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
   const client = visit.session?.profile;
   if (!client) return;
   const connected = await visit.agent.connectedLinks(visit.owner);

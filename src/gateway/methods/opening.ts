@@ -2,7 +2,14 @@ import { asString } from "../../json/parse.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { readCapabilities } from "../../mcp/capabilities.ts";
 import { invalidParams, type RpcResponse } from "../../mcp/jsonrpc.ts";
-import { IMPLEMENTATION, LEGACY_VERSIONS, LOG_LEVELS, MODERN_VERSION, NEWEST_LEGACY_VERSION, OLDEST_LEGACY_VERSION } from "../../mcp/revisions.ts";
+import {
+  IMPLEMENTATION,
+  LEGACY_VERSIONS,
+  LOG_LEVELS,
+  MODERN_VERSION,
+  NEWEST_LEGACY_VERSION,
+  OLDEST_LEGACY_VERSION,
+} from "../../mcp/revisions.ts";
 import { LIST_TTL_MS } from "../../mcp/translate.ts";
 import { roundTrip } from "../../upstream/channel.ts";
 import type { Exchange } from "../exchange.ts";
@@ -20,13 +27,19 @@ export async function initialize(exchange: Exchange): Promise<RpcResponse> {
   const capabilities = readCapabilities(request.params.capabilities);
   if (version === OLDEST_LEGACY_VERSION) delete capabilities.elicitation;
 
-  const { view, value: session } = await visit.decide((_, caller) => visit.agent.openSession(caller, { version, capabilities }));
+  const { view, value: session } = await visit.decide((_, caller) =>
+    visit.agent.openSession(caller, { version, capabilities }),
+  );
   reply.headers["mcp-session-id"] = session.id;
   return exchange.succeed({ protocolVersion: version, serverInfo: IMPLEMENTATION, ...introduction(view) });
 }
 
 export async function discover(exchange: Exchange): Promise<RpcResponse> {
-  return exchange.succeed({ supportedVersions: [MODERN_VERSION], ...introduction(await exchange.visit.confirm()), ttlMs: LIST_TTL_MS });
+  return exchange.succeed({
+    supportedVersions: [MODERN_VERSION],
+    ...introduction(await exchange.visit.confirm()),
+    ttlMs: LIST_TTL_MS,
+  });
 }
 
 export async function ping(exchange: Exchange): Promise<RpcResponse> {
@@ -52,7 +65,10 @@ function introduction(view: View): JsonObject {
   const capabilities = {
     tools: { listChanged: true },
     logging: {},
-    resources: resources.length > 0 ? { listChanged: true, subscribe: resources.some(({ profile }) => profile.offers.subscribe) } : undefined,
+    resources:
+      resources.length > 0
+        ? { listChanged: true, subscribe: resources.some(({ profile }) => profile.offers.subscribe) }
+        : undefined,
     prompts: prompts.length > 0 ? { listChanged: true } : undefined,
     completions: [...resources, ...prompts].some(({ profile }) => profile.offers.completions) ? {} : undefined,
   };

@@ -11,11 +11,16 @@ export interface Pageable<T> {
 }
 
 /** A cursor names the last item of its page, so a list that changes between pages neither skips nor repeats. */
-export function pageOf<T>(items: T[], cursor: Json | undefined, { keyOf, sizeOf }: Pageable<T>): { page: T[]; nextCursor: string | undefined } {
+export function pageOf<T>(
+  items: T[],
+  cursor: Json | undefined,
+  { keyOf, sizeOf }: Pageable<T>,
+): { page: T[]; nextCursor: string | undefined } {
   const cursorOf = (item: T): string => toBase64Url(new TextEncoder().encode(`after ${keyOf(item)}`));
   const isFirst = cursor === undefined || cursor === null;
   const start = isFirst ? 0 : items.findIndex((item) => cursorOf(item) === cursor) + 1;
-  if (!isFirst && start === 0) throw invalidParams("The cursor is not valid, or the list has changed. List again from the start.");
+  if (!isFirst && start === 0)
+    throw invalidParams("The cursor is not valid, or the list has changed. List again from the start.");
 
   let characters = 0;
   const end = items.findIndex((item, index) => {

@@ -7,7 +7,8 @@ const MAX_URI_LENGTH = 8192;
 export function nameAndArguments(params: JsonObject): { name: string; args: Json } {
   const { name, arguments: args } = params;
   if (typeof name !== "string") throw invalidParams("params.name must be a string.");
-  if (args !== undefined && args !== null && !asObject(args)) throw invalidParams("params.arguments must be an object.");
+  if (args !== undefined && args !== null && !asObject(args))
+    throw invalidParams("params.arguments must be an object.");
   return { name, args: args ?? {} };
 }
 

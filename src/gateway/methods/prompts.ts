@@ -21,7 +21,9 @@ export function listPrompts(exchange: Exchange): Promise<RpcResponse> {
       const names = nameAll(server, [...byOwnName.keys(), ...knownKeys(exchange.visit, server, "prompts")]);
       return [...names].flatMap(([name, ownName]) => {
         const item = byOwnName.get(ownName);
-        return item && decidePrompt(policy, name, ownName).outcome === "allowed" ? { key: name, item: { ...item, name } } : [];
+        return item && decidePrompt(policy, name, ownName).outcome === "allowed"
+          ? { key: name, item: { ...item, name } }
+          : [];
       });
     });
   });
@@ -34,29 +36,50 @@ export async function getPrompt(exchange: Exchange): Promise<RpcResponse | undef
     server,
     params: { ...request.params, name: ownName },
     adapt: async (result: JsonObject) => {
-      await rememberLinks(visit, workspace, server, asArray(result.messages)?.map((message) => asObject(message)?.content ?? null));
+      await rememberLinks(
+        visit,
+        workspace,
+        server,
+        asArray(result.messages)?.map((message) => asObject(message)?.content ?? null),
+      );
       return result;
     },
   }));
   await visit.confirm();
-  return pass(exchange, (view) => judgeExposed(exchange, view, { ...lookup, facts: { argument_keys: argumentKeys(args) } }));
+  return pass(exchange, (view) =>
+    judgeExposed(exchange, view, { ...lookup, facts: { argument_keys: argumentKeys(args) } }),
+  );
 }
 
-export function promptLookup(exchange: Exchange, name: string, toServer: (workspace: WorkspaceView, server: Server, ownName: string) => Destination): Lookup {
+export function promptLookup(
+  exchange: Exchange,
+  name: string,
+  toServer: (workspace: WorkspaceView, server: Server, ownName: string) => Destination,
+): Lookup {
   return {
     feature: "prompts",
     target: name,
     notFound: () => invalidParams(`Unknown prompt: ${quote(name)}`),
     locate: async ({ workspace }, policy) => {
       const found = await findPrompt(exchange, workspace, name);
-      return found && { decision: decidePrompt(policy, name, found.ownName), destination: toServer(workspace, found.server, found.ownName) };
+      return (
+        found && {
+          decision: decidePrompt(policy, name, found.ownName),
+          destination: toServer(workspace, found.server, found.ownName),
+        }
+      );
     },
   };
 }
 
-async function findPrompt(exchange: Exchange, workspace: WorkspaceView, name: string): Promise<{ server: Server; ownName: string } | undefined> {
+async function findPrompt(
+  exchange: Exchange,
+  workspace: WorkspaceView,
+  name: string,
+): Promise<{ server: Server; ownName: string } | undefined> {
   const [server, another] = workspace.exposing("prompts");
-  if (server && !another) return name.startsWith(server.prefix) ? { server, ownName: name.slice(server.prefix.length) } : undefined;
+  if (server && !another)
+    return name.startsWith(server.prefix) ? { server, ownName: name.slice(server.prefix.length) } : undefined;
   return search(exchange, workspace, "prompts", () => {
     const nameAll = newNamer();
     return (candidate, ownNames) => {

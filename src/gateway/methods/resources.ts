@@ -22,11 +22,15 @@ import { readUri } from "./params.ts";
 const RESUBSCRIBE_MS = 100;
 
 export function listResources(exchange: Exchange): Promise<RpcResponse> {
-  return listExposed(exchange, "resources", (lists, policy) => firstOfEach(lists).filter(({ key }) => isReadable(policy, key)));
+  return listExposed(exchange, "resources", (lists, policy) =>
+    firstOfEach(lists).filter(({ key }) => isReadable(policy, key)),
+  );
 }
 
 export function listTemplates(exchange: Exchange): Promise<RpcResponse> {
-  return listExposed(exchange, "resourceTemplates", (lists, policy) => firstOfEach(lists).filter(({ key }) => isTemplateListed(policy, key)));
+  return listExposed(exchange, "resourceTemplates", (lists, policy) =>
+    firstOfEach(lists).filter(({ key }) => isTemplateListed(policy, key)),
+  );
 }
 
 export async function readResource(exchange: Exchange): Promise<RpcResponse | undefined> {
@@ -44,9 +48,13 @@ export async function subscribe(exchange: Exchange): Promise<RpcResponse | undef
   const server = "destination" in judgement ? judgement.destination.server : undefined;
   const isModern = server !== undefined && transportFor(server, visit.era) === "modern";
 
-  const response = isModern ? await recordOnly(exchange, judgement) : await pass(exchange, (view) => judgeExposed(exchange, view, lookup));
+  const response = isModern
+    ? await recordOnly(exchange, judgement)
+    : await pass(exchange, (view) => judgeExposed(exchange, view, lookup));
   if (!server || response?.kind !== "result") return response;
-  const { value: hasRoom } = await visit.decide((_, caller) => visit.agent.changeSession(caller, { subscribe: { server: server.name, uri } }));
+  const { value: hasRoom } = await visit.decide((_, caller) =>
+    visit.agent.changeSession(caller, { subscribe: { server: server.name, uri } }),
+  );
   if (!hasRoom) return failure(request.id, invalidParams(`A session has at most ${MAX_SUBSCRIPTIONS} subscriptions.`));
   if (isModern) await pause(RESUBSCRIBE_MS);
   return response;
@@ -75,7 +83,10 @@ export function resourceLookup(exchange: Exchange, uri: string): Lookup {
     locate: async ({ workspace }, policy) => {
       const decision = decideResource(policy, uri);
       const server = decision.outcome === "allowed" ? await serverOfResource(exchange, workspace, uri) : undefined;
-      return { decision, destination: server && { server, params: request.params, adapt: (result) => withoutDenied(result, policy) } };
+      return {
+        decision,
+        destination: server && { server, params: request.params, adapt: (result) => withoutDenied(result, policy) },
+      };
     },
   };
 }
@@ -87,7 +98,10 @@ export function isReadable(policy: Policy, uri: string): boolean {
 /** Reading a folder can return the files in it. */
 function withoutDenied(result: JsonObject, policy: Policy): JsonObject {
   if (!policy.resources.allow && policy.resources.deny.length === 0) return result;
-  return { ...result, contents: asArray(result.contents)?.filter((each) => isReadable(policy, asString(asObject(each)?.uri) ?? "")) };
+  return {
+    ...result,
+    contents: asArray(result.contents)?.filter((each) => isReadable(policy, asString(asObject(each)?.uri) ?? "")),
+  };
 }
 
 async function recordOnly(exchange: Exchange, { facts }: Judgement): Promise<RpcResponse> {
@@ -98,6 +112,9 @@ async function recordOnly(exchange: Exchange, { facts }: Judgement): Promise<Rpc
 
 /** URIs stay as they are, so one that two servers list belongs to the first. */
 function firstOfEach(lists: [Server, Listed[]][]): Listed[] {
-  const byKey = Map.groupBy(lists.flatMap(([, listed]) => listed), ({ key }) => key);
+  const byKey = Map.groupBy(
+    lists.flatMap(([, listed]) => listed),
+    ({ key }) => key,
+  );
   return [...byKey.values()].flatMap(([first]) => first ?? []);
 }

@@ -30,7 +30,14 @@ const IN_BOTH_ERAS = {
 /** Every method that Wicket answers. No other reaches a server: not tasks, and no extension. */
 const METHODS: Record<Era, Map<string, Handler>> = {
   legacy: new Map(
-    Object.entries({ ...IN_BOTH_ERAS, initialize, ping, "logging/setLevel": setLogLevel, "resources/subscribe": subscribe, "resources/unsubscribe": unsubscribe }),
+    Object.entries({
+      ...IN_BOTH_ERAS,
+      initialize,
+      ping,
+      "logging/setLevel": setLogLevel,
+      "resources/subscribe": subscribe,
+      "resources/unsubscribe": unsubscribe,
+    }),
   ),
   modern: new Map(Object.entries({ ...IN_BOTH_ERAS, "server/discover": discover, "subscriptions/listen": listen })),
 };
@@ -46,7 +53,11 @@ export async function answerRequest(visit: Visit, request: RpcRequest, reply: Re
     const error = asRpcError(thrown);
     if (!(thrown instanceof RpcError) && request.method === "tools/call") {
       const consequence = exchange.mayHaveRun ? "The call may have run." : "The call was not made.";
-      return refuse(exchange, { outcome: "unavailable", rule: "(gateway failed)", message: `${error.message} ${consequence}` });
+      return refuse(exchange, {
+        outcome: "unavailable",
+        rule: "(gateway failed)",
+        message: `${error.message} ${consequence}`,
+      });
     }
     if (error.details.status !== undefined) throw error;
     // A key or session that no longer works hears only that.

@@ -49,7 +49,8 @@ export class Feed {
   private async follow(signal: AbortSignal): Promise<boolean> {
     const link = this.source.newLink();
     const conduit = this.source.newConduit(link);
-    const messages = link.transport === "modern" ? this.listenModern(link, signal) : await this.listenLegacy(link, signal);
+    const messages =
+      link.transport === "modern" ? this.listenModern(link, signal) : await this.listenLegacy(link, signal);
     try {
       for await (const message of messages ?? []) {
         this.opening.resolve();
@@ -78,7 +79,9 @@ export class Feed {
   private async listenLegacy(link: ServerLink, signal: AbortSignal): Promise<AsyncIterable<Message> | undefined> {
     const messages = await link.listen(signal);
     // Each time, since the session may be a new one.
-    await Promise.allSettled(this.source.uris().map((uri) => roundTrip(link, link.prepare("resources/subscribe", { uri }), signal)));
+    await Promise.allSettled(
+      this.source.uris().map((uri) => roundTrip(link, link.prepare("resources/subscribe", { uri }), signal)),
+    );
     this.opening.resolve();
     return messages;
   }

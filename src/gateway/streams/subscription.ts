@@ -40,7 +40,9 @@ export async function listen(exchange: Exchange): Promise<RpcResponse> {
 
   const _meta = { [Meta.subscriptionId]: request.id };
   const watch = new Watch(exchange, view, () => subscriptions, { subscription: { id: request.id, wants } });
-  await watch.run(() => reply.send(notification("notifications/subscriptions/acknowledged", { notifications: honoured, _meta })));
+  await watch.run(() =>
+    reply.send(notification("notifications/subscriptions/acknowledged", { notifications: honoured, _meta })),
+  );
   return exchange.succeed({ _meta });
 }
 
@@ -49,6 +51,8 @@ async function permitted(exchange: Exchange, view: View, uri: string): Promise<S
   const { visit } = exchange;
   const judgement = await judgeExposed(exchange, view, resourceLookup(exchange, uri));
   const server = "destination" in judgement ? judgement.destination.server : undefined;
-  const { value: unrecorded } = await visit.decide((_, caller) => visit.agent.record(caller, judgement.facts, server ? "ok" : "not_sent"));
+  const { value: unrecorded } = await visit.decide((_, caller) =>
+    visit.agent.record(caller, judgement.facts, server ? "ok" : "not_sent"),
+  );
   return server?.profile.offers.subscribe && !unrecorded ? [{ server: server.name, uri }] : [];
 }

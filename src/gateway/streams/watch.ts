@@ -66,23 +66,35 @@ export class Watch {
     const previous = this.view;
     this.view = next;
     this.reconcileFeeds();
-    if (previous.workspace === next.workspace && previous.policy === next.policy && previous.suspended === next.suspended) return;
+    if (
+      previous.workspace === next.workspace &&
+      previous.policy === next.policy &&
+      previous.suspended === next.suspended
+    )
+      return;
 
     const { subscription } = this.purpose;
     const params: JsonObject = subscription ? { _meta: { [Meta.subscriptionId]: subscription.id } } : {};
     for (const list of LISTS) {
       const method = `notifications/${list}/list_changed`;
       const isWanted = subscription?.wants(method, undefined) ?? true;
-      if (isWanted && signature(previous, list) !== signature(next, list)) await this.audience.reply.send(notification(method, params));
+      if (isWanted && signature(previous, list) !== signature(next, list))
+        await this.audience.reply.send(notification(method, params));
     }
   }
 
   private reconcileFeeds(): void {
     const { visit, client } = this.audience;
-    const servers = standingOf(this.view).fault ? [] : this.view.workspace.servers.filter((server) => this.isWorthFollowing(server));
+    const servers = standingOf(this.view).fault
+      ? []
+      : this.view.workspace.servers.filter((server) => this.isWorthFollowing(server));
     // A modern server takes its subscriptions when the stream opens, so new ones need a new stream.
     const keyOf = (server: Server): string =>
-      JSON.stringify([linkKey(server, visit.era, client.capabilities), server.expose, transportFor(server, visit.era) === "modern" && this.urisAt(server)]);
+      JSON.stringify([
+        linkKey(server, visit.era, client.capabilities),
+        server.expose,
+        transportFor(server, visit.era) === "modern" && this.urisAt(server),
+      ]);
     const wanted = new Map(servers.map((server) => [keyOf(server), server]));
 
     for (const [key, feed] of this.feeds) {
@@ -106,7 +118,8 @@ export class Watch {
 
   private isWorthFollowing(server: Server): boolean {
     const { offers } = server.profile;
-    const logsUnprompted = offers.logging && this.audience.visit.era === "legacy" && transportFor(server, "legacy") !== "modern";
+    const logsUnprompted =
+      offers.logging && this.audience.visit.era === "legacy" && transportFor(server, "legacy") !== "modern";
     return offers.listChanged || server.expose.length > 0 || logsUnprompted;
   }
 

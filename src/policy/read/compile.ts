@@ -1,9 +1,9 @@
 import { Decimal } from "../../json/decimal.ts";
 import { pointer } from "../../json/value.ts";
 import { Glob } from "../glob.ts";
-import type { Entry, Limit, NameIndex, Patterns, Policy, Predicate, Scope } from "../model.ts";
+import type { Category, Entry, Limit, NameIndex, Patterns, Policy, Predicate, Scope } from "../model.ts";
 import { pathTree } from "../predicate.ts";
-import type { WrittenDocument } from "./document.ts";
+import { readCategory, type WrittenDocument } from "./document.ts";
 import type { WrittenEntry, WrittenLimit, WrittenPredicate, WrittenRateLimit, WrittenRule } from "./entry.ts";
 import type { Source } from "./source-map.ts";
 
@@ -19,7 +19,11 @@ export function compile(document: WrittenDocument, source: Source): Policy {
     default: document.default ?? "allow",
     mode: document.mode ?? "enforce",
     hide: indexByName(document.hide.map((name, index) => [name, [`/hide/${index}`]])),
-    tools: indexByName(Object.entries(tools).map(([name, each]) => [name, entriesOf(each, pointer(["tools", name]), name)])),
+    tools: indexByName(
+      Object.entries(tools).map(([name, each]) => [name, entriesOf(each, pointer(["tools", name]), name)]),
+    ),
+    categories: byCategory(document.categories, source),
+    onToolChange: document.on_tool_change ?? "hold_risky",
     allTools: [
       ...(wildcard ? entriesOf(wildcard, "/tools/*") : []),
       ...(document.all_tools ? entriesOf(document.all_tools, "/all_tools") : []),
@@ -36,6 +40,16 @@ function indexByName<T>(pairs: [string, T[]][]): NameIndex<T> {
     exact: new Map(pairs.filter(([name]) => !name.includes("*"))),
     globs: pairs.filter(([name]) => name.includes("*")).map(([name, values]) => ({ glob: new Glob(name), values })),
   };
+}
+
+function byCategory(written: WrittenDocument["categories"], source: Source): Policy["categories"] {
+  const categories: Policy["categories"] = {};
+  for (const [key, entry] of Object.entries(written)) {
+    const [category, rule] = [readCategory(key) as Category, pointer(["categories", key])];
+    if (categories[category]) source.report(rule, `The category ${category} is repeated. Merge the two.`);
+    categories[category] = new EntryCompiler(source, key).entries(entry, rule);
+  }
+  return categories;
 }
 
 function patternsOf(written: WrittenDocument["resources"]): Patterns {
@@ -59,6 +73,17 @@ class EntryCompiler {
     entry.require = predicates("require");
     entry.denyIf = predicates("deny_if");
     entry.approveIf = predicates("approve_if");
+    entry.after = written.after.map(({ tools, within, action, reason }, index) => ({
+      rule: `${rule}/after/${index}`,
+      tools,
+      withinMs: within * 1000,
+      action,
+      reason,
+    }));
+    entry.secrets = {
+      deniesArguments: written.secrets?.arguments === "deny",
+      redactsResults: written.secrets?.results === "redact",
+    };
     if (written.rate_limit) entry.limits.push(this.rateLimit(written.rate_limit, rule, "session", entry.reason));
     entry.limits.push(...written.limits.map((each, index) => this.limit(each, `${rule}/limits/${index}`)));
     return [entry, ...written.rules.map((each, index) => this.fromRule(each, `${rule}/rules/${index}`))];
@@ -74,6 +99,8 @@ class EntryCompiler {
       denyIf: [],
       approveIf: [],
       limits: [],
+      after: [],
+      secrets: { deniesArguments: false, redactsResults: false },
       approvalTimeoutMs: written.approval_timeout && written.approval_timeout * 1000,
     };
   }
@@ -85,9 +112,13 @@ class EntryCompiler {
 
   private limit(written: WrittenLimit, rule: string): Limit {
     const { counter, window, max, scope = "agent", agent_max, increment, increment_from, on_deny } = written;
-    if (increment && increment_from) this.source.report(`${rule}/increment`, "Give increment or increment_from, not both.");
+    if (increment && increment_from)
+      this.source.report(`${rule}/increment`, "Give increment or increment_from, not both.");
     if (agent_max && scope !== "session") {
-      this.source.report(`${rule}/agent_max`, `agent_max caps an agent's sessions together, so it needs scope: session, not ${scope}.`);
+      this.source.report(
+        `${rule}/agent_max`,
+        `agent_max caps an agent's sessions together, so it needs scope: session, not ${scope}.`,
+      );
     }
     return {
       rule,
@@ -109,21 +140,32 @@ class EntryCompiler {
     const onArguments = written.conditions.flatMap(({ path, test }, index) =>
       Array.isArray(path) ? { ...test, path, rule: `${rule}/conditions/${index}` } : [],
     );
-    if (onArguments.length > 0) entry.require.push({ rule, onDeny: message, conditions: onArguments, tree: pathTree(onArguments) });
-    if (rate_limit) entry.limits.push(this.rateLimit(rate_limit, rule, rate_limit.isShorthand ? "workspace" : "session", message));
+    if (onArguments.length > 0)
+      entry.require.push({ rule, onDeny: message, conditions: onArguments, tree: pathTree(onArguments) });
+    if (rate_limit)
+      entry.limits.push(this.rateLimit(rate_limit, rule, rate_limit.isShorthand ? "workspace" : "session", message));
 
     const counter = `${this.tool ?? "_global"}.${state?.counter}`;
     const caps = written.conditions.flatMap(({ path, test }, index): Limit[] => {
       if (Array.isArray(path)) return [];
       if (state && path === `state.${counter}` && (test.op === "lt" || test.op === "lte")) {
-        const limit = this.limit({ ...state, counter, max: test.bound, scope: "workspace", on_deny: message }, `${rule}/state`);
+        const limit = this.limit(
+          { ...state, counter, max: test.bound, scope: "workspace", on_deny: message },
+          `${rule}/state`,
+        );
         return [{ ...limit, exclusive: test.op === "lt" }];
       }
-      this.source.report(`${rule}/conditions/${index}`, `Only lt or lte on the rule's own counter has a meaning here. ${instead(state)}`);
+      this.source.report(
+        `${rule}/conditions/${index}`,
+        `Only lt or lte on the rule's own counter has a meaning here. ${instead(state)}`,
+      );
       return [];
     });
     if (state && written.conditions.length === onArguments.length) {
-      this.source.report(`${rule}/state`, `Nothing caps this counter. Add an lte condition on state.${counter}. ${instead(state)}`);
+      this.source.report(
+        `${rule}/state`,
+        `Nothing caps this counter. Add an lte condition on state.${counter}. ${instead(state)}`,
+      );
     }
     entry.limits.push(...caps);
     return entry;
@@ -136,6 +178,10 @@ function instead(state: WrittenRule["state"]): string {
 }
 
 function predicateOf(written: WrittenPredicate, rule: string): Predicate {
-  const conditions = written.conditions.map(({ path, test }, index) => ({ ...test, path, rule: `${rule}/conditions/${index}` }));
+  const conditions = written.conditions.map(({ path, test }, index) => ({
+    ...test,
+    path,
+    rule: `${rule}/conditions/${index}`,
+  }));
   return { rule, onDeny: written.on_deny, conditions, tree: pathTree(conditions) };
 }

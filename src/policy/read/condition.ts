@@ -4,7 +4,18 @@ import { clip, messageOf, quote, visible } from "../../json/text.ts";
 import { numberText } from "../../json/value.ts";
 import { Pattern } from "../effort.ts";
 import { isScalar, type Test, ValueSet } from "../operators.ts";
-import { expected, field, Invalid, keyword, type Reader, readFlag, readNumber, readPath, readText, strict } from "./fields.ts";
+import {
+  expected,
+  field,
+  Invalid,
+  keyword,
+  type Reader,
+  readFlag,
+  readNumber,
+  readPath,
+  readText,
+  strict,
+} from "./fields.ts";
 
 const OPERATORS = ["eq", "neq", "in", "not_in", "lt", "lte", "gt", "gte", "regex", "contains", "exists"] as const;
 
@@ -72,7 +83,8 @@ const readPattern: Reader<Pattern> = (value) => {
   const source = readText(value);
   if (source instanceof Invalid) return source;
   // In double quotes, JSON and YAML both turn \b into a backspace, and the rule would then never match.
-  if (source.includes("\b")) return new Invalid("The pattern holds a backspace. For a word boundary in double quotes write \\\\b.");
+  if (source.includes("\b"))
+    return new Invalid("The pattern holds a backspace. For a word boundary in double quotes write \\\\b.");
   try {
     if (allowance < 0) throw new Error("the policy's patterns are too large together");
     const pattern = new Pattern(source);

@@ -1,9 +1,32 @@
 import * as z from "zod";
 import { Decimal } from "../../json/decimal.ts";
+import { CATEGORIES, type Category } from "../model.ts";
 import { entry, referencedSchemas } from "./entry.ts";
-import { byName, expected, field, keyword, listOf, name, note, readSeconds, strict } from "./fields.ts";
+import {
+  byName,
+  expected,
+  field,
+  Invalid,
+  keyword,
+  listOf,
+  name,
+  note,
+  type Reader,
+  readSeconds,
+  strict,
+} from "./fields.ts";
+import { didYouMean } from "./nearest.ts";
 
 const MAX_APPROVAL_WAIT_SECONDS = 3600;
+
+export const readCategory: Reader<Category> = (value) => {
+  const word = String(value).trim().toLowerCase();
+  const words = CATEGORIES.map((category) => category.toLowerCase());
+  return (
+    CATEGORIES[words.indexOf(word)] ??
+    new Invalid(expected(`one of ${words.join(", ")}`, value).message + didYouMean(word, words))
+  );
+};
 
 const patterns = strict({
   // Unlike the other lists, an empty one here must not be taken for an absent one, which allows everything.
@@ -20,13 +43,21 @@ export const documentSchema = strict({
   default: keyword(["allow", "deny"]).optional().describe("For tools that no entry matches. Required."),
   mode: keyword(["enforce", "shadow"]).optional().describe("In shadow mode refusals are only logged."),
   hide: listOf(name).describe("Names or globs that are neither listed nor callable."),
+  categories: byName(entry, readCategory).describe(
+    "read, write, execute, destructive, financial or other, and its entry.",
+  ),
+  on_tool_change: keyword(["hold", "hold_risky", "allow"])
+    .optional()
+    .describe("For a tool that is new or redefined. Default: hold_risky."),
   all_tools: entry.describe("Applies to every call, and admits no tool by itself."),
   tools: byName(entry).describe("A name or glob, and its entry. Every matching entry applies."),
   resources: patterns.describe("Globs for the URIs of exposed resources."),
   prompts: patterns.describe("Globs for the names of exposed prompts."),
   approval_wait: field({ type: ["number", "string"], minimum: 0 }, (value) => {
     const seconds = readSeconds(value);
-    return typeof seconds === "number" && seconds > MAX_APPROVAL_WAIT_SECONDS ? expected("at most an hour", value) : seconds;
+    return typeof seconds === "number" && seconds > MAX_APPROVAL_WAIT_SECONDS
+      ? expected("at most an hour", value)
+      : seconds;
   })
     .optional()
     .describe("Seconds that a call waits for a person before it answers approval_pending. Default: 45."),
@@ -39,6 +70,9 @@ export type WrittenDocument = z.output<typeof documentSchema>;
 export function policyJsonSchema(): object {
   const convert = (schema: z.ZodType): z.core.JSONSchema.BaseSchema => z.toJSONSchema(schema, { io: "input" });
   const { $defs, ...document } = convert(documentSchema);
-  const referenced = Object.entries(referencedSchemas).map(([key, schema]) => [key, { ...convert(schema), $schema: undefined }]);
+  const referenced = Object.entries(referencedSchemas).map(([key, schema]) => [
+    key,
+    { ...convert(schema), $schema: undefined },
+  ]);
   return { ...document, title: "Wicket policy", $defs: { ...$defs, ...Object.fromEntries(referenced) } };
 }

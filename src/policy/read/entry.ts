@@ -32,7 +32,8 @@ const rateLimitObject = strict({
 export type WrittenRateLimit = z.output<typeof rateLimitObject> & { isShorthand?: boolean };
 
 const readRateShorthand: Reader<{ max: Decimal; window: Window }> = (value) => {
-  const parts = typeof value === "string" ? /^\s*([^\s/]+)(?:\s*calls?)?(?:\s*\/|\s+per\b)(.+)$/i.exec(value.slice(0, 200)) : null;
+  const parts =
+    typeof value === "string" ? /^\s*([^\s/]+)(?:\s*calls?)?(?:\s*\/|\s+per\b)(.+)$/i.exec(value.slice(0, 200)) : null;
   if (!parts) return expected('a rate such as "10/minute", or {max, window}', value);
   const [max, window] = [fields.readCount(parts[1]), fields.readWindow(parts[2])];
   if (max instanceof Invalid) return max;
@@ -73,17 +74,35 @@ const limit = strict({
   on_deny: note.describe("Shown to the agent."),
 });
 
+const timeAboveZero = field({ type: ["number", "string"], examples: ["15m"] }, (value) => {
+  const seconds = fields.readSeconds(value);
+  return seconds === 0 ? expected("a time above 0", value) : seconds;
+});
+
 const shared = {
   reason: note.describe("Shown to the agent."),
   validate: validate.optional(),
   rate_limit: rateLimit.optional().describe("Counts each tool apart; under all_tools, all together."),
-  approval_timeout: field({ type: ["number", "string"], examples: ["15m"] }, (value) => {
-    const seconds = fields.readSeconds(value);
-    return seconds === 0 ? expected("a time above 0", value) : seconds;
-  })
+  approval_timeout: timeAboveZero
     .optional()
     .describe("How long a request may wait, and an approval stay unused. Default: 15m."),
 };
+
+const after = strict({
+  tools: field({ type: ["array", "string"], items: { type: "string" }, minItems: 1 }, (value) => {
+    const names = [value ?? []].flat().map(fields.readName);
+    if (names.length === 0) return expected("a list of names or globs, with at least one", value);
+    return names.find((name) => name instanceof Invalid) ?? (names as string[]);
+  }).describe("Names or globs of the earlier calls."),
+  within: timeAboveZero,
+  action: keyword(["deny", "require_approval"]),
+  reason: note.describe("Shown to the agent."),
+});
+
+const secrets = strict({
+  arguments: keyword(["allow", "deny"]).optional().describe("Default: allow."),
+  results: keyword(["allow", "redact"]).optional().describe("Default: allow."),
+});
 
 const ACTIONS = ["allow", "deny", "hide", "require_approval"] as const;
 
@@ -105,11 +124,15 @@ const rule = strict(
 
 export const entry = strict(
   {
-    action: keyword([...ACTIONS]).optional().describe("Default: allow."),
+    action: keyword([...ACTIONS])
+      .optional()
+      .describe("Default: allow."),
     require: listOf(predicate).describe("Predicates that must all hold."),
     deny_if: listOf(predicate).describe("Any predicate that holds denies the call."),
     approve_if: listOf(predicate).describe("Any predicate that holds asks a person."),
     limits: listOf(limit),
+    after: listOf(after).describe("Rules that come into force once the agent has called certain tools."),
+    secrets: secrets.optional().describe("What to do with well-known kinds of credential."),
     ...shared,
     rules: listOf(rule).describe("Intercept's form. Every rule applies."),
   },

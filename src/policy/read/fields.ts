@@ -28,7 +28,10 @@ export function field<T>(jsonSchema: z.GlobalMeta, read: Reader<T>): z.ZodType<T
 }
 
 /** An object that refuses unknown keys and suggests the nearest known one. `hints` answers particular ones. */
-export function strict<Shape extends z.ZodRawShape>(shape: Shape, hints: Record<string, string> = {}): z.ZodObject<Shape, z.core.$strict> {
+export function strict<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  hints: Record<string, string> = {},
+): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape);
   const advise = (key: string): string =>
     Object.hasOwn(hints, key) ? ` ${hints[key]}` : didYouMean(key, known) || ` The keys here are ${known.join(", ")}.`;
@@ -53,7 +56,9 @@ export function parseWith<T>(schema: z.ZodType<T>, source: Source): T | undefine
   for (const issue of error?.issues ?? []) {
     const messages = issue.message.split("\n");
     if (issue.code !== "unrecognized_keys") source.report(pointer(issue.path), issue.message);
-    else for (const [index, key] of issue.keys.entries()) source.report(pointer([...issue.path, key]), messages[index] ?? "");
+    else
+      for (const [index, key] of issue.keys.entries())
+        source.report(pointer([...issue.path, key]), messages[index] ?? "");
   }
   return data;
 }
@@ -61,18 +66,25 @@ export function parseWith<T>(schema: z.ZodType<T>, source: Source): T | undefine
 export function expected(what: string, found: unknown): Invalid {
   if (found === undefined) return new Invalid(`This is missing. Expected ${what}.`);
   const shown = typeof found === "string" ? quote(found) : (numberText(found) ?? String(found ?? "nothing"));
-  return new Invalid(`Expected ${what}, found ${Array.isArray(found) ? "a list" : isObject(found) ? "an object" : shown}.`);
+  return new Invalid(
+    `Expected ${what}, found ${Array.isArray(found) ? "a list" : isObject(found) ? "an object" : shown}.`,
+  );
 }
 
 function wordOf(value: unknown): string {
   return typeof value === "string" ? value.trim().toLowerCase() : (numberText(value) ?? "");
 }
 
-export function keyword<const Word extends string>(words: Word[], synonyms: Record<string, Word> = {}): z.ZodType<Word> {
+export function keyword<const Word extends string>(
+  words: Word[],
+  synonyms: Record<string, Word> = {},
+): z.ZodType<Word> {
   return field({ enum: [...words, ...Object.keys(synonyms)] }, (value) => {
     const word = wordOf(value).replace(/[\s-]+/g, "_");
     const found = Object.hasOwn(synonyms, word) ? synonyms[word] : words.find((each) => each === word);
-    return found ?? new Invalid(expected(`one of ${words.join(", ")}`, value).message + (word && didYouMean(word, words)));
+    return (
+      found ?? new Invalid(expected(`one of ${words.join(", ")}`, value).message + (word && didYouMean(word, words)))
+    );
   });
 }
 
@@ -110,7 +122,9 @@ const MAX_SECONDS = 366 * 86_400;
 export const readSeconds: Reader<number> = (value) => {
   const [, count, unit = ""] = /^(\d{1,12}(?:\.\d{1,12})?)\s*([a-z]*)$/.exec(wordOf(value)) ?? [];
   const seconds = Number(count) * (SECONDS_PER_UNIT.find(([names]) => names.test(unit))?.[1] ?? Number.NaN);
-  return seconds <= MAX_SECONDS ? seconds : expected("seconds, or a time such as 90s, 10m, 2h or 7d, up to a year", value);
+  return seconds <= MAX_SECONDS
+    ? seconds
+    : expected("seconds, or a time such as 90s, 10m, 2h or 7d, up to a year", value);
 };
 
 const WINDOW_NAMES: [RegExp, Window][] = [
@@ -124,7 +138,9 @@ const WINDOW_NAMES: [RegExp, Window][] = [
 export const readWindow: Reader<Window> = (value) => {
   const window = WINDOW_NAMES.find(([names]) => names.test(wordOf(value)))?.[1] ?? readSeconds(value);
   const isValid = !(window instanceof Invalid) && window !== 0;
-  return isValid ? window : expected("a window: seconds above 0 and up to a year, or minute, hour, day or month", value);
+  return isValid
+    ? window
+    : expected("a window: seconds above 0 and up to a year, or minute, hour, day or month", value);
 };
 
 /** A name that cannot be what its author saw would match nothing, and say nothing. */
@@ -161,13 +177,16 @@ export const window = field({ ...TIME_SCHEMA, examples: [60, "minute", "hour", "
 export const scope = keyword(["session", "agent", "workspace"], { grant: "agent" });
 
 /** An object whose keys are names that the author chooses. */
-export function byName<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>, unknown> {
+export function byName<T>(
+  value: z.ZodType<T>,
+  readKey: Reader<string> = readName,
+): z.ZodType<Record<string, T>, unknown> {
   const record = z
     .record(z.string(), value, { error: ({ input }) => expected("names, each with its entry", input).message })
     .superRefine(
       (entries, context) => {
         for (const key of Object.keys(entries)) {
-          const read = readName(key);
+          const read = readKey(key);
           if (read instanceof Invalid) context.addIssue({ code: "custom", path: [key], message: read.message });
         }
       },

@@ -10,7 +10,9 @@ export function readJsonc(source: Source): Json | undefined {
   const [error] = errors;
   if (!error) return tree ? convert(tree, "", source) : null;
 
-  const cause = printParseErrorCode(error.error).replace(/\B[A-Z]/g, " $&").toLowerCase();
+  const cause = printParseErrorCode(error.error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
   const found = source.text.slice(error.offset, error.offset + Math.min(error.length, 40));
   source.reportAtLine(`Not valid JSON: ${cause} at ${found ? quote(found) : "the end"}.`, source.lineAt(error.offset));
   return undefined;
@@ -19,7 +21,8 @@ export function readJsonc(source: Source): Json | undefined {
 function convert(node: Node, path: string, source: Source): Json {
   source.mark(path, node.offset);
   if (node.type === "number") return numberFromText(source.text.slice(node.offset, node.offset + node.length));
-  if (node.type === "array") return (node.children ?? []).map((child, index) => convert(child, `${path}/${index}`, source));
+  if (node.type === "array")
+    return (node.children ?? []).map((child, index) => convert(child, `${path}/${index}`, source));
   if (node.type !== "object") return node.value;
 
   const object: JsonObject = {};

@@ -1,7 +1,11 @@
 import { distance } from "fastest-levenshtein";
 import { quote } from "../../json/text.ts";
 
-const simplify = (name: string): string => name.slice(0, 200).toLowerCase().replace(/[\s_-]/g, "");
+const simplify = (name: string): string =>
+  name
+    .slice(0, 200)
+    .toLowerCase()
+    .replace(/[\s_-]/g, "");
 
 /** The candidate that `name` is most likely a slip for, if any is close. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {

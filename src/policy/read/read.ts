@@ -41,7 +41,10 @@ function readDocument(value: Json, source: Source): Policy | undefined {
     return undefined;
   }
   if (isObject(value) && value.default === undefined && !isRulesForm(value)) {
-    source.report("/default", "default is missing. Write default: deny, or default: allow, for tools that no entry matches.");
+    source.report(
+      "/default",
+      "default is missing. Write default: deny, or default: allow, for tools that no entry matches.",
+    );
   }
   const document = withPatternAllowance(() => parseWith(documentSchema, source));
   return document && compile(document, source);
@@ -56,6 +59,8 @@ function isFragment(document: JsonObject): boolean {
 }
 
 function isRulesForm({ tools }: JsonObject): boolean {
-  const keys = Object.values(isObject(tools) ? tools : {}).flatMap((entry) => (isObject(entry) ? Object.keys(entry) : []));
+  const keys = Object.values(isObject(tools) ? tools : {}).flatMap((entry) =>
+    isObject(entry) ? Object.keys(entry) : [],
+  );
   return keys.length > 0 && keys.every((key) => key === "rules");
 }

@@ -20,7 +20,12 @@ export async function readSource(file: Uint8Array | string): Promise<Source> {
   }
 
   // A byte order mark can be doubled, and Ctrl-Z ends some files written on Windows.
-  const source = new Source(text.replace(/^\ufeff+/, "").replace(/\r+\n?/g, "\n").replace(/\cZ$/, ""));
+  const source = new Source(
+    text
+      .replace(/^\ufeff+/, "")
+      .replace(/\r+\n?/g, "\n")
+      .replace(/\cZ$/, ""),
+  );
   try {
     // The YAML parser is a third of the Worker's code, so it loads when first needed.
     const read = LOOKS_LIKE_JSON.test(source.text) ? readJsonc : (await import("./yaml.ts")).readYaml;

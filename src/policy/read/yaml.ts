@@ -1,4 +1,14 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type Scalar, visit, type YAMLMap } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  parseAllDocuments,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from "yaml";
 import { quote, visible } from "../../json/text.ts";
 import { isObject, type Json, type JsonObject, numberFromText } from "../../json/value.ts";
 import type { Source } from "./source-map.ts";
@@ -22,7 +32,9 @@ export function readYaml(source: Source): Json | undefined {
     return undefined;
   }
 
-  const [document, second] = documents.filter(({ contents }) => contents && !(isScalar(contents) && contents.value === null));
+  const [document, second] = documents.filter(
+    ({ contents }) => contents && !(isScalar(contents) && contents.value === null),
+  );
   if (second) {
     source.reportAtLine("The file holds more than one YAML document.", source.lineAt(second.range[0]));
     return undefined;
@@ -84,7 +96,10 @@ class Converter {
 
   private scalar({ value, source: text = "" }: Scalar, path: string): Json {
     if (typeof value !== "number") return typeof value === "string" || typeof value === "boolean" ? value : null;
-    const plain = text.replace(/^\+/, "").replace(/^(-?)\./, "$10.").replace(/\.$/, "");
+    const plain = text
+      .replace(/^\+/, "")
+      .replace(/^(-?)\./, "$10.")
+      .replace(/\.$/, "");
     if (JSON_NUMBER.test(plain)) return numberFromText(plain);
     // 010 is eight to some YAML readers and ten to others.
     this.source.report(path, `${text} is ambiguous. Write a plain number, or put it in quotes if it is text.`);

@@ -43,7 +43,12 @@ export function checkNumber(schema: JsonObject, value: Json): string | undefined
   return divisor && !exact(value).isMultipleOf(divisor) ? `must be a multiple of ${divisor}` : undefined;
 }
 
-export function checkCount(count: number, min: Json | undefined, max: Json | undefined, of: string): string | undefined {
+export function checkCount(
+  count: number,
+  min: Json | undefined,
+  max: Json | undefined,
+  of: string,
+): string | undefined {
   if (count < Number(numberText(min))) return `must have at least ${numberText(min)} ${of}`;
   return count > Number(numberText(max)) ? `must have at most ${numberText(max)} ${of}` : undefined;
 }

@@ -86,9 +86,13 @@ export class Validation {
 
   private array(schema: JsonObject, array: Json[], at: string, seen: Seen | undefined): Fault {
     this.effort.spend(array.length);
-    const countFault = checkCount(array.length, schema.minItems, schema.maxItems, "items") ?? this.contains(schema, array, seen);
+    const countFault =
+      checkCount(array.length, schema.minItems, schema.maxItems, "items") ?? this.contains(schema, array, seen);
     if (countFault) return `${at} ${countFault}`;
-    if (schema.uniqueItems === true && new Set(array.map((item) => fingerprint(item, this.effort))).size < array.length) {
+    if (
+      schema.uniqueItems === true &&
+      new Set(array.map((item) => fingerprint(item, this.effort))).size < array.length
+    ) {
       return `${at} must not repeat an item`;
     }
     const [prefix, rest] = Array.isArray(schema.items)
@@ -102,7 +106,11 @@ export class Validation {
     });
   }
 
-  private contains({ contains, minContains = 1, maxContains }: JsonObject, array: Json[], seen: Seen | undefined): Fault {
+  private contains(
+    { contains, minContains = 1, maxContains }: JsonObject,
+    array: Json[],
+    seen: Seen | undefined,
+  ): Fault {
     if (contains === undefined) return undefined;
     const matching = array.flatMap((item, index) => (this.check(contains, item, "") ? [] : index));
     for (const index of matching) seen?.add(index);

@@ -84,10 +84,14 @@ export class Admitter {
     const approval = passage.approval && this.approvals.standing(passage.approval.digest, now);
     if (approval?.status === "rejected") return this.refuse(facts, rejected(approval), now);
 
-    const own = inSession(passage.charges.filter(({ scope }) => scope !== "workspace"), passage.listener.owner);
+    const own = inSession(
+      passage.charges.filter(({ scope }) => scope !== "workspace"),
+      passage.listener.owner,
+    );
     const overrun = findOverrun(this.ledger, own, now) ?? budgetOverrun;
     if (overrun && !passage.shadow) return this.refuse(facts, limited(overrun), now);
-    if (passage.approval && approval?.status !== "approved") return this.ask(facts, passage, passage.approval, approval, now);
+    if (passage.approval && approval?.status !== "approved")
+      return this.ask(facts, passage, passage.approval, approval, now);
 
     if (approval) this.approvals.move(approval.id, "approved", "used");
     const noted = overrun ? wouldBeLimited(overrun) : approval && { approval_id: approval.id, rule: approval.rule };
@@ -122,18 +126,34 @@ export class Admitter {
     return true;
   }
 
-  private ask(facts: StoredFacts, passage: Passage, request: ApprovalRequest, pending: Approval | undefined, now: number): Admission {
-    if (!pending && this.approvals.countPending(now) >= MAX_PENDING_APPROVALS) return this.refuse(facts, TOO_MANY_REQUESTS, now);
+  private ask(
+    facts: StoredFacts,
+    passage: Passage,
+    request: ApprovalRequest,
+    pending: Approval | undefined,
+    now: number,
+  ): Admission {
+    if (!pending && this.approvals.countPending(now) >= MAX_PENDING_APPROVALS)
+      return this.refuse(facts, TOO_MANY_REQUESTS, now);
     const { id, expires_at } = pending ?? this.approvals.open(request, facts.server ?? "", facts.tool ?? "", now);
     if (id !== passage.waitingFor) {
-      const asked = { outcome: "approval_pending", rule: request.rule, approval_id: id, opened_approval: !pending } as const;
+      const asked = {
+        outcome: "approval_pending",
+        rule: request.rule,
+        approval_id: id,
+        opened_approval: !pending,
+      } as const;
       this.calls.add({ ...facts, ...asked }, "not_sent", now);
     }
     return { kind: "waiting", approvalId: id, expiresAt: expires_at };
   }
 
   private refuse(facts: StoredFacts, refusal: Refused, now: number): Refused {
-    this.calls.add({ ...facts, outcome: refusal.outcome, rule: refusal.rule, approval_id: refusal.approvalId }, "not_sent", now);
+    this.calls.add(
+      { ...facts, outcome: refusal.outcome, rule: refusal.rule, approval_id: refusal.approvalId },
+      "not_sent",
+      now,
+    );
     return refusal;
   }
 }

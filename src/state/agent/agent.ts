@@ -7,7 +7,16 @@ import { Database } from "../database.ts";
 import { budgetOf, type Env } from "../env.ts";
 import { SqlLedger } from "../ledger.ts";
 import { attempt, type Outcome } from "../rejection.ts";
-import { type Admission, Admitter, LOG_IS_BEHIND, limited, type Passage, type Refused, sharedCharges, type Ticket } from "./admission.ts";
+import {
+  type Admission,
+  Admitter,
+  LOG_IS_BEHIND,
+  limited,
+  type Passage,
+  type Refused,
+  sharedCharges,
+  type Ticket,
+} from "./admission.ts";
 import { type Approval, Approvals, type Verdict } from "./approvals.ts";
 import { type Answer, type Caller, ownerOf } from "./caller.ts";
 import { Calls, type StoredFacts } from "./calls.ts";
@@ -69,14 +78,16 @@ export class Agent extends DurableObject<Env> {
   async admit(caller: Caller, facts: CallFacts, passage: Passage): Promise<Answer<Admission>> {
     const shared = passage.resumes ? [] : sharedCharges(passage);
     // Nobody is asked to approve a call that a limit would refuse.
-    const budgetOverrun = passage.approval && shared.length > 0 ? await budgetOf(this.env, caller.workspaceId).peek(shared) : undefined;
+    const budgetOverrun =
+      passage.approval && shared.length > 0 ? await budgetOf(this.env, caller.workspaceId).peek(shared) : undefined;
 
     const answer = await this.guarded(caller, ({ now, signed }): Admission => {
       const { listener, link, willWait } = passage;
       if (this.listeners.isInUse(listener, now)) return { kind: "id_in_use" };
       const admission = this.db.transaction(() => this.admitter.admit(signed(facts), passage, now, budgetOverrun));
       this.chores.within(admission.kind === "waiting" ? 0 : SHIP_AFTER_MS);
-      if (admission.kind === "admitted" || (admission.kind === "waiting" && willWait)) this.listeners.claim(listener, now);
+      if (admission.kind === "admitted" || (admission.kind === "waiting" && willWait))
+        this.listeners.claim(listener, now);
       if (admission.kind === "admitted" && link) admission.upstream = this.upstreams.use(listener.owner, link, now);
       return admission;
     });
@@ -103,7 +114,8 @@ export class Agent extends DurableObject<Env> {
     this.listeners.release(listener);
     const wasRefunded = this.db.transaction(() => this.admitter.settle(ticket, status, Date.now()));
     this.chores.within(SHIP_AFTER_MS);
-    if (wasRefunded && ticket.usesBudget) await budgetOf(this.env, identity.workspaceId).release(callId(identity.agentId, ticket.seq));
+    if (wasRefunded && ticket.usesBudget)
+      await budgetOf(this.env, identity.workspaceId).release(callId(identity.agentId, ticket.seq));
   }
 
   pause(seq: number, round: number, until: number): void {
@@ -231,14 +243,16 @@ export class Agent extends DurableObject<Env> {
   private guarded<T>(caller: Caller, work: (visit: Visit) => T): Promise<Answer<T>> {
     return this.lease.with(caller, ({ revision, agent }): Answer<T> => {
       const now = Date.now();
-      if (agent?.key_hash !== caller.keyHash || (agent.expires_at ?? Infinity) <= now) return { rebuff: "unauthorized" };
+      if (agent?.key_hash !== caller.keyHash || (agent.expires_at ?? Infinity) <= now)
+        return { rebuff: "unauthorized" };
       const { policy, suspended } = agent;
       const { stamp } = caller;
       if (stamp.revision !== revision || stamp.policy !== policy || stamp.suspended !== suspended) {
         return { rebuff: "stale", stamp: { revision, policy, suspended } };
       }
       // An alarm has no caller to say whose object this is.
-      if (!this.storedIdentity()) this.db.setFact("identity", { workspaceId: caller.workspaceId, agentId: caller.agentId });
+      if (!this.storedIdentity())
+        this.db.setFact("identity", { workspaceId: caller.workspaceId, agentId: caller.agentId });
 
       const session = caller.session === undefined ? undefined : this.sessions.use(caller.session, now);
       if (caller.session !== undefined && !session) return { rebuff: "no_session" };
@@ -248,7 +262,11 @@ export class Agent extends DurableObject<Env> {
   }
 
   /** The agent's own limits come first, so that an agent which is over them cannot hold up the others' budget. */
-  private async drawOnBudget(caller: Caller, passage: Passage, admitted: Admission & { kind: "admitted" }): Promise<Admission> {
+  private async drawOnBudget(
+    caller: Caller,
+    passage: Passage,
+    admitted: Admission & { kind: "admitted" },
+  ): Promise<Admission> {
     const call = callId(caller.agentId, admitted.ticket.seq);
     const revoke = (refusal: Refused): Refused => {
       this.listeners.release(passage.listener);
@@ -258,10 +276,14 @@ export class Agent extends DurableObject<Env> {
     try {
       const overrun = await budgetOf(this.env, caller.workspaceId).reserve(call, sharedCharges(passage));
       if (!overrun) return admitted;
-      return passage.shadow ? { ...admitted, ticket: this.admitter.noteOverrun(admitted.ticket, overrun) } : revoke(limited(overrun));
+      return passage.shadow
+        ? { ...admitted, ticket: this.admitter.noteOverrun(admitted.ticket, overrun) }
+        : revoke(limited(overrun));
     } catch {
       // The reservation may have been made though its answer was lost.
-      budgetOf(this.env, caller.workspaceId).release(call).catch(() => undefined);
+      budgetOf(this.env, caller.workspaceId)
+        .release(call)
+        .catch(() => undefined);
       return revoke(BUDGET_UNREACHABLE);
     }
   }

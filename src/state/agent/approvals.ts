@@ -40,7 +40,8 @@ export interface Verdict {
   note: string | null;
 }
 
-const COLUMNS = "id, status, server, tool, rule, reason, created_at, expires_at, decided_at, decided_by, decided_by_name, note, version";
+const COLUMNS =
+  "id, status, server, tool, rule, reason, created_at, expires_at, decided_at, decided_by, decided_by_name, note, version";
 const AWAITS_USE = "status IN ('pending', 'approved')";
 
 export function argumentsContext(agentId: string, digest: string): string {
@@ -57,13 +58,27 @@ export class Approvals {
   }
 
   countPending(now: number): number {
-    return this.db.value<number>("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires_at > ?", now) ?? 0;
+    return (
+      this.db.value<number>("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires_at > ?", now) ?? 0
+    );
   }
 
   open(request: ApprovalRequest, server: string, tool: string, now: number): Pick<Approval, "id" | "expires_at"> {
     const { digest, rule, reason = null, timeoutMs, sealedArguments } = request;
     const opened = { id: randomId(), expires_at: now + timeoutMs };
-    this.db.put("approvals", { ...opened, digest, status: "pending", server, tool, rule, reason, created_at: now, timeout_ms: timeoutMs, version: 1, indexed_version: 0 });
+    this.db.put("approvals", {
+      ...opened,
+      digest,
+      status: "pending",
+      server,
+      tool,
+      rule,
+      reason,
+      created_at: now,
+      timeout_ms: timeoutMs,
+      version: 1,
+      indexed_version: 0,
+    });
     for (let part = 0; part * PART_LENGTH < sealedArguments.length; part++) {
       const sealed = sealedArguments.slice(part * PART_LENGTH, (part + 1) * PART_LENGTH);
       this.db.put("approval_arguments", { approval: opened.id, part, sealed });
@@ -94,8 +109,14 @@ export class Approvals {
 
   /** Undefined once the request has ended. */
   sealedArguments(id: string, now: number): { digest: string; sealed: string } | undefined {
-    const digest = this.db.value<string>(`SELECT digest FROM approvals WHERE id = ? AND ${AWAITS_USE} AND expires_at > ?`, id, now);
-    const parts = digest ? this.db.all<{ sealed: string }>("SELECT sealed FROM approval_arguments WHERE approval = ? ORDER BY part", id) : [];
+    const digest = this.db.value<string>(
+      `SELECT digest FROM approvals WHERE id = ? AND ${AWAITS_USE} AND expires_at > ?`,
+      id,
+      now,
+    );
+    const parts = digest
+      ? this.db.all<{ sealed: string }>("SELECT sealed FROM approval_arguments WHERE approval = ? ORDER BY part", id)
+      : [];
     return digest && parts.length > 0 ? { digest, sealed: parts.map(({ sealed }) => sealed).join("") } : undefined;
   }
 
@@ -104,12 +125,16 @@ export class Approvals {
   }
 
   markIndexed(approvals: Approval[]): void {
-    for (const { id, version } of approvals) this.db.run("UPDATE approvals SET indexed_version = max(indexed_version, ?) WHERE id = ?", version, id);
+    for (const { id, version } of approvals)
+      this.db.run("UPDATE approvals SET indexed_version = max(indexed_version, ?) WHERE id = ?", version, id);
   }
 
   /** Ends what has run out, and drops the arguments of everything that has ended. */
   expire(now: number): void {
-    this.db.run(`UPDATE approvals SET status = 'expired', version = version + 1 WHERE ${AWAITS_USE} AND expires_at <= ?`, now);
+    this.db.run(
+      `UPDATE approvals SET status = 'expired', version = version + 1 WHERE ${AWAITS_USE} AND expires_at <= ?`,
+      now,
+    );
     this.db.run(`DELETE FROM approval_arguments WHERE approval NOT IN (SELECT id FROM approvals WHERE ${AWAITS_USE})`);
   }
 

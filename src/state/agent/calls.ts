@@ -46,7 +46,12 @@ export class Calls {
 
   /** The call waits for the client to come back with the state of this round. */
   pause(seq: number, round: number, deadline: number): void {
-    this.db.run("UPDATE calls SET paused_round = ?, deadline = ? WHERE seq = ? AND status = 'pending'", round, deadline, seq);
+    this.db.run(
+      "UPDATE calls SET paused_round = ?, deadline = ? WHERE seq = ? AND status = 'pending'",
+      round,
+      deadline,
+      seq,
+    );
   }
 
   /** True once for each pause, which is what makes a round's state single-use. */
@@ -75,7 +80,9 @@ export class Calls {
 
   acknowledge(rows: CallRow[]): void {
     const counts = this.counted();
-    const { pending = [], ended = [] } = Object.groupBy(rows, ({ status }) => (status === "pending" ? "pending" : "ended"));
+    const { pending = [], ended = [] } = Object.groupBy(rows, ({ status }) =>
+      status === "pending" ? "pending" : "ended",
+    );
     const among = "seq IN (SELECT value FROM json_each(?))";
     const seqs = (some: CallRow[]): string => JSON.stringify(some.map(({ seq }) => seq));
     // One that ended while the batch travelled stays unshipped.
@@ -87,7 +94,10 @@ export class Calls {
 
   private counted(): { lastSeq: number; backlog: number } {
     this.counts ??= {
-      lastSeq: Math.max(this.db.fact<number>("last seq") ?? 0, this.db.value<number>("SELECT max(seq) FROM calls") ?? 0),
+      lastSeq: Math.max(
+        this.db.fact<number>("last seq") ?? 0,
+        this.db.value<number>("SELECT max(seq) FROM calls") ?? 0,
+      ),
       backlog: this.db.value<number>("SELECT count(*) FROM calls") ?? 0,
     };
     return this.counts;

@@ -47,9 +47,13 @@ export class Housekeeping {
     const nextDeadline = calls.sweep(now);
     const nextShipment = await this.shipCalls(identity);
     await this.indexApprovals(identity);
-    if (!isRetired || !calls.isEmpty) return earliest(nextShipment, nextDeadline, approvals.prune(now), this.prune(identity, now));
+    if (!isRetired || !calls.isEmpty)
+      return earliest(nextShipment, nextDeadline, approvals.prune(now), this.prune(identity, now));
 
-    await this.tables.upstreams.tellServers(identity.workspaceId, this.tables.upstreams.removeIdle(Number.MAX_SAFE_INTEGER));
+    await this.tables.upstreams.tellServers(
+      identity.workspaceId,
+      this.tables.upstreams.removeIdle(Number.MAX_SAFE_INTEGER),
+    );
     await db.erase();
     return undefined;
   }

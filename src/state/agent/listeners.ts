@@ -35,7 +35,10 @@ export class Listeners {
     const { 0: theirs, 1: ours } = new WebSocketPair();
     const key = requestTag(name);
     const tags = [ownerTag(name.owner), listenerTag(name), key, name.isSessionStream && streamTag(name.owner)];
-    this.ctx.acceptWebSocket(ours, tags.filter((tag) => typeof tag === "string"));
+    this.ctx.acceptWebSocket(
+      ours,
+      tags.filter((tag) => typeof tag === "string"),
+    );
 
     const claim = key === undefined ? undefined : this.claims.get(key);
     if (claim?.listener === name.id && claim.cancel) ours.send(JSON.stringify(claim.cancel));
@@ -76,7 +79,8 @@ export class Listeners {
 
   cancelAll(owner: string): void {
     const event: AgentEvent = { type: "cancelled", reason: "The session ended." };
-    for (const [key, claim] of this.claims) if (key.startsWith(requestTag({ owner, request: "" }) ?? "")) claim.cancel = event;
+    for (const [key, claim] of this.claims)
+      if (key.startsWith(requestTag({ owner, request: "" }) ?? "")) claim.cancel = event;
     this.send(ownerTag(owner), event);
   }
 

@@ -38,12 +38,18 @@ export class Sessions {
       id,
     );
     if (!row || row.used_at <= now - SESSION_IDLE_MS) return undefined;
-    if (row.used_at <= now - USE_RECORDED_EVERY_MS) this.db.run("UPDATE sessions SET used_at = ? WHERE id = ?", now, id);
+    if (row.used_at <= now - USE_RECORDED_EVERY_MS)
+      this.db.run("UPDATE sessions SET used_at = ? WHERE id = ?", now, id);
     return { id, profile: JSON.parse(row.profile), subscriptions: JSON.parse(row.subscriptions) };
   }
 
   save({ id, profile, subscriptions }: Session, now: number): void {
-    this.db.put("sessions", { id, profile: JSON.stringify(profile), subscriptions: JSON.stringify(subscriptions), used_at: now });
+    this.db.put("sessions", {
+      id,
+      profile: JSON.stringify(profile),
+      subscriptions: JSON.stringify(subscriptions),
+      used_at: now,
+    });
   }
 
   end(id: string): void {

@@ -49,14 +49,21 @@ export class UpstreamSessions {
 
   use(owner: string, link: string, now: number): UpstreamSession | undefined {
     const where = "WHERE owner = ? AND link = ?";
-    const row = this.db.one<{ session: string; used_at: number }>(`SELECT session, used_at FROM upstream_sessions ${where}`, owner, link);
-    if (row && row.used_at <= now - USE_RECORDED_EVERY_MS) this.db.run(`UPDATE upstream_sessions SET used_at = ? ${where}`, now, owner, link);
+    const row = this.db.one<{ session: string; used_at: number }>(
+      `SELECT session, used_at FROM upstream_sessions ${where}`,
+      owner,
+      link,
+    );
+    if (row && row.used_at <= now - USE_RECORDED_EVERY_MS)
+      this.db.run(`UPDATE upstream_sessions SET used_at = ? ${where}`, now, owner, link);
     return row && JSON.parse(row.session);
   }
 
   /** The keys of the links on which an owner has a session. */
   linksOf(owner: string): string[] {
-    return this.db.all<{ link: string }>("SELECT link FROM upstream_sessions WHERE owner = ?", owner).map(({ link }) => link);
+    return this.db
+      .all<{ link: string }>("SELECT link FROM upstream_sessions WHERE owner = ?", owner)
+      .map(({ link }) => link);
   }
 
   /** The link's session, opened if there is none but `lost`. Callers that come together share one handshake. */
@@ -70,13 +77,20 @@ export class UpstreamSessions {
   }
 
   removeOf(owners: string[]): EndedSession[] {
-    return this.db.all(`DELETE FROM upstream_sessions WHERE owner IN (SELECT value FROM json_each(?)) ${ENDED}`, JSON.stringify(owners));
+    return this.db.all(
+      `DELETE FROM upstream_sessions WHERE owner IN (SELECT value FROM json_each(?)) ${ENDED}`,
+      JSON.stringify(owners),
+    );
   }
 
   /** Those last used by `time`, and the oldest of too many. */
   removeIdle(time: number): EndedSession[] {
     const excess = "SELECT owner, link FROM upstream_sessions ORDER BY used_at DESC LIMIT -1 OFFSET ?";
-    return this.db.all(`DELETE FROM upstream_sessions WHERE used_at <= ? OR (owner, link) IN (${excess}) ${ENDED}`, time, MAX_UPSTREAM_SESSIONS);
+    return this.db.all(
+      `DELETE FROM upstream_sessions WHERE used_at <= ? OR (owner, link) IN (${excess}) ${ENDED}`,
+      time,
+      MAX_UPSTREAM_SESSIONS,
+    );
   }
 
   nextExpiry(): number | undefined {
@@ -95,15 +109,30 @@ export class UpstreamSessions {
         else await new HttpChannel(new Endpoint(server.address, reachOf(this.env)), version, id).close();
       }
     };
-    await Promise.allSettled(Object.values(Object.groupBy(ended, (each) => each.server + each.upstream_id)).map(endAll));
+    await Promise.allSettled(
+      Object.values(Object.groupBy(ended, (each) => each.server + each.upstream_id)).map(endAll),
+    );
   }
 
-  private async open(owner: string, { key, server, upstreamId, address, transport, greeting }: Link): Promise<Connection> {
+  private async open(
+    owner: string,
+    { key, server, upstreamId, address, transport, greeting }: Link,
+  ): Promise<Connection> {
     const relay = randomId();
-    const connection = transport === "sse" ? await relayOf(this.env, relay).openSse(relay, address, greeting) : await this.greet(relay, address, greeting);
+    const connection =
+      transport === "sse"
+        ? await relayOf(this.env, relay).openSse(relay, address, greeting)
+        : await this.greet(relay, address, greeting);
     if ("session" in connection) {
       const session = JSON.stringify(connection.session);
-      this.db.put("upstream_sessions", { owner, link: key, server, upstream_id: upstreamId, session, used_at: Date.now() });
+      this.db.put("upstream_sessions", {
+        owner,
+        link: key,
+        server,
+        upstream_id: upstreamId,
+        session,
+        used_at: Date.now(),
+      });
     }
     return connection;
   }
@@ -111,7 +140,9 @@ export class UpstreamSessions {
   private async greet(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
     const endpoint = new Endpoint(address, reachOf(this.env));
     try {
-      const { sessionId, version } = await withDeadline(HANDSHAKE_MS, (signal) => handshake(endpoint, "legacy", greeting, signal));
+      const { sessionId, version } = await withDeadline(HANDSHAKE_MS, (signal) =>
+        handshake(endpoint, "legacy", greeting, signal),
+      );
       return { session: { id: sessionId, version, relay } };
     } catch (error) {
       return { failure: UpstreamFailure.from(error).toData() };

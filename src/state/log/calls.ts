@@ -66,7 +66,8 @@ export class LoggedCalls {
     const rows: CallRow[] = [];
     let characters = 0;
     for (const { time, agent, seq } of keys.slice(0, limit)) {
-      const query = "SELECT session, tool, status, duration_ms, facts FROM calls WHERE time = ? AND agent = ? AND seq = ?";
+      const query =
+        "SELECT session, tool, status, duration_ms, facts FROM calls WHERE time = ? AND agent = ? AND seq = ?";
       const { facts = "{}", ...columns } = this.db.one<{ facts: string }>(query, time, agent, seq) ?? {};
       rows.push({ ...JSON.parse(facts), ...columns, time, agent, seq });
       characters += facts.length;
@@ -89,7 +90,11 @@ export class LoggedCalls {
 
   /** Deletes some of the rows older than `time`. True if more are left. */
   expire(time: number): boolean {
-    const bound = this.db.value<number>("SELECT time FROM calls WHERE time < ? ORDER BY time LIMIT 1 OFFSET ?", time, DELETE_AT_ONCE);
+    const bound = this.db.value<number>(
+      "SELECT time FROM calls WHERE time < ? ORDER BY time LIMIT 1 OFFSET ?",
+      time,
+      DELETE_AT_ONCE,
+    );
     if (this.db.run("DELETE FROM calls WHERE time <= ?", bound ?? time - 1)) this.dropEmptySeries();
     return bound !== undefined;
   }
@@ -113,8 +118,13 @@ export class LoggedCalls {
 
   private seriesOf(...key: [agent: string, server: string, tool: string, outcome: string]): number {
     return (
-      this.db.value<number>("SELECT id FROM series WHERE agent = ? AND server = ? AND tool = ? AND outcome = ?", ...key) ??
-      Number(this.db.value("INSERT INTO series (agent, server, tool, outcome) VALUES (?, ?, ?, ?) RETURNING id", ...key))
+      this.db.value<number>(
+        "SELECT id FROM series WHERE agent = ? AND server = ? AND tool = ? AND outcome = ?",
+        ...key,
+      ) ??
+      Number(
+        this.db.value("INSERT INTO series (agent, server, tool, outcome) VALUES (?, ?, ?, ?) RETURNING id", ...key),
+      )
     );
   }
 
@@ -134,11 +144,15 @@ export class LoggedCalls {
       ["(time, agent, seq) < (?, ?, ?)", before],
     ]);
     const bySession = filter.session === undefined ? "" : "INDEXED BY calls_by_session";
-    if (series.bindings.length === 0) return { sql: `FROM calls ${bySession} WHERE ${calls.sql}`, bindings: calls.bindings };
+    if (series.bindings.length === 0)
+      return { sql: `FROM calls ${bySession} WHERE ${calls.sql}`, bindings: calls.bindings };
 
     const count = this.db.value<number>(`SELECT count(*) FROM series WHERE ${series.sql}`, ...series.bindings) ?? 0;
     // The unary plus keeps SQLite from using the index on the column.
-    const access = !bySession && count <= MAX_SERIES_TO_MERGE ? "INDEXED BY calls_by_series WHERE series" : `${bySession} WHERE +series`;
+    const access =
+      !bySession && count <= MAX_SERIES_TO_MERGE
+        ? "INDEXED BY calls_by_series WHERE series"
+        : `${bySession} WHERE +series`;
     return {
       sql: `FROM calls ${access} IN (SELECT id FROM series WHERE ${series.sql}) AND ${calls.sql}`,
       bindings: [...series.bindings, ...calls.bindings],

@@ -1,5 +1,5 @@
-import { signWebhook } from "../../security/webhook-signature.ts";
 import { guardedFetch } from "../../security/outbound.ts";
+import { signWebhook } from "../../security/webhook-signature.ts";
 import { discard } from "../../upstream/endpoint.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { withDeadline } from "../../upstream/timing.ts";
@@ -64,7 +64,9 @@ export class Courier {
     try {
       const secrets = await openReceiver(this.env, workspaceId, receiver);
       const init = { method: "POST", headers: await headersFor(secrets, delivery), body: delivery.body };
-      const response = await withDeadline(TIMEOUT_MS, (signal) => guardedFetch(secrets.url, { ...init, signal }, reachOf(this.env)));
+      const response = await withDeadline(TIMEOUT_MS, (signal) =>
+        guardedFetch(secrets.url, { ...init, signal }, reachOf(this.env)),
+      );
       await discard(response);
       return response.ok ? undefined : `The receiver answered HTTP ${response.status}.`;
     } catch (error) {
@@ -73,7 +75,10 @@ export class Courier {
   }
 }
 
-async function headersFor({ headers, signingSecret }: ReceiverSecrets, { message_id, body }: Delivery): Promise<Record<string, string>> {
+async function headersFor(
+  { headers, signingSecret }: ReceiverSecrets,
+  { message_id, body }: Delivery,
+): Promise<Record<string, string>> {
   const signature = signingSecret === undefined ? {} : await signWebhook(signingSecret, message_id, body, Date.now());
   return { ...headers, "content-type": "application/json", ...signature };
 }

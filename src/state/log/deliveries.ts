@@ -31,14 +31,30 @@ export class Deliveries {
 
   /** Urgent messages are the last to be pushed out of a full queue, and the first to be sent. */
   enqueue(receiver: string, body: string, isUrgent: boolean, now: number): void {
-    this.db.put("deliveries", { receiver, message_id: `msg_${randomId()}`, created_at: now, attempts: 0, due_at: now, is_urgent: Number(isUrgent), body });
+    this.db.put("deliveries", {
+      receiver,
+      message_id: `msg_${randomId()}`,
+      created_at: now,
+      attempts: 0,
+      due_at: now,
+      is_urgent: Number(isUrgent),
+      body,
+    });
     this.db.run("INSERT OR IGNORE INTO receiver_health (receiver) VALUES (?)", receiver);
-    if ((this.db.value<number>("SELECT count(*) FROM deliveries WHERE receiver = ?", receiver) ?? 0) <= MAX_QUEUED) return;
-    this.drop(receiver, Number(this.db.value("SELECT id FROM deliveries WHERE receiver = ? ORDER BY is_urgent, id LIMIT 1", receiver)));
+    if ((this.db.value<number>("SELECT count(*) FROM deliveries WHERE receiver = ?", receiver) ?? 0) <= MAX_QUEUED)
+      return;
+    this.drop(
+      receiver,
+      Number(this.db.value("SELECT id FROM deliveries WHERE receiver = ? ORDER BY is_urgent, id LIMIT 1", receiver)),
+    );
   }
 
   nextDue(receiver: string, now: number): Delivery | undefined {
-    return this.db.one("SELECT * FROM deliveries WHERE receiver = ? AND due_at <= ? ORDER BY is_urgent DESC, due_at, id LIMIT 1", receiver, now);
+    return this.db.one(
+      "SELECT * FROM deliveries WHERE receiver = ? AND due_at <= ? ORDER BY is_urgent DESC, due_at, id LIMIT 1",
+      receiver,
+      now,
+    );
   }
 
   nextTime(receiver: string): number | undefined {
@@ -51,7 +67,12 @@ export class Deliveries {
   }
 
   failed({ id, receiver, attempts, created_at }: Delivery, error: string, now: number): void {
-    this.db.run("UPDATE receiver_health SET last_error = ?, last_error_at = ? WHERE receiver = ?", error, now, receiver);
+    this.db.run(
+      "UPDATE receiver_health SET last_error = ?, last_error_at = ? WHERE receiver = ?",
+      error,
+      now,
+      receiver,
+    );
     const dueAt = now + Math.min(RETRY_MS.first * 2 ** attempts, RETRY_MS.longest);
     if (dueAt > created_at + GIVE_UP_AFTER_MS) this.drop(receiver, id);
     else this.db.run("UPDATE deliveries SET attempts = attempts + 1, due_at = ? WHERE id = ?", dueAt, id);
@@ -59,12 +80,17 @@ export class Deliveries {
 
   keepOnly(receivers: string[]): void {
     for (const table of ["deliveries", "receiver_health"]) {
-      this.db.run(`DELETE FROM ${table} WHERE receiver NOT IN (SELECT value FROM json_each(?))`, JSON.stringify(receivers));
+      this.db.run(
+        `DELETE FROM ${table} WHERE receiver NOT IN (SELECT value FROM json_each(?))`,
+        JSON.stringify(receivers),
+      );
     }
   }
 
   health(): ReceiverHealth[] {
-    return this.db.all("SELECT *, (SELECT count(*) FROM deliveries WHERE receiver = health.receiver) AS queued FROM receiver_health AS health");
+    return this.db.all(
+      "SELECT *, (SELECT count(*) FROM deliveries WHERE receiver = health.receiver) AS queued FROM receiver_health AS health",
+    );
   }
 
   private drop(receiver: string, id: number): void {

@@ -19,12 +19,28 @@ export interface WebhookEvent {
 
 /** The shape that Standard Webhooks recommends, with the members that a Slack incoming webhook reads. */
 export function webhookBody({ type, time, text, data }: WebhookEvent, workspace: string): string {
-  return JSON.stringify({ type, timestamp: new Date(time).toISOString(), data: { workspace, ...data }, text, mrkdwn: false, unfurl_links: false });
+  return JSON.stringify({
+    type,
+    timestamp: new Date(time).toISOString(),
+    data: { workspace, ...data },
+    text,
+    mrkdwn: false,
+    unfurl_links: false,
+  });
 }
 
 /** Text that a chat client will show as it is: no markup, mention or link. */
 export function inert(text: string): string {
-  const lookalikes: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "＠", "`": "ˋ", "*": "∗", "[": "［", "://": "∶//" };
+  const lookalikes: Record<string, string> = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    "@": "＠",
+    "`": "ˋ",
+    "*": "∗",
+    "[": "［",
+    "://": "∶//",
+  };
   return `"${visible(clip(text, 150)).replace(/[&<>@`*[]|:\/\//g, (found) => lookalikes[found] ?? "")}"`;
 }
 
@@ -43,7 +59,12 @@ export class CallEvents {
       return { type: "approval.requested", time, text, data: { ...data, approval_id, url } };
     }
     if ((outcome === "denied" || outcome === "hidden") && this.tally(agent, "denied", time) <= DENIALS_PER_MINUTE) {
-      return { type: "call.denied", time, text: `${who} was denied ${what} by ${inert(rule ?? "")}.`, data: { ...data, outcome } };
+      return {
+        type: "call.denied",
+        time,
+        text: `${who} was denied ${what} by ${inert(rule ?? "")}.`,
+        data: { ...data, outcome },
+      };
     }
     if (outcome === "rate_limited" && this.tally(agent, outcome, time) === BURST_SIZE) {
       const text = `${who} was rate limited ${BURST_SIZE} times within a minute, last on ${what} by ${inert(rule ?? "")}.`;
@@ -54,8 +75,13 @@ export class CallEvents {
 
   /** How many of this kind the agent has had in the minute that began with the first of them. */
   private tally(agent: string, kind: string, time: number): number {
-    const old = this.db.one<{ since: number; count: number }>("SELECT since, count FROM tallies WHERE agent = ? AND kind = ?", agent, kind);
-    const tally = old && time < old.since + TALLY_MS ? { since: old.since, count: old.count + 1 } : { since: time, count: 1 };
+    const old = this.db.one<{ since: number; count: number }>(
+      "SELECT since, count FROM tallies WHERE agent = ? AND kind = ?",
+      agent,
+      kind,
+    );
+    const tally =
+      old && time < old.since + TALLY_MS ? { since: old.since, count: old.count + 1 } : { since: time, count: 1 };
     // Past both thresholds the count no longer matters, and a flood should not cost a write for each refusal.
     if (tally.count <= DENIALS_PER_MINUTE + 1) this.db.put("tallies", { agent, kind, ...tally });
     return tally.count;

@@ -42,7 +42,8 @@ export class Log extends DurableObject<Env> {
       // What is sent on is queued with the rows that cause it, so it too happens once.
       const ended = rows.filter((row) => this.calls.upsert(row) && row.status !== "pending");
       if (workspace.receivers.some(({ kind }) => kind === "webhook")) {
-        for (const event of ended.flatMap((row) => this.events.of(row, workspace) ?? [])) this.enqueueEvent(workspace, event);
+        for (const event of ended.flatMap((row) => this.events.of(row, workspace) ?? []))
+          this.enqueueEvent(workspace, event);
       }
       this.enqueueSpans(workspace, ended);
     });
@@ -65,7 +66,11 @@ export class Log extends DurableObject<Env> {
   }
 
   health(): LogHealth {
-    return { bytes: this.db.bytes, isFull: this.db.fact<boolean>("full") ?? false, receivers: this.deliveries.health() };
+    return {
+      bytes: this.db.bytes,
+      isFull: this.db.fact<boolean>("full") ?? false,
+      receivers: this.deliveries.health(),
+    };
   }
 
   reconfigure(): void {
@@ -128,7 +133,8 @@ export class Log extends DurableObject<Env> {
   /** Undefined once the workspace has been deleted. */
   private async workspace(id: string): Promise<Overview | undefined> {
     const now = Date.now();
-    if (!this.known || this.known.readAt <= now - SETTINGS_FRESH_MS) this.known = { workspace: workspaceOf(this.env, id).overview(), readAt: now };
+    if (!this.known || this.known.readAt <= now - SETTINGS_FRESH_MS)
+      this.known = { workspace: workspaceOf(this.env, id).overview(), readAt: now };
     const workspace = await this.known.workspace.catch((error: unknown) => {
       this.known = undefined;
       throw error;

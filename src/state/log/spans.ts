@@ -47,5 +47,7 @@ function spanOf(row: CallRow): object {
 }
 
 function attributes(values: Record<string, string | null | undefined>): object[] {
-  return Object.entries(values).flatMap(([key, value]) => (typeof value === "string" ? { key, value: { stringValue: value } } : []));
+  return Object.entries(values).flatMap(([key, value]) =>
+    typeof value === "string" ? { key, value: { stringValue: value } } : [],
+  );
 }

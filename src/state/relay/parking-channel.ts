@@ -30,7 +30,9 @@ export class ParkingChannel extends RelayedChannel {
   override async *request(message: RpcRequest, signal: AbortSignal): AsyncGenerator<Message> {
     const { requestState, inputResponses, ...params } = message.params;
     const state = asString(requestState);
-    const parked: Parked = state ? (parseJson(state, { unjudged: true }) as Parked) : { mailbox: idKey(message.id), questions: {} };
+    const parked: Parked = state
+      ? (parseJson(state, { unjudged: true }) as Parked)
+      : { mailbox: idKey(message.id), questions: {} };
     if (state) await this.deliverAnswers(parked, asObject(inputResponses) ?? {});
     else await this.start({ ...message, params });
     if (Object.keys(parked.questions).length > 0) {
@@ -41,7 +43,11 @@ export class ParkingChannel extends RelayedChannel {
     for await (const batch of this.batches(parked.mailbox, signal)) {
       for (const received of batch) {
         if (received.kind === "request" && canAnswer(this.capabilities, received.method, received.params)) {
-          parked.questions[`question-${randomId(4)}`] = { id: received.id, method: received.method, params: received.params };
+          parked.questions[`question-${randomId(4)}`] = {
+            id: received.id,
+            method: received.method,
+            params: received.params,
+          };
         } else yield isResponse(received) ? { ...received, id: message.id } : received;
         if (isResponse(received)) return;
       }
@@ -68,5 +74,9 @@ function inputRequired({ id }: RpcRequest, parked: Parked): RpcResult {
     key,
     { method, params: { ...params, elicitationId: undefined } },
   ]);
-  return success(id, { resultType: "input_required", inputRequests: Object.fromEntries(inputRequests), requestState: stringify(parked) });
+  return success(id, {
+    resultType: "input_required",
+    inputRequests: Object.fromEntries(inputRequests),
+    requestState: stringify(parked),
+  });
 }

@@ -57,7 +57,9 @@ export class Relay extends DurableObject<Env> {
   async openSse(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
     const endpoint = new Endpoint(address, reachOf(this.env));
     try {
-      const { channel, version } = await withDeadline(HANDSHAKE_MS, (signal) => handshake(endpoint, "sse", greeting, signal));
+      const { channel, version } = await withDeadline(HANDSHAKE_MS, (signal) =>
+        handshake(endpoint, "sse", greeting, signal),
+      );
       this.held = { channel, transport: "sse" };
       this.stayAwake();
       return { session: { id: undefined, version, relay } };
@@ -93,7 +95,11 @@ export class Relay extends DurableObject<Env> {
   /** Waits for messages. An empty parcel means that there are none yet. */
   async take(name: string): Promise<Parcel> {
     const [mailbox, reader] = [this.switchboard.find(name), this.readers.get(name)];
-    if (!mailbox || !reader) return { messages: [], end: new UpstreamFailure("unreachable", "unknown", "lost its connection to the gateway").toData() };
+    if (!mailbox || !reader)
+      return {
+        messages: [],
+        end: new UpstreamFailure("unreachable", "unknown", "lost its connection to the gateway").toData(),
+      };
     reader.seenAt = Date.now();
     this.stayAwake();
     await settlesWithin(LONGEST_POLL_MS, mailbox.ready());
@@ -131,9 +137,15 @@ export class Relay extends DurableObject<Env> {
     });
   }
 
-  private async using({ address, transport, session }: RelayRoute, work: (channel: Channel) => Promise<void>): Promise<FailureData | undefined> {
+  private async using(
+    { address, transport, session }: RelayRoute,
+    work: (channel: Channel) => Promise<void>,
+  ): Promise<FailureData | undefined> {
     if (transport === "legacy") {
-      this.held ??= { transport, channel: new HttpChannel(new Endpoint(address, reachOf(this.env)), session.version, session.id) };
+      this.held ??= {
+        transport,
+        channel: new HttpChannel(new Endpoint(address, reachOf(this.env)), session.version, session.id),
+      };
     }
     if (!this.held) return sessionLost().toData();
     this.stayAwake();
@@ -158,7 +170,8 @@ export class Relay extends DurableObject<Env> {
       const messages = await opening;
       if (!messages) return;
       for await (const message of messages) {
-        if (!this.switchboard.route(message) && message.kind === "request") await channel.send(answerAlone(message), signal);
+        if (!this.switchboard.route(message) && message.kind === "request")
+          await channel.send(answerAlone(message), signal);
       }
     } catch {
       // The listeners are told below, and the next of them to come opens the stream again.

@@ -50,7 +50,10 @@ export class RelayedChannel implements Channel {
         if (end) throw UpstreamFailure.revive(end);
       }
     } catch (error) {
-      if (signal.aborted) await this.relay.drop(name, typeof signal.reason === "string" ? signal.reason : undefined).catch(() => undefined);
+      if (signal.aborted)
+        await this.relay
+          .drop(name, typeof signal.reason === "string" ? signal.reason : undefined)
+          .catch(() => undefined);
       throw UpstreamFailure.from(error);
     }
   }

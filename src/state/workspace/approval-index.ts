@@ -25,7 +25,11 @@ export class ApprovalIndex {
     const old = db.one<IndexedApproval>("SELECT * FROM approvals WHERE id = ?", approval.id);
     if (old && old.version >= approval.version) return;
     db.put("approvals", { ...approval, agent, agent_name: old?.agent_name ?? agentName });
-    if (!old) db.run("DELETE FROM approvals WHERE created_at <= ?1 AND expires_at <= ?1", Date.now() - settings.log_retention_days * 86_400_000);
+    if (!old)
+      db.run(
+        "DELETE FROM approvals WHERE created_at <= ?1 AND expires_at <= ?1",
+        Date.now() - settings.log_retention_days * 86_400_000,
+      );
 
     const { id, status, tool, note, decided_at, decided_by, decided_by_name } = approval;
     if (decided_at === null || old?.decided_at) return;
@@ -45,12 +49,19 @@ export class ApprovalIndex {
   }
 
   expireOf(agent: string): void {
-    this.core.db.run("UPDATE approvals SET status = 'expired' WHERE agent = ? AND status IN ('pending', 'approved')", agent);
+    this.core.db.run(
+      "UPDATE approvals SET status = 'expired' WHERE agent = ? AND status IN ('pending', 'approved')",
+      agent,
+    );
   }
 
   private select(where: string, ...bindings: (string | number | null)[]): IndexedApproval[] {
     return this.core.db
-      .all<IndexedApproval & { status_now: ApprovalStatus }>(`SELECT *, ${STATUS_NOW} AS status_now FROM approvals WHERE ${where}`, Date.now(), ...bindings)
+      .all<IndexedApproval & { status_now: ApprovalStatus }>(
+        `SELECT *, ${STATUS_NOW} AS status_now FROM approvals WHERE ${where}`,
+        Date.now(),
+        ...bindings,
+      )
       .map(({ status_now, ...row }) => ({ ...row, status: status_now }));
   }
 }

@@ -62,8 +62,26 @@ export class Catalog {
           expose: input.expose,
           timeout_ms: input.timeoutMs,
         };
-        const kept = old ?? { position: (this.servers.list().at(-1)?.position ?? 0) + 1, last_error: null, last_error_at: null };
-        this.store({ ...kept, ...shown, name, upstream_id, sealed_address, profile, listed_at: now, healthy: 1, checked_at: now }, listed, !old);
+        const kept = old ?? {
+          position: (this.servers.list().at(-1)?.position ?? 0) + 1,
+          last_error: null,
+          last_error_at: null,
+        };
+        this.store(
+          {
+            ...kept,
+            ...shown,
+            name,
+            upstream_id,
+            sealed_address,
+            profile,
+            listed_at: now,
+            healthy: 1,
+            checked_at: now,
+          },
+          listed,
+          !old,
+        );
         this.core.bumpRevision();
         record(act, name, shown);
         return !old;
@@ -75,13 +93,19 @@ export class Catalog {
   refresh(act: Act | undefined, name: string): Promise<void> {
     return this.inTurn(name, async () => {
       const before = this.servers.get(name);
-      const { profile, listed } = await this.survey(name, await this.addressOf(before), before.expose).catch((error: Error) => {
-        this.servers.noteHealth(name, error.message, Date.now());
-        throw error;
-      });
+      const { profile, listed } = await this.survey(name, await this.addressOf(before), before.expose).catch(
+        (error: Error) => {
+          this.servers.noteHealth(name, error.message, Date.now());
+          throw error;
+        },
+      );
       await this.core.commit((record) => {
         const now = Date.now();
-        const changed = this.store({ ...this.servers.get(name), profile, listed_at: now, healthy: 1, checked_at: now }, listed, false);
+        const changed = this.store(
+          { ...this.servers.get(name), profile, listed_at: now, healthy: 1, checked_at: now },
+          listed,
+          false,
+        );
         if (changed || JSON.stringify(profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
         if (act) record(act, name, { changed });
       });
@@ -104,13 +128,18 @@ export class Catalog {
     throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
   }
 
-  private async survey(name: string, address: Address, expose: Feature[]): Promise<{ profile: ServerProfile; listed: ListedTool[] }> {
+  private async survey(
+    name: string,
+    address: Address,
+    expose: Feature[],
+  ): Promise<{ profile: ServerProfile; listed: ListedTool[] }> {
     try {
       const { profile, tools } = await surveyServer(new Endpoint(address, reachOf(this.core.env)), expose);
       return { profile, listed: await readListedTools(tools) };
     } catch (error) {
       if (!(error instanceof UpstreamFailure)) throw error;
-      const hint = error.kind === "credentials" ? ` (HTTP ${error.status}). Give the credentials that it wants in headers` : "";
+      const hint =
+        error.kind === "credentials" ? ` (HTTP ${error.status}). Give the credentials that it wants in headers` : "";
       throw new Rejection("server_unusable", `The server ${quote(name)} ${error.message}${hint}.`);
     }
   }
@@ -126,7 +155,8 @@ export class Catalog {
   }
 
   private async upstreamIdOf(address: Address): Promise<string> {
-    const fingerprint = ({ url, headers }: Address): string => JSON.stringify([new URL(url).href, Object.entries(headers).sort()]);
+    const fingerprint = ({ url, headers }: Address): string =>
+      JSON.stringify([new URL(url).href, Object.entries(headers).sort()]);
     for (const server of this.servers.list()) {
       const mayBeSame = server.display_url === displayUrl(address.url);
       if (mayBeSame && fingerprint(await this.addressOf(server)) === fingerprint(address)) return server.upstream_id;
@@ -140,7 +170,8 @@ export class Catalog {
 
   private checkRoomFor(name: string): void {
     const others = this.servers.list().filter((server) => server.name !== name);
-    if (others.length >= MAX_SERVERS) throw new Rejection("limit_reached", `A workspace has at most ${MAX_SERVERS} servers.`);
+    if (others.length >= MAX_SERVERS)
+      throw new Rejection("limit_reached", `A workspace has at most ${MAX_SERVERS} servers.`);
   }
 
   private inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {

@@ -33,12 +33,17 @@ export class Leases {
   /** Resolves once each stale lease has been given up or has run out, so a lost message cannot leave a key working. */
   async publish(): Promise<void> {
     this.db.run("DELETE FROM leases WHERE expires_at <= ?", Date.now());
-    const stale = this.db.all<{ agent: string; expires_at: number }>("SELECT agent, expires_at FROM leases WHERE stale");
+    const stale = this.db.all<{ agent: string; expires_at: number }>(
+      "SELECT agent, expires_at FROM leases WHERE stale",
+    );
     await Promise.all(stale.map(({ agent, expires_at }) => this.recall(agent, expires_at)));
   }
 
   private async recall(agent: string, expiresAt: number): Promise<void> {
-    while (Date.now() < expiresAt && !(await settlesWithin(expiresAt - Date.now(), agentOf(this.env, agent).invalidate()))) {
+    while (
+      Date.now() < expiresAt &&
+      !(await settlesWithin(expiresAt - Date.now(), agentOf(this.env, agent).invalidate()))
+    ) {
       await pause(ANNOUNCE_AGAIN_MS);
     }
     // A lease granted since has another expiry, and stays.

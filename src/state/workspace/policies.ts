@@ -43,7 +43,8 @@ export class Policies {
   /** What to enforce where KV gave `seen`. A text that is new to the history enters it here. */
   resolve(policy: string, seen: KvPolicy): PolicyInForce {
     const now = Date.now();
-    const resolution = this.history.resolve(policy, seen, now) ?? this.core.db.transaction(() => this.notice(policy, seen, now));
+    const resolution =
+      this.history.resolve(policy, seen, now) ?? this.core.db.transaction(() => this.notice(policy, seen, now));
     const content = resolution.revision === null ? null : this.history.find(policy, resolution.revision)?.content;
     return { ...resolution, content: content ?? null };
   }
@@ -70,8 +71,11 @@ export class Policies {
       const head = this.history.head(policy);
       const present = head?.hash ? head.revision : 0;
       if (expected && !expected.includes(present)) {
-        const now = present === 0 ? "does not exist" : `is at revision ${present}, saved by ${head?.author ?? "a write to KV"}`;
-        throw new Rejection("revision_mismatch", `The policy ${now}. Fetch it, merge your change and save again.`, { revision: present });
+        const now =
+          present === 0 ? "does not exist" : `is at revision ${present}, saved by ${head?.author ?? "a write to KV"}`;
+        throw new Rejection("revision_mismatch", `The policy ${now}. Fetch it, merge your change and save again.`, {
+          revision: present,
+        });
       }
       if (hash === null && present === 0) throw new Rejection("not_found", "There is no such policy.");
       const saved = this.history.add(policy, { content, hash }, act.actor.name, Date.now());
@@ -90,7 +94,12 @@ export class Policies {
     const copy = async (): Promise<void> => {
       const waiting = this.history.heads().filter(({ in_kv_at }) => in_kv_at === null);
       const writes = waiting.map(async ({ policy, revision }) => {
-        await writeKvPolicy(this.core.env, this.keyOf(policy), this.history.find(policy, revision)?.content ?? null, revision);
+        await writeKvPolicy(
+          this.core.env,
+          this.keyOf(policy),
+          this.history.find(policy, revision)?.content ?? null,
+          revision,
+        );
         this.history.markInKv(policy, revision, Date.now());
       });
       await Promise.allSettled(writes);

@@ -38,12 +38,19 @@ export class PolicyHistory {
 
   heads(): Revision[] {
     const newest = "SELECT policy, max(revision) FROM policy_revisions GROUP BY policy";
-    return this.db.all(`SELECT ${COLUMNS} FROM policy_revisions WHERE (policy, revision) IN (${newest}) ORDER BY policy`);
+    return this.db.all(
+      `SELECT ${COLUMNS} FROM policy_revisions WHERE (policy, revision) IN (${newest}) ORDER BY policy`,
+    );
   }
 
   /** Newest first. */
   page(policy: string, limit: number, before = Number.MAX_SAFE_INTEGER): Revision[] {
-    return this.db.all(`SELECT ${COLUMNS} FROM policy_revisions WHERE policy = ? AND revision < ? ORDER BY revision DESC LIMIT ?`, policy, before, limit);
+    return this.db.all(
+      `SELECT ${COLUMNS} FROM policy_revisions WHERE policy = ? AND revision < ? ORDER BY revision DESC LIMIT ?`,
+      policy,
+      before,
+      limit,
+    );
   }
 
   find(policy: string, revision: number): (Revision & { content: ArrayBuffer | null }) | undefined {
@@ -52,13 +59,26 @@ export class PolicyHistory {
 
   add(policy: string, { content, hash }: Omit<KvPolicy, "savedAs">, author: string | null, now: number): number {
     const revision = (this.head(policy)?.revision ?? 0) + 1;
-    this.db.put("policy_revisions", { policy, revision, source: author === null ? "kv" : "api", author, created_at: now, hash, content });
+    this.db.put("policy_revisions", {
+      policy,
+      revision,
+      source: author === null ? "kv" : "api",
+      author,
+      created_at: now,
+      hash,
+      content,
+    });
     return revision;
   }
 
   markInKv(policy: string, revision: number, now: number): void {
     this.db.run("UPDATE policy_revisions SET in_kv_at = ? WHERE policy = ? AND revision = ?", now, policy, revision);
-    this.db.run("UPDATE policy_revisions SET replaced_at = ? WHERE policy = ? AND revision < ? AND replaced_at IS NULL", now, policy, revision);
+    this.db.run(
+      "UPDATE policy_revisions SET replaced_at = ? WHERE policy = ? AND revision < ? AND replaced_at IS NULL",
+      now,
+      policy,
+      revision,
+    );
   }
 
   /** Undefined if the reading is news: something was written straight to KV. */
@@ -78,10 +98,14 @@ export class PolicyHistory {
       seen.savedAs,
     );
     // Until KV has caught up, a save stands in for a miss and for any text that it replaced.
-    const save = this.db.one<Revision>(`SELECT ${COLUMNS} FROM policy_revisions WHERE policy = ? AND source = 'api' ORDER BY revision DESC LIMIT 1`, policy);
+    const save = this.db.one<Revision>(
+      `SELECT ${COLUMNS} FROM policy_revisions WHERE policy = ? AND source = 'api' ORDER BY revision DESC LIMIT 1`,
+      policy,
+    );
     const saveIsFresh = save !== undefined && (save.in_kv_at ?? save.replaced_at ?? now) > now - KV_LAG_MS;
     const until = now + RECHECK_MS;
-    if (saveIsFresh && (seen.hash === null || (lagging && lagging.revision < save.revision))) return { revision: save.revision, until };
+    if (saveIsFresh && (seen.hash === null || (lagging && lagging.revision < save.revision)))
+      return { revision: save.revision, until };
     if (lagging) return { revision: lagging.revision, until };
     // KV caches misses too, so a location may not yet see a first text that another has reported.
     return seen.hash === null && head.created_at > now - KV_LAG_MS ? { revision: null, until } : undefined;

@@ -27,7 +27,12 @@ export interface ReceiverSecrets {
   signingSecret?: string;
 }
 
-export async function sealReceiver(env: Env, workspaceId: string, id: string, secrets: ReceiverSecrets): Promise<string> {
+export async function sealReceiver(
+  env: Env,
+  workspaceId: string,
+  id: string,
+  secrets: ReceiverSecrets,
+): Promise<string> {
   return (await Sealer.from(env.SEALING_KEY)).seal(JSON.stringify(secrets), `receiver:${workspaceId}:${id}`);
 }
 
@@ -46,11 +51,15 @@ export class Receivers {
 
   put(receiver: Receiver): void {
     const others = this.list().filter(({ id, kind }) => kind === receiver.kind && id !== receiver.id);
-    if (others.length >= MAX_WEBHOOKS) throw new Rejection("limit_reached", `A workspace has at most ${MAX_WEBHOOKS} webhooks.`);
+    if (others.length >= MAX_WEBHOOKS)
+      throw new Rejection("limit_reached", `A workspace has at most ${MAX_WEBHOOKS} webhooks.`);
     this.db.put("receivers", { ...receiver, events: JSON.stringify(receiver.events) });
   }
 
   remove(kind: Receiver["kind"], id: string): void {
-    found(this.db.one("DELETE FROM receivers WHERE id = ? AND kind = ? RETURNING id", id, kind), `${kind} receiver ${quote(id)}`);
+    found(
+      this.db.one("DELETE FROM receivers WHERE id = ? AND kind = ? RETURNING id", id, kind),
+      `${kind} receiver ${quote(id)}`,
+    );
   }
 }

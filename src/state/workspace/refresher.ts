@@ -22,7 +22,10 @@ export class Refresher {
     await this.cooldowns.get(server);
     this.upcoming.delete(server);
     const listing = this.catalog.refresh(undefined, server).catch(() => undefined);
-    this.cooldowns.set(server, listing.then(() => pause(SHORTEST_INTERVAL_MS)));
+    this.cooldowns.set(
+      server,
+      listing.then(() => pause(SHORTEST_INTERVAL_MS)),
+    );
     await listing;
   }
 }

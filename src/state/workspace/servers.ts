@@ -43,7 +43,9 @@ export class Servers {
   }
 
   put(server: Server): void {
-    const [header_names, expose, profile] = [server.header_names, server.expose, server.profile].map((value) => JSON.stringify(value));
+    const [header_names, expose, profile] = [server.header_names, server.expose, server.profile].map((value) =>
+      JSON.stringify(value),
+    );
     this.db.put("servers", { ...server, header_names, expose, profile });
   }
 
@@ -55,10 +57,21 @@ export class Servers {
   /** The last error is kept after the server recovers. */
   noteHealth(name: string, error: string | null, now: number): void {
     if (error === null) this.db.run("UPDATE servers SET healthy = 1, checked_at = ? WHERE name = ?", now, name);
-    else this.db.run("UPDATE servers SET healthy = 0, checked_at = ?1, last_error_at = ?1, last_error = ?2 WHERE name = ?3", now, error, name);
+    else
+      this.db.run(
+        "UPDATE servers SET healthy = 0, checked_at = ?1, last_error_at = ?1, last_error = ?2 WHERE name = ?3",
+        now,
+        error,
+        name,
+      );
   }
 }
 
 function fromRow(row: Row): Server {
-  return { ...row, header_names: JSON.parse(row.header_names), expose: JSON.parse(row.expose), profile: JSON.parse(row.profile) };
+  return {
+    ...row,
+    header_names: JSON.parse(row.header_names),
+    expose: JSON.parse(row.expose),
+    profile: JSON.parse(row.profile),
+  };
 }

@@ -55,8 +55,14 @@ export class Tools {
   /** Brings a server's rows in line with its list, writing only what differs. True if anything did. */
   sync({ name: server, prefix }: Server, listed: ListedTool[], pinAll: boolean): boolean {
     // Under a new prefix the old names are given up first, since a new name may be another tool's old one.
-    let changed = this.db.run("UPDATE tools SET name = NULL WHERE server = ? AND name != ? || own_name", server, prefix);
-    const known = new Map(this.db.all<ToolRow>("SELECT * FROM tools WHERE server = ?", server).map((row) => [row.own_name, row]));
+    let changed = this.db.run(
+      "UPDATE tools SET name = NULL WHERE server = ? AND name != ? || own_name",
+      server,
+      prefix,
+    );
+    const known = new Map(
+      this.db.all<ToolRow>("SELECT * FROM tools WHERE server = ?", server).map((row) => [row.own_name, row]),
+    );
 
     for (const { ownName, hash, text, traits, problem } of listed) {
       const old = known.get(ownName);
@@ -65,10 +71,22 @@ export class Tools {
       if (old?.present && old.hash === hash && old.name === name && old.problem === problem) continue;
       const pinned_hash = pinAll ? hash : (old?.pinned_hash ?? null);
       this.db.run("INSERT OR IGNORE INTO definitions VALUES (?, ?)", hash, text);
-      this.db.put("tools", { ...old, server, own_name: ownName, name, present: 1, problem, traits: JSON.stringify(traits), size: text.length, hash, pinned_hash });
+      this.db.put("tools", {
+        ...old,
+        server,
+        own_name: ownName,
+        name,
+        present: 1,
+        problem,
+        traits: JSON.stringify(traits),
+        size: text.length,
+        hash,
+        pinned_hash,
+      });
       changed = true;
     }
-    for (const { id } of known.values()) changed = this.db.run("UPDATE tools SET present = 0 WHERE id = ? AND present", id) || changed;
+    for (const { id } of known.values())
+      changed = this.db.run("UPDATE tools SET present = 0 WHERE id = ? AND present", id) || changed;
     if (changed) this.dropUnused(server);
     return changed;
   }
@@ -101,7 +119,8 @@ export class Tools {
 
   private dropUnused(server: string): void {
     // A server that keeps inventing names must not fill the workspace with them.
-    const oldest = "SELECT id FROM tools WHERE server = ? AND NOT present ORDER BY pinned_hash IS NULL, id LIMIT -1 OFFSET ?";
+    const oldest =
+      "SELECT id FROM tools WHERE server = ? AND NOT present ORDER BY pinned_hash IS NULL, id LIMIT -1 OFFSET ?";
     this.db.run(`DELETE FROM tools WHERE id IN (${oldest})`, server, MAX_LIST_ITEMS);
     const used = "SELECT hash FROM tools UNION SELECT pinned_hash FROM tools WHERE pinned_hash IS NOT NULL";
     this.db.run(`DELETE FROM definitions WHERE hash NOT IN (${used})`);

@@ -66,7 +66,9 @@ export class Workspace extends DurableObject<Env> {
   }
 
   overview(): Overview | undefined {
-    return this.core.exists ? { ...this.core.identity, settings: this.core.settings, receivers: this.receivers.list() } : undefined;
+    return this.core.exists
+      ? { ...this.core.identity, settings: this.core.settings, receivers: this.receivers.list() }
+      : undefined;
   }
 
   async configure(act: Act, changes: Partial<Settings>): Promise<void> {
@@ -87,7 +89,11 @@ export class Workspace extends DurableObject<Env> {
         this.core.bumpRevision();
       });
       await Promise.all(this.agents.list().map(({ id }) => agentOf(this.env, id).erase()));
-      await Promise.all([this.policies.removeFromKv(), budgetOf(this.env, identity.id).erase(), logOf(this.env, identity.id).erase()]);
+      await Promise.all([
+        this.policies.removeFromKv(),
+        budgetOf(this.env, identity.id).erase(),
+        logOf(this.env, identity.id).erase(),
+      ]);
     }
     await this.db.erase();
   }
@@ -108,7 +114,12 @@ export class Workspace extends DurableObject<Env> {
   snapshot(): Snapshot | undefined {
     if (!this.core.exists) return undefined;
     const servers = this.catalog.servers.list();
-    return { revision: this.core.revision, name: this.core.identity.name, servers, routes: this.catalog.tools.routes(servers) };
+    return {
+      revision: this.core.revision,
+      name: this.core.identity.name,
+      servers,
+      routes: this.catalog.tools.routes(servers),
+    };
   }
 
   lease(agentId: string): Lease {
@@ -148,7 +159,12 @@ export class Workspace extends DurableObject<Env> {
     const { servers, tools } = this.catalog;
     const detail = (server: Server): ServerDetail => ({
       server,
-      tools: tools.of(server.name).map((tool) => ({ ...tool, heldBy: tool.name === null ? tools.holderOf(server.prefix + tool.own_name) : undefined })),
+      tools: tools
+        .of(server.name)
+        .map((tool) => ({
+          ...tool,
+          heldBy: tool.name === null ? tools.holderOf(server.prefix + tool.own_name) : undefined,
+        })),
     });
     return attempt(() => (only === undefined ? servers.list() : [servers.get(only)]).map(detail));
   }
@@ -216,7 +232,10 @@ export class Workspace extends DurableObject<Env> {
       this.core.leases.markStale(id);
     });
     // The key is dead either way. This only frees the agent's storage.
-    if ("value" in outcome) await agentOf(this.env, id).retire().catch(() => undefined);
+    if ("value" in outcome)
+      await agentOf(this.env, id)
+        .retire()
+        .catch(() => undefined);
     return outcome;
   }
 
@@ -262,7 +281,9 @@ export class Workspace extends DurableObject<Env> {
   // Webhooks and the OpenTelemetry collector
 
   async putReceiver(act: Act, receiver: Receiver): Promise<Outcome<void>> {
-    const outcome = await this.change(act, receiver.id, { url: receiver.display_url, events: receiver.events }, () => this.receivers.put(receiver));
+    const outcome = await this.change(act, receiver.id, { url: receiver.display_url, events: receiver.events }, () =>
+      this.receivers.put(receiver),
+    );
     await this.reconfigureLog();
     return outcome;
   }

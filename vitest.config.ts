@@ -1,0 +1,32 @@
+import { cloudflareTest } from "@cloudflare/vitest-plugin";
+import { defineConfig } from "vitest/config";
+
+const bindings = {
+  ADMIN_TOKEN: "admin-token-for-tests",
+  SEALING_KEY: "sealing-key-for-tests-0123456789abcdef",
+  ALLOW_PRIVATE_URLS: "loopback",
+};
+
+export default defineConfig({
+  test: {
+    projects: [
+      // The pure folders, in Node.
+      { test: { name: "unit", include: ["test/{json,policy,risk,mcp,security}/**/*.test.ts"], testTimeout: 30_000 } },
+      // Inside workerd, where a test can move the clock and reach into an object.
+      {
+        plugins: [cloudflareTest({ wrangler: { configPath: "./wrangler.toml" }, miniflare: { bindings } })],
+        test: { name: "workerd", include: ["test/state/**/*.test.ts"], testTimeout: 60_000 },
+      },
+      // From outside, against the gateway as `npm start` runs it.
+      {
+        test: {
+          name: "e2e",
+          include: ["test/{e2e,api,cli,dashboard}/**/*.test.ts"],
+          globalSetup: "test/support/shared-gateway.ts",
+          testTimeout: 90_000,
+          hookTimeout: 90_000,
+        },
+      },
+    ],
+  },
+});
