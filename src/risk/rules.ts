@@ -1,0 +1,69 @@
+import { quote } from "../json/text.ts";
+import type { JsonObject } from "../json/value.ts";
+import type { Category } from "../policy/model.ts";
+import { readName } from "../policy/read/fields.ts";
+
+/** Longer than any name that an agent can be shown, prefix included. */
+const MAX_NAME_LENGTH = 512;
+
+export type Treatment = "allow" | "limit" | "require_approval" | "deny" | "hide";
+
+export const RECOMMENDED_TREATMENT: Record<Category, Treatment> = {
+  Read: "allow",
+  Write: "limit",
+  Other: "limit",
+  Execute: "limit",
+  Destructive: "hide",
+  Financial: "require_approval",
+};
+
+export function callsPerMinute(category: Category): number {
+  return category === "Execute" ? 10 : 30;
+}
+
+export function entryFor(treatment: Treatment, category: Category): JsonObject {
+  if (treatment === "allow") return {};
+  if (treatment !== "limit") return { action: treatment };
+  const rate_limit = { max: callsPerMinute(category), window: 60 };
+  return category === "Execute" ? { rate_limit, validate: { required_args: true } } : { rate_limit };
+}
+
+export function recommendedEntry(category: Category): JsonObject {
+  return entryFor(RECOMMENDED_TREATMENT[category], category);
+}
+
+/** For an operator who wants the tool: approval is the way to enable one that would be hidden. */
+export function enablingEntry(category: Category): JsonObject {
+  return category === "Destructive" ? entryFor("require_approval", category) : recommendedEntry(category);
+}
+
+/** Whether a policy can name this tool and no other: `*` would make a glob, and two keys mean something else. */
+export function isNameable(name: string): boolean {
+  if (name.length > MAX_NAME_LENGTH || name.includes("*") || name === "<<" || name === "__proto__") return false;
+  return readName(name) === name;
+}
+
+/** A whole policy with the recommended rule for one tool, which leaves the other tools working. */
+export function ruleFor(name: string, category: Category): string {
+  if (!isNameable(name)) {
+    return policyText({
+      description: `No policy can name ${quote(name)} alone, so this rule is for its whole category.`,
+      default: "allow",
+      categories: { [category.toLowerCase()]: recommendedEntry(category) },
+    });
+  }
+  return RECOMMENDED_TREATMENT[category] === "hide"
+    ? policyText({ default: "allow", hide: [name] })
+    : policyText({ default: "allow", tools: { [name]: recommendedEntry(category) } });
+}
+
+/** A whole policy that admits one tool and nothing else. */
+export function onlyRuleFor(name: string, category: Category): string {
+  return isNameable(name)
+    ? policyText({ default: "deny", tools: { [name]: enablingEntry(category) } })
+    : policyText({ description: `No policy can name ${quote(name)} alone, so this allows nothing.`, default: "deny" });
+}
+
+export function policyText(document: JsonObject): string {
+  return JSON.stringify({ version: "1", ...document }, null, 2);
+}

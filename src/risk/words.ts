@@ -1,0 +1,18 @@
+const WORD = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|[\p{Lo}\p{M}]+|\p{N}+/gu;
+const MAX_NAME_LENGTH = 300;
+
+/** The lower-case words of an identifier in any style: snake_case, camelCase, kebab-case or dotted. */
+export function wordsOfName(name: string): string[] {
+  return (name.slice(0, MAX_NAME_LENGTH).normalize("NFKC").match(WORD) ?? []).map((word) => word.toLowerCase());
+}
+
+export function wordSet(words: string): Set<string> {
+  return new Set(words.trim().split(/\s+/));
+}
+
+/** Good enough to make the two forms of a noun meet; not always a word. */
+export function singular(word: string): string {
+  if (word.length < 4 || !word.endsWith("s") || /(?:ss|us|is)$/.test(word)) return word;
+  if (word.endsWith("ies")) return `${word.slice(0, -3)}y`;
+  return word.slice(0, /(?:ss|sh|[^a]ch|tach|x)es$/.test(word) ? -2 : -1);
+}
