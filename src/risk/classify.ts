@@ -1,7 +1,17 @@
+import { clip, quote, visible } from "../json/text.ts";
 import type { Category } from "../policy/model.ts";
+import type { Act } from "./rating/act.ts";
+import { findSignals } from "./rating/find-signals.ts";
+import { readingOf } from "./rating/reading.ts";
+import { verdictOf } from "./rating/verdict.ts";
+import { SIGNALS } from "./signals.ts";
 import { type Severity, severityOf, type ToolDefinition, textOf } from "./tool.ts";
 
+const MAX_ACTS_SHOWN = 3;
+const MAX_EVIDENCE_LENGTH = 80;
+
 export interface Evidence {
+  /** `name`, `description`, `parameter <name>`, `annotations` or `override`. */
   source: string;
   text: string;
   meaning: string;
@@ -13,26 +23,54 @@ export interface Rating {
   severity: Severity;
   rationale: string;
   evidence: Evidence[];
+  /** Keys of `SIGNALS`. */
   signals: string[];
 }
 
-const VERBS: [Category, RegExp][] = [
-  ["Financial", /\b(?:pay|refund|buy|sell|withdraw)\b/],
-  ["Destructive", /\b(?:delete|remove|drop|clear|purge|destroy)\b/],
-  ["Execute", /\b(?:runs?|exec|execute|start|stop|restart|deploy)\b/],
-  ["Write", /\b(?:create|add|set|update|write|send|edit)\b/],
-  ["Read", /\b(?:get|list|read|search|find|show|describe)\b/],
-];
+export const MEANINGS: Record<Category, string> = {
+  Read: "retrieves and changes nothing",
+  Write: "makes a change that can be undone",
+  Execute: "runs code, commands or outside processes",
+  Destructive: "does what cannot be undone",
+  Financial: "moves or commits money",
+  Other: "does not show what it does",
+};
 
+/** Rates a tool by what its definition says. docs/risk.md gives the rules. */
 export function classify(tool: ToolDefinition): Rating {
-  const text = `${textOf(tool.name)} ${textOf(tool.description)}`.toLowerCase().replaceAll("_", " ");
-  const [category = "Other", verbs] = VERBS.find(([, pattern]) => pattern.test(text)) ?? [];
-  const word = verbs?.exec(text)?.[0] ?? "";
+  const reading = readingOf(tool);
+  const acts = verdictOf(reading, tool.annotations);
+  const category = acts[0]?.category ?? "Other";
+  const deciding = acts.filter((act) => act.category === category).slice(0, MAX_ACTS_SHOWN);
+  const sightings = findSignals(reading, category);
+  const grounds = deciding.length > 0 ? deciding : [{ source: "name", text: textOf(tool.name) }];
   return {
     category,
     severity: severityOf(category),
-    rationale: word ? `It says "${word}".` : "Nothing shows what it does.",
-    evidence: [{ source: "description", text: word, meaning: category }],
-    signals: /\b(?:system|admin)\b/.test(text) ? ["admin"] : [],
+    rationale: rationaleOf(category, deciding),
+    evidence: [
+      ...grounds.map(({ source, text }) => evidenceOf(source, text, MEANINGS[category])),
+      ...sightings.map(({ source, text, signal }) => evidenceOf(source, text, SIGNALS[signal])),
+    ],
+    signals: sightings.map(({ signal }) => signal),
   };
+}
+
+function evidenceOf(source: string, text: string, meaning: string): Evidence {
+  const shown = (value: string): string => visible(clip(value, MAX_EVIDENCE_LENGTH));
+  return { source: shown(source), text: shown(text), meaning };
+}
+
+function rationaleOf(category: Category, [first, ...others]: Act[]): string {
+  if (!first) return "Its definition does not show what it does, so it is not assumed to be harmless.";
+  const second = others.find(({ source }) => source !== first.source);
+  const grounds = second ? `${groundOf(first)}, and ${groundOf(second)}` : groundOf(first);
+  return `It ${MEANINGS[category]}: ${grounds}.`;
+}
+
+function groundOf({ source, text, verb }: Act): string {
+  const words = quote(clip(text, MAX_EVIDENCE_LENGTH));
+  if (source === "annotations") return `its server marks it ${text}`;
+  if (!source.startsWith("parameter")) return `its ${source} says ${words}`;
+  return verb ? `one of its actions is ${words}` : `its parameter ${words} takes a command or code`;
 }

@@ -3,7 +3,8 @@ const MAX_NAME_LENGTH = 300;
 
 /** The lower-case words of an identifier in any style: snake_case, camelCase, kebab-case or dotted. */
 export function wordsOfName(name: string): string[] {
-  return (name.slice(0, MAX_NAME_LENGTH).normalize("NFKC").match(WORD) ?? []).map((word) => word.toLowerCase());
+  const plain = name.slice(0, MAX_NAME_LENGTH).normalize("NFKC");
+  return (plain.match(WORD) ?? []).map((word) => word.toLowerCase());
 }
 
 export function wordSet(words: string): Set<string> {

@@ -1,0 +1,115 @@
+import type { Category } from "../../policy/model.ts";
+import { singular, wordSet } from "../words.ts";
+import type { Verb } from "./verbs.ts";
+
+/** One thing that a definition says the tool does. */
+export interface Act {
+  source: string;
+  /** The words that say so. */
+  text: string;
+  verb: string;
+  category: Category;
+  /** It could mean something else, so it yields to an act that is clear. */
+  isVague: boolean;
+}
+
+/** Other ranks above Read, since what cannot be told is not known to be harmless. */
+const GRAVITY: Category[] = ["Read", "Other", "Write", "Execute", "Destructive", "Financial"];
+
+export function isGraver(a: Category, b: Category): boolean {
+  return GRAVITY.indexOf(a) > GRAVITY.indexOf(b);
+}
+
+/** The first of the gravest. */
+export function gravest(acts: Act[]): Act | undefined {
+  return acts.reduce<Act | undefined>((a, b) => (!a || isGraver(b.category, a.category) ? b : a), undefined);
+}
+
+interface Sense {
+  verbs: Set<string>;
+  objects: Set<string>;
+  /** Any of these among the objects cancels the sense: a payment method is no payment. */
+  unless: Set<string>;
+  category: Category;
+}
+
+function sense(category: Category, verbs: string, objects: string, unless = ""): Sense {
+  return { category, verbs: wordSet(verbs), objects: wordSet(objects), unless: wordSet(unless) };
+}
+
+const PAPERWORK = `method link template setting config configuration rule policy note comment report reminder alert
+  webhook notification status draft category label tag record history plan schedule email receipt quote estimate
+  term profile address account work sort change display tracking job request message`;
+
+/** What a verb means with a certain object. The first that fits wins. */
+const SENSES: Sense[] = [
+  sense(
+    "Financial",
+    `create make send place submit execute process capture issue initiate approve confirm complete finalize accept
+      post perform trigger add settle authorize schedule retry reverse replace`,
+    `payment refund payout charge trade withdrawal purchase money fund order swap remittance donation bet bid
+      disbursement payroll loan checkout`,
+    `${PAPERWORK} file space memory`,
+  ),
+  sense(
+    "Financial",
+    "send transfer swap bridge move deploy wrap unwrap claim supply convert exchange",
+    `money fund token coin crypto cryptocurrency eth ether btc bitcoin sol usdc usdt nft erc sat wallet balance credit
+      liquidity collateral payment`,
+    "push device auth access verification reset api oauth price rate",
+  ),
+  sense("Financial", "send sign submit broadcast", "transaction tx invoice", "reminder sql database"),
+  sense("Financial", "create initiate make execute", "transfer", "file data domain ownership call job config zone"),
+  sense("Financial", "open close set adjust exercise add remove", "leverage liquidity collateral futures perp"),
+  sense("Financial", "close exercise", "position", "cursor window"),
+  sense("Execute", "flush release free", "memory ram dns buffer", "agent conversation"),
+  sense("Execute", "evaluate", "javascript js script code expression python snippet", "math mathematical quality"),
+  sense("Execute", "send make issue", "command keystroke key http rpc signal input"),
+  sense("Execute", "open", "app application browser url terminal shell tab page session connection tunnel"),
+  sense("Execute", "drop", "element onto drag"),
+  sense("Destructive", "format", "disk drive partition volume"),
+  sense("Destructive", "restore", "database db backup snapshot"),
+  sense("Destructive", "force", "push"),
+  sense(
+    "Write",
+    "remove clear reset",
+    `label tag reaction star watcher assignee reviewer highlight selection filter favorite bookmark zoom view
+      breakpoint cart playlist formatting`,
+  ),
+  sense("Write", "resolve", "thread issue incident comment ticket alert conflict conversation review finding case"),
+  sense("Write", "open", "issue ticket pull pr case account dispute incident channel"),
+  sense("Write", "check", "out"),
+  sense("Write", "select", "option dropdown tab element"),
+  sense("Write", "give provide report track", "feedback permission access bug abuse spam event"),
+  sense("Write", "download load", "save disk local locally directory folder path into"),
+  sense(
+    "Read",
+    "run execute perform do conduct make start",
+    `search lookup analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
+      aggregation`,
+    "command script code job pipeline scan sql",
+  ),
+  sense("Read", "take capture", "screenshot"),
+  sense("Read", "pull", "data information detail list metric log stat"),
+];
+
+const SENSES_BY_VERB = Map.groupBy(
+  SENSES.flatMap((each) => Array.from(each.verbs, (verb) => ({ verb, each }))),
+  ({ verb }) => verb,
+);
+
+/** They say that something is done, and leave open what. */
+const LIGHT = wordSet(`perform generate make produce manage handle use process control interact operate convert
+  transform render compose build test wait initiate access open load download resolve evaluate select`);
+
+/** `objects` are the words that the verb governs. */
+export function actOf(source: string, text: string, verb: Verb, objects: string[], isVague: boolean): Act {
+  const senses = SENSES_BY_VERB.get(verb.base) ?? [];
+  const nouns = senses.length > 0 ? objects.map(singular) : [];
+  const found = senses.find(
+    ({ each }) => nouns.some((noun) => each.objects.has(noun)) && !nouns.some((noun) => each.unless.has(noun)),
+  );
+  return found
+    ? { source, text, verb: verb.base, category: found.each.category, isVague: false }
+    : { source, text, verb: verb.base, category: verb.category, isVague: isVague || LIGHT.has(verb.base) };
+}

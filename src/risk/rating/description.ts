@@ -1,0 +1,152 @@
+import { wordSet } from "../words.ts";
+import { type Act, actOf } from "./act.ts";
+import { foreignAct } from "./foreign.ts";
+import { type Verb, verbInProse, verbOf } from "./verbs.ts";
+
+// A description names many verbs that the tool does not do: "List the jobs that you can cancel", "Does not delete",
+// "Call create_user first". So only verbs in certain places of a sentence count.
+
+const MAX_SENTENCES = 12;
+const MAX_OBJECT_WORDS = 5;
+
+/** Where the account of the tool ends, and that of its parameters, results or examples starts. */
+const APPENDIX =
+  /\n[ \t#*]{0,20}(?:args|arguments|param\w{0,7}|returns?|raises|examples?|inputs?|outputs?)\b[ *]{0,3}[:\n]|\bArgs:/i;
+const SENTENCE_END = /(?<!\be\.g|\bi\.e|\betc|\bvs)[.!?;](?=\s|$)|[。！]|\n[ \t\r]{0,20}(?=[\n#A-Z*•-])/;
+const ASIDE = /\([^()]{0,200}\)|\[[^[\]]{0,80}\]|<[^<>]{0,40}>/g;
+const TOKEN = /[\p{L}\p{N}_]+(?:['’-][\p{L}\p{N}]+)*|[,/&:—–]| - /gu;
+
+/** What stands before the verb: "Use this tool to", "This operation will", "Allows you to". */
+const PREAMBLE = wordSet(`this the a an it tool tools function operation endpoint command action method api utility
+  helper can will may be is used to for you user users agent agents allows allow lets let enables helps help
+  supports also then first always and please attempts attempt tries try designed claude llm model that which
+  batch bulk force hard soft auto mass deprecated beta experimental preview warning caution important note`);
+const SELF = wordSet("this it also");
+const JOINERS = wordSet(", / & and or then");
+const BREAKS = wordSet(": — – -");
+const NEGATIONS = wordSet("not never no without nor cannot can't don't doesn't won't neither nothing instead rather");
+/** After one of these the sentence speaks of something else than what the tool does. */
+const SUBORDINATORS = wordSet(`that which who whose when whenever if whether before after so because how what where
+  why can could would should such including like e.g about`);
+const PREPOSITIONS = wordSet("for from in on of by with at as to using via");
+
+export interface Account {
+  /** The verb that opens the description. */
+  lead: Act | undefined;
+  /** With the lead: verbs joined to it, and those of later sentences whose subject is the tool. */
+  acts: Act[];
+  /** Verbs that open later lines, or stand after a colon, as in a list of operations. */
+  listed: Act[];
+  /** The words of the first sentence. */
+  opening: string[];
+}
+
+export function readDescription(description: string): Account {
+  const [body = ""] = description.trimStart().split(APPENDIX, 1);
+  const sentences = body
+    .replace(ASIDE, " ")
+    .split(SENTENCE_END, MAX_SENTENCES)
+    .map((sentence) => (sentence.toLowerCase().match(TOKEN) ?? []).map((token) => token.trim()))
+    .filter((words) => words.length > 0);
+  const [opening = [], ...later] = sentences;
+  const acts = actsOfOpening(opening);
+  const foreign = acts.length === 0 ? foreignAct(body) : undefined;
+  if (foreign) acts.push(foreign);
+  const listed = opening.flatMap((word, at) => (BREAKS.has(word) ? actsFrom(opening, at + 1) : []));
+
+  for (const words of later) {
+    const at = startOf(words);
+    const found = actsFrom(words, at);
+    const word = words[at] ?? "";
+    // "Deletes the file" tells of the tool. "Delete the file first" is advice to the model.
+    const isOfTool = (word.endsWith("s") && !verbOf(word)) || (SELF.has(words[0] ?? "") && at > 0);
+    // A title or a noun phrase may come before the sentence that says what the tool does.
+    const isFirstSaid = acts.length === 0 && words === later[0] && found[0]?.verb !== "return" && !found[0]?.isVague;
+    if (isOfTool && found[0]?.verb !== "return" && !isHeading(words, at)) acts.push(...found.filter(isTelling));
+    else if (isFirstSaid) acts.push(...found);
+    else listed.push(...found);
+  }
+  return { lead: acts[0], acts, listed, opening };
+}
+
+function actsOfOpening(words: string[]): Act[] {
+  // "Jira: create an issue", "Backup Manager - list backups".
+  const mark = words.slice(0, 6).findIndex((word) => BREAKS.has(word));
+  const own = actsFrom(words, startOf(words));
+  const afterLabel = mark === -1 ? [] : actsFrom(words, startOf(words, mark + 1));
+  return afterLabel.length > 0 && (own[0]?.isVague ?? true) ? afterLabel : own;
+}
+
+function startOf(words: string[], from = 0): number {
+  let at = from;
+  const isFiller = (word = "", next = ""): boolean =>
+    PREAMBLE.has(word) ||
+    BREAKS.has(word) ||
+    (word.endsWith("ly") && !verbOf(word)) ||
+    (/^(?:use|call|run|invoke)$/.test(word) && /^(?:this|it|to|for)$/.test(next));
+  while (at < words.length && isFiller(words[at], words[at + 1])) at++;
+  if (at === words.length) return from;
+  // "Preview a change", "Allow a port": here the filler was the verb.
+  const opensWithVerb = verbInProse(words[from] ?? "") && !/^(?:use|call|run|invoke)$/.test(words[from] ?? "");
+  const isThing = /^(?:a|an|the)$/.test(words[at - 1] ?? "") || !verbAt(words, at);
+  return isThing ? (opensWithVerb ? from : words.length) : at;
+}
+
+/** The verb at a place, and the verbs joined to it. */
+function actsFrom(words: string[], start: number): Act[] {
+  const lead = verbAt(words, start);
+  if (!lead) return [];
+  const isBent = !verbOf(words[start] ?? "");
+  const acts = [actAt(words, start, lead, lead.isAlsoNoun && !isBent && !hasArticle(words, start))];
+  let isAdjacent = true;
+  for (let at = start + 1; at < words.length; at++) {
+    const [word = "", previous = ""] = [words[at], words[at - 1]];
+    if (NEGATIONS.has(word) || SUBORDINATORS.has(word) || BREAKS.has(word)) break;
+    if (word === "to" && verbOf(words[at + 1] ?? "")) break;
+    if (JOINERS.has(word) || (word.endsWith("ly") && !verbOf(word))) continue;
+    const verb = JOINERS.has(previous) || previous.endsWith("ly") ? verbAt(words, at) : undefined;
+    // Far from the lead, "and backups" is one more object, and "and deletes it" one more verb.
+    if (verb && (isAdjacent || hasArticle(words, at) || isClearVerb(words, at, verb, isBent)))
+      acts.push(actAt(words, at, verb, verb.isAlsoNoun && !hasArticle(words, at)));
+    else isAdjacent = false;
+  }
+  return acts;
+}
+
+function isClearVerb(words: string[], at: number, verb: Verb, isBent: boolean): boolean {
+  const isSameForm = !verbOf(words[at] ?? "") === isBent;
+  return isSameForm && /^(?:Destructive|Financial)$/.test(verb.category) && !verb.isAlsoNoun && words[at - 1] !== ",";
+}
+
+function verbAt(words: string[], at: number): Verb | undefined {
+  const word = words[at] ?? "";
+  if (word === "read-only") return undefined;
+  const verb = verbInProse(word) ?? verbInProse(word.replace(/^(?:bulk|batch|force|hard|soft|auto)-|-/, ""));
+  if (verb?.base === "set" && words[at + 1] === "of") return undefined;
+  return verb ?? (word.startsWith("tear") && words[at + 1] === "down" ? verbOf("teardown") : undefined);
+}
+
+function actAt(words: string[], at: number, verb: Verb, isVague: boolean): Act {
+  const after = words.slice(at + 1, at + 1 + MAX_OBJECT_WORDS);
+  const end = after.findIndex((word) => PREPOSITIONS.has(word) || SUBORDINATORS.has(word) || BREAKS.has(word));
+  const objects = after.slice(0, end === -1 ? undefined : end);
+  const phrase = objects.slice(
+    0,
+    [...objects, ","].findIndex((word) => JOINERS.has(word)),
+  );
+  return actOf("description", [words[at], ...phrase].join(" "), verb, objects, isVague);
+}
+
+function hasArticle(words: string[], at: number): boolean {
+  return /^(?:a|an|the|it|them|its|their|all|any|your|this|each|every|one)$/.test(words[at + 1] ?? "");
+}
+
+/** "Updates: …" and "Changes are saved" open with a noun. */
+function isHeading(words: string[], at: number): boolean {
+  return /^(?:|:|are|is|can|may|will|must|should|have|include|of|with|in|that|and)$/.test(words[at + 1] ?? "");
+}
+
+/** Later sentences are full of "Uses", "Includes" and "Handles", which add nothing. */
+function isTelling({ isVague }: Act): boolean {
+  return !isVague;
+}

@@ -1,0 +1,81 @@
+import { singular, wordSet } from "../words.ts";
+import { type Act, actOf, gravest } from "./act.ts";
+import { type Verb, verbInName } from "./verbs.ts";
+
+const CONJUNCTIONS = wordSet("and or then n");
+const PREPOSITIONS = wordSet("by for from to with in on of as at into without");
+
+/** What a tool that is named after one of them returns. */
+export const INFORMATION = wordSet(`info information status stat statistic detail summary overview history log metric
+  usage health version schema metadata doc documentation help guide guidance reference example tutorial practice
+  bestpractice tree report result price pricing quote rate balance weather forecast news trend insight analytic
+  analysis recommendation suggestion explanation definition description capability catalog directory inventory
+  listing count total breakdown comparison ranking leaderboard timeline feed availability diagnostic property
+  hierarchy topology lineage dependency coverage progress activity uptime faq instruction changelog about fact
+  indicator ticker profile context cost time date`);
+
+/** Reading verbs that also name things that can be created and deleted. */
+const ALSO_THINGS = wordSet("list search lookup read");
+
+interface Place {
+  verb: Verb;
+  index: number;
+}
+
+/** What a name says that the tool does. `lead` is the first act of its description, which settles a name that can be read two ways. */
+export function actsOfName(source: string, words: string[], lead: Act | undefined): Act[] {
+  const places = words.flatMap((word, index): Place | [] => {
+    const verb = verbInName(word);
+    return verb && !isCompoundNoun(words, index) ? { verb, index } : [];
+  });
+  const head = headOf(places, words, lead);
+  if (!head) return [];
+  const joined = places.filter(({ index }) => index > head.index && CONJUNCTIONS.has(words[index - 1] ?? ""));
+  const acts = [head, ...joined].map(({ verb, index }) => {
+    const after = words.slice(index + 1);
+    const end = after.findIndex((word) => PREPOSITIONS.has(word));
+    // In noun_verb the object comes first.
+    const objects = after.length === 0 ? words.slice(0, index) : after.slice(0, end === -1 ? undefined : end);
+    return actOf(source, words[index] ?? "", verb, objects, verb.isAlsoNoun);
+  });
+  // The second word of "get_order_and_invoice" is no verb.
+  return acts.filter((act, index) => index === 0 || !act.isVague || gravest(acts) !== act || lead?.category !== "Read");
+}
+
+function headOf(places: Place[], words: string[], lead: Act | undefined): Place | undefined {
+  const clear = places.filter(({ verb }) => !verb.isAlsoNoun);
+  const [first] = clear;
+  const last = places.find(({ index }) => index === words.length - 1);
+  const echoed = places.find(({ verb }) => verb.base === lead?.verb);
+  const leadReads = lead?.category === "Read";
+  if (!first) return echoed ?? (endsInInformation(words) && places[0]?.index !== 0 ? undefined : (places[0] ?? last));
+
+  if (first.verb.category === "Read") {
+    if (leadReads) return first;
+    // "list_create" and "search_index_delete" change something, and so does "mark_as_read".
+    const change = clear.find(({ verb }) => verb.category !== "Read");
+    if (change && (change === last || ALSO_THINGS.has(first.verb.base))) return change;
+    const [opener] = places;
+    return ALSO_THINGS.has(first.verb.base) && opener?.verb.base === "mark" ? opener : first;
+  }
+  // "deploy_plan_get" reads, if its description agrees. "delete_list" does not, whatever that says.
+  const reader = clear.findLast(({ verb }) => verb.category === "Read");
+  const isGuarded = first.index === 0 && first.verb.category === "Destructive";
+  if (reader && !isGuarded && (leadReads || (reader === last && !ALSO_THINGS.has(reader.verb.base)))) return reader;
+  // In "deploy_key_delete" and "shell_session_create" the verb comes last.
+  const isLastGraver = last && clear.includes(last) && last.verb.category === "Destructive";
+  return isLastGraver ? last : first;
+}
+
+export function endsInInformation(words: string[]): boolean {
+  return INFORMATION.has(singular(words.at(-1) ?? ""));
+}
+
+const COMPOUND_NOUNS = wordSet(`pull_request merge_request change_set data_set result_set rule_set scale_set
+  replica_set record_set dry_run start_time start_date read_only read_replica drop_down stop_loss add_on deploy_key
+  access_token access_key open_api open_ai load_balancer release_note`);
+
+function isCompoundNoun(words: string[], index: number): boolean {
+  const pairAt = (at: number): boolean => COMPOUND_NOUNS.has(`${words[at]}_${singular(words[at + 1] ?? "")}`);
+  return pairAt(index) || pairAt(index - 1);
+}

@@ -1,0 +1,32 @@
+import type { Parameter } from "../parameters.ts";
+import { wordSet, wordsOfName } from "../words.ts";
+import type { Act } from "./act.ts";
+import { actsOfName } from "./name.ts";
+
+const MAX_CHOICES = 100;
+const SELECTORS = wordSet("action operation op method command subcommand verb mode cmd");
+const CODE = /^(?:(?:shell|bash|raw|sql|js|python)_?)?(?:command|cmd|script|sql|statement|javascript|code)s?$/i;
+const SQL = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
+const SOURCE_CODE = /\b(?:source|python|javascript|typescript|js|script|snippet|execute|run|evaluate)\b/i;
+
+/** What a tool with several actions can be told to do, by the choices of a parameter such as `action`. */
+export function actsOfChoices(parameters: Parameter[]): Act[] {
+  return parameters
+    .filter(({ name, choices }) => choices.length > 0 && SELECTORS.has(wordsOfName(name).at(-1) ?? ""))
+    .flatMap(({ name, choices }) =>
+      choices.slice(0, MAX_CHOICES).flatMap((choice) => {
+        const acts = actsOfName(`parameter ${name}`, wordsOfName(choice), undefined);
+        return acts.map((act) => ({ ...act, text: choice }));
+      }),
+    );
+}
+
+/** Whether the caller writes a command, a program or a statement here. */
+export function takesCode({ name, type, description, choices }: Parameter): boolean {
+  if (choices.length > 0 || /^(?:boolean|integer|number)/.test(type)) return false;
+  const start = description.slice(0, 200);
+  // Most parameters called "code" hold a country's, a coupon's or an error's.
+  if (/^codes?$/i.test(name)) return SOURCE_CODE.test(start);
+  if (/^(?:expression|function)$/.test(name)) return /\b(?:javascript|python)\b|=>/i.test(start);
+  return CODE.test(name) || (/^query(?:_?(?:string|text))?$/i.test(name) && SQL.test(start));
+}
