@@ -5,7 +5,7 @@ import { type Charge, chargesFor } from "./charges.ts";
 import { Effort, Unjudgeable } from "./effort.ts";
 import type { AfterRule, Entry, Policy, Predicate, ToolIdentity } from "./model.ts";
 import { describePredicate } from "./operators.ts";
-import { planFor } from "./plan.ts";
+import { type Plan, planFor } from "./plan.ts";
 import { holds } from "./predicate.ts";
 import type { InputSchema } from "./schema/input-schema.ts";
 import { findSecretInJson } from "./secrets.ts";
@@ -53,9 +53,14 @@ export function needsSchema(policy: Policy, tool: ToolIdentity): boolean {
 }
 
 export function decide(policy: Policy, call: ToolCall): Decision {
-  const decision = enforce(policy, call);
-  if (policy.mode === "enforce") return decision;
-  return planFor(policy, call.tool).held ? onHold(call.tool) : inShadow(decision);
+  return decideByPlan(policy.mode, planFor(policy, call.tool), call, new Effort());
+}
+
+/** For simulations, which count the effort of many calls and may have to leave rules out. */
+export function decideByPlan(mode: Policy["mode"], plan: Plan, call: ToolCall, effort: Effort): Decision {
+  const decision = enforce(plan, call, effort);
+  if (mode === "enforce") return decision;
+  return plan.held ? onHold(call.tool) : inShadow(decision);
 }
 
 /** Turns a refusal into a note in the log, and keeps the rehearsal off the real counters. */
@@ -78,14 +83,13 @@ function onHold({ name }: ToolIdentity): Refusal {
   return { outcome: "held", rule: "(held)", message };
 }
 
-function enforce(policy: Policy, call: ToolCall): Decision {
-  const { hidden, held, admittedBy, entries } = planFor(policy, call.tool);
+function enforce({ hidden, held, admittedBy, entries }: Plan, call: ToolCall, effort: Effort): Decision {
   if (hidden) return { outcome: "hidden", rule: "(hidden)", message: "The policy hides this tool." };
   if (held) return onHold(call.tool);
   if (admittedBy === undefined)
     return violation("(default deny)", `the policy does not allow ${quote(call.tool.name)}.`);
 
-  const judge = new Judge(call, entries);
+  const judge = new Judge(call, entries, effort);
   try {
     return (
       judge.action() ??
@@ -108,13 +112,13 @@ function enforce(policy: Policy, call: ToolCall): Decision {
 
 /** Applies one kind of rule at a time, across every entry that matches the tool. */
 class Judge {
-  private readonly effort = new Effort();
   /** The rule being applied, which is the one to blame for an argument that cannot be judged. */
   private current: { rule: string; onDeny?: string | undefined } = { rule: "" };
 
   constructor(
     private readonly call: ToolCall,
     private readonly entries: Entry[],
+    private readonly effort: Effort,
   ) {}
 
   action(): Refusal | undefined {

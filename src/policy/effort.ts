@@ -4,18 +4,22 @@ import { RE2JS } from "re2js";
 export class Unjudgeable extends Error {}
 
 /** A step is about one pattern instruction tried on one character. */
-const STEPS_PER_CALL = 100_000_000;
+export const STEPS_PER_CALL = 100_000_000;
 
 /**
  * The work that judging one call may take. RE2 is linear in the input, but a large pattern times a large argument can
  * still take minutes. Steps are counted because a Worker's clock stands still while it computes.
  */
 export class Effort {
-  private left = STEPS_PER_CALL;
+  spent = 0;
 
+  constructor(private readonly steps = STEPS_PER_CALL) {}
+
+  /** Call it before the work. What is refused is not counted. */
   spend(steps: number): void {
-    this.left -= steps;
-    if (this.left < 0) throw new Unjudgeable("the arguments are too large to check against this rule");
+    if (this.spent + steps > this.steps)
+      throw new Unjudgeable("the arguments are too large to check against this rule");
+    this.spent += steps;
   }
 }
 

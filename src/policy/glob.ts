@@ -1,8 +1,8 @@
 /** A pattern in which `*` stands for any run of characters. Matching never backtracks. */
 export class Glob {
-  private readonly head: string;
+  readonly head: string;
   private readonly middle: string[];
-  private readonly tail: string | undefined;
+  readonly tail: string | undefined;
 
   constructor(readonly source: string) {
     const [head = "", ...rest] = source.split("*");

@@ -2,7 +2,7 @@ import { asObject, parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { clip } from "../json/text.ts";
 import { isObject, type Json } from "../json/value.ts";
-import { maskSecrets, maskSecretsInJson } from "./secrets.ts";
+import { MASK, maskSecrets, maskSecretsInJson } from "./secrets.ts";
 
 export const MAX_LOGGED_KEYS = 64;
 const MAX_KEY_LENGTH = 100;
@@ -26,6 +26,6 @@ function maskByKey(value: Json): Json {
   if (Array.isArray(value)) return value.map(maskByKey);
   if (!isObject(value)) return value;
   const mask = (key: string, member: Json): Json =>
-    SECRET_KEY.test(key) && member !== null && typeof member !== "boolean" ? "[redacted]" : maskByKey(member);
+    SECRET_KEY.test(key) && member !== null && typeof member !== "boolean" ? MASK : maskByKey(member);
   return Object.fromEntries(Object.entries(value).map(([key, member = null]) => [key, mask(key, member)]));
 }

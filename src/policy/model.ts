@@ -1,5 +1,6 @@
 import type { Decimal } from "../json/decimal.ts";
 import type { Glob } from "./glob.ts";
+import type { NameIndex } from "./name-index.ts";
 import type { Condition } from "./operators.ts";
 import type { PathNode } from "./predicate.ts";
 
@@ -21,12 +22,6 @@ export interface Policy {
 
 export const CATEGORIES = ["Read", "Write", "Execute", "Destructive", "Financial", "Other"] as const;
 export type Category = (typeof CATEGORIES)[number];
-
-/** Values by tool name. Exact names cost one lookup however many there are. */
-export interface NameIndex<T> {
-  exact: Map<string, T[]>;
-  globs: { glob: Glob; values: T[] }[];
-}
 
 export interface Patterns {
   /** Undefined allows everything that `deny` does not match. */

@@ -1,4 +1,4 @@
-import type { Entry, NameIndex, Policy, ToolIdentity } from "./model.ts";
+import type { Entry, Policy, ToolIdentity } from "./model.ts";
 
 /** What a policy says of one tool before any argument is seen. */
 export interface Plan {
@@ -39,24 +39,20 @@ export function redactsResults(policy: Policy, tool: ToolIdentity): boolean {
 function makePlan(policy: Policy, tool: ToolIdentity): Plan {
   const { name, aliases = [], category = "Other" } = tool;
   const isNamed = policy.tools.exact.has(name);
-  const admitting = [...lookUp(policy.tools, name), ...(isNamed ? [] : (policy.categories[category] ?? []))];
+  const admitting = [...policy.tools.lookUp(name), ...(isNamed ? [] : (policy.categories[category] ?? []))];
   // A prefix dodges nothing: other names restrict a tool and never admit it, unless an entry names it exactly.
   const restricting = isNamed ? [] : aliases;
   const entries = new Set([
     ...admitting,
-    ...restricting.flatMap((alias) => lookUp(policy.tools, alias)),
+    ...restricting.flatMap((alias) => policy.tools.lookUp(alias)),
     ...policy.allTools,
   ]);
   return {
     hidden:
-      [name, ...restricting].some((each) => lookUp(policy.hide, each).length > 0) ||
+      [name, ...restricting].some((each) => policy.hide.lookUp(each).length > 0) ||
       [...entries].some(({ action }) => action === "hide"),
     held: isHeld(policy, tool),
     admittedBy: admitting[0]?.rule ?? (policy.default === "allow" ? "(default allow)" : undefined),
     entries: [...entries],
   };
-}
-
-function lookUp<T>({ exact, globs }: NameIndex<T>, name: string): T[] {
-  return [...(exact.get(name) ?? []), ...globs.flatMap(({ glob, values }) => (glob.matches(name) ? values : []))];
 }

@@ -40,6 +40,7 @@ const AT_A_BOUNDARY = "(?:(?<![A-Za-z0-9])|(?<=\\\\[nrt]|%[0-9A-Fa-f]{2})|(?=[-:
 const ANY_KIND = new RegExp(`${AT_A_BOUNDARY}(?:${KINDS.map(([, pattern]) => `(${pattern.source})`).join("|")})`, "g");
 
 const MASK_START = "[redacted";
+export const MASK = `${MASK_START}]`;
 
 function kindOf(groups: unknown[]): string {
   return KINDS[groups.findIndex((group) => group !== undefined)]?.[0] ?? "secret";
@@ -47,9 +48,7 @@ function kindOf(groups: unknown[]): string {
 
 export function maskSecrets(text: string): string {
   return text.replace(ANY_KIND, (match: string, ...groups: unknown[]) =>
-    match.startsWith("://")
-      ? `${match.slice(0, match.indexOf(":", 3))}:${MASK_START}]@`
-      : `${MASK_START} ${kindOf(groups)}]`,
+    match.startsWith("://") ? `${match.slice(0, match.indexOf(":", 3))}:${MASK}@` : `${MASK_START} ${kindOf(groups)}]`,
   );
 }
 

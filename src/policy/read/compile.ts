@@ -1,7 +1,8 @@
 import { Decimal } from "../../json/decimal.ts";
 import { pointer } from "../../json/value.ts";
 import { Glob } from "../glob.ts";
-import type { Category, Entry, Limit, NameIndex, Patterns, Policy, Predicate, Scope } from "../model.ts";
+import type { Category, Entry, Limit, Patterns, Policy, Predicate, Scope } from "../model.ts";
+import { NameIndex } from "../name-index.ts";
 import { pathTree } from "../predicate.ts";
 import { readCategory, type WrittenDocument } from "./document.ts";
 import type { WrittenEntry, WrittenLimit, WrittenPredicate, WrittenRateLimit, WrittenRule } from "./entry.ts";
@@ -18,8 +19,8 @@ export function compile(document: WrittenDocument, source: Source): Policy {
   return {
     default: document.default ?? "allow",
     mode: document.mode ?? "enforce",
-    hide: indexByName(document.hide.map((name, index) => [name, [`/hide/${index}`]])),
-    tools: indexByName(
+    hide: new NameIndex(document.hide.map((name, index) => [name, [`/hide/${index}`]])),
+    tools: new NameIndex(
       Object.entries(tools).map(([name, each]) => [name, entriesOf(each, pointer(["tools", name]), name)]),
     ),
     categories: byCategory(document.categories, source),
@@ -32,13 +33,6 @@ export function compile(document: WrittenDocument, source: Source): Policy {
     prompts: patternsOf(document.prompts),
     approvalWaitMs: (document.approval_wait ?? DEFAULT_APPROVAL_WAIT_SECONDS) * 1000,
     logArguments: document.log_arguments ?? "keys",
-  };
-}
-
-function indexByName<T>(pairs: [string, T[]][]): NameIndex<T> {
-  return {
-    exact: new Map(pairs.filter(([name]) => !name.includes("*"))),
-    globs: pairs.filter(([name]) => name.includes("*")).map(([name, values]) => ({ glob: new Glob(name), values })),
   };
 }
 

@@ -22,7 +22,11 @@ export async function readPolicy(file: Uint8Array | string): Promise<PolicyReadi
   const source = await readSource(file);
   const policy = source.value === undefined ? undefined : readDocument(source.value, source);
   if (policy && source.errors.length === 0) return { valid: true, policy, source };
-  return { valid: false, errors: source.errors.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0)) };
+  return { valid: false, errors: byLine(source.errors) };
+}
+
+export function byLine(problems: Problem[]): Problem[] {
+  return problems.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
 }
 
 export function summarize([first, ...others]: Problem[]): string {

@@ -1,6 +1,7 @@
 import { quote } from "../../json/text.ts";
 import { type Json, type JsonObject, pointer } from "../../json/value.ts";
 import type { Problem } from "../model.ts";
+import { partitionPoint } from "../partition-point.ts";
 
 const MAX_PROBLEMS = 200;
 
@@ -53,7 +54,7 @@ export class Source {
 
   lineAt(offset: number): number {
     this.lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), ({ index }) => index + 1)];
-    return this.lineStarts.findLastIndex((start) => start <= offset) + 1;
+    return partitionPoint(this.lineStarts, (start) => start <= offset);
   }
 }
 

@@ -4,8 +4,8 @@ import { Source } from "./source-map.ts";
 
 export const MAX_FILE_BYTES = 1024 * 1024;
 
-/** JSON if it opens with a comment or with `{"`. Anything else, `{default: deny}` too, is YAML. */
-const LOOKS_LIKE_JSON = /^\s*(?:\/[/*]|\{\s*["/}])/;
+/** JSON if it opens with a comment, `{"` or `[{"`. Anything else, `{default: deny}` too, is YAML. */
+const LOOKS_LIKE_JSON = /^\s*(?:\[\s*)?(?:\/[/*]|\{\s*["/}])/;
 
 /** Reads a file that a person wrote, in JSON (with comments and trailing commas) or YAML. */
 export async function readSource(file: Uint8Array | string): Promise<Source> {

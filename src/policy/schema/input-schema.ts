@@ -5,7 +5,7 @@ import { type Effort, Unjudgeable } from "../effort.ts";
 import { EcmaPattern } from "./ecma-pattern.ts";
 import { Validation } from "./validation.ts";
 
-const STEPS_PER_COMPILED_INSTRUCTION = 2000;
+export const STEPS_PER_COMPILED_INSTRUCTION = 2000;
 
 /** A tool's `inputSchema`. It is a server's text, so nothing in it is trusted to be well-formed or cheap. */
 export class InputSchema {

@@ -1,0 +1,159 @@
+import { Decimal } from "../../json/decimal.ts";
+import { stringify } from "../../json/stringify.ts";
+import { clip, messageOf, quote, visible } from "../../json/text.ts";
+import { isObject, type Json } from "../../json/value.ts";
+import type { Effort } from "../effort.ts";
+import type { KnownTool } from "../known-tool.ts";
+import type { Entry } from "../model.ts";
+import { type Condition, pathText, testArgument } from "../operators.ts";
+import { planFor } from "../plan.ts";
+import { didYouMean } from "../read/nearest.ts";
+import { EcmaPattern } from "../schema/ecma-pattern.ts";
+import { type InputSchema, STEPS_PER_COMPILED_INSTRUCTION } from "../schema/input-schema.ts";
+import { type Described, type Shape, shapeAt } from "./argument-shape.ts";
+import { planWithin, type Subject, type Warning } from "./subject.ts";
+
+type DescribedTool = KnownTool & { schema: InputSchema };
+
+/** Rules that do not fit the schemas of their tools. An entry for many tools need fit only one of them. */
+export function* misreadArguments(subject: Subject): Generator<Warning> {
+  const { policy, effort } = subject;
+  for (const [entry, tools] of toolsByEntry(subject)) {
+    const conditions = [entry.require, entry.denyIf, entry.approveIf].flat().flatMap((each) => each.conditions);
+    const amounts = entry.limits.flatMap(({ rule, amount }): Condition[] =>
+      Array.isArray(amount) ? [{ rule: `${rule}/increment_from`, path: amount, op: "gte", bound: Decimal.ZERO }] : [],
+    );
+    for (const condition of [...conditions, ...amounts]) {
+      const faultIn = ({ name, schema }: DescribedTool): string | undefined =>
+        misfit(condition, shapeAt(schema, condition.path, effort), name, effort);
+      const fault = tools[0] && tools.every(faultIn) && faultIn(tools[0]);
+      if (fault) yield [condition.rule, fault];
+    }
+
+    for (const condition of entry.denyIf.flatMap((each) => each.conditions)) {
+      const tool = tools.find(
+        (each) =>
+          absenceMatters(condition, shapeAt(each.schema, condition.path, effort), effort) &&
+          !minds(planFor(policy, each).entries, condition.path, effort),
+      );
+      const path = pathText(condition.path);
+      const advice = `Add require: [{ conditions: [{ path: ${path}, op: exists, value: true }] }].`;
+      if (tool)
+        yield [
+          condition.rule,
+          `${path} is optional in ${quote(tool.name)}, and a call without it dodges this deny_if. ${advice}`,
+        ];
+    }
+  }
+}
+
+export function* unrunnablePatterns(subject: Subject): Generator<Warning> {
+  const faults = new Map<string, string | undefined>();
+  for (const [{ rule, validate }, tools] of toolsByEntry(subject)) {
+    for (const { name, schema } of validate.schema ? tools : []) {
+      for (const pattern of new Set(patternsIn(schema.root, subject.effort))) {
+        if (!faults.has(pattern)) faults.set(pattern, faultOf(pattern, subject.effort));
+        const fault = faults.get(pattern);
+        const cause = `The schema of ${quote(name)} has the pattern ${quote(pattern)}, which RE2 cannot run: ${fault}.`;
+        if (fault) yield [`${rule}/validate`, `${cause} Calls that reach it are refused; required_args avoids it.`];
+      }
+    }
+  }
+}
+
+function toolsByEntry({ policy, tools = [], effort }: Subject): Map<Entry, DescribedTool[]> {
+  const byEntry = new Map<Entry, DescribedTool[]>();
+  for (const tool of tools.filter((each): each is DescribedTool => each.schema !== undefined)) {
+    const { hidden, admittedBy, entries } = planWithin(effort, policy, tool);
+    for (const entry of hidden || admittedBy === undefined ? [] : entries) {
+      if (!byEntry.get(entry)?.push(tool)) byEntry.set(entry, [tool]);
+    }
+  }
+  return byEntry;
+}
+
+function misfit(condition: Condition, shape: Shape, tool: string, effort: Effort): string | undefined {
+  const never = (path: string[], what: string): string =>
+    `This rule can never match: in ${quote(tool)}, ${pathText(path)} is ${visible(clip(what, 200))}.`;
+  switch (shape.kind) {
+    case "unknown":
+      return undefined;
+    case "lacking":
+      effort.spend(shape.keys.length * 100);
+      return `The schema of ${quote(tool)} has no ${pathText(condition.path)}.${didYouMean(shape.key, shape.keys)}`;
+    case "impassable":
+      return never(condition.path.slice(0, shape.depth), `of type ${shape.types.join(" or ")}`);
+    default: {
+      const { types, choices } = shape;
+      effort.spend((choices?.length ?? 0) * 40);
+      if (types && !types.some((type) => suits(condition, type)))
+        return never(condition.path, `of type ${types.join(" or ")}`);
+      const isChoice = condition.op === "eq" || condition.op === "in";
+      if (isChoice && choices && !choices.some((choice) => testArgument(condition, choice, effort)))
+        return never(condition.path, `one of ${choices.slice(0, 20).map(stringify).join(", ")}`);
+      return undefined;
+    }
+  }
+}
+
+function suits(condition: Condition, type: string): boolean {
+  const isNumber = type === "number" || type === "integer";
+  if (condition.op === "exists" || type === "string") return true;
+  if (condition.op === "contains") return type === "array";
+  if (!("values" in condition)) return isNumber && condition.op !== "regex";
+  const { members } = condition.values;
+  if (type === "boolean") return members.some((member) => ["true", "false"].includes(String(member)));
+  return isNumber && members.some((member) => Decimal.from(member));
+}
+
+/** Leaving out a flag such as `force`, or an argument whose default passes the rule, dodges nothing. */
+function absenceMatters(condition: Condition, shape: Shape, effort: Effort): shape is Described {
+  if (shape.kind !== "described" || !shape.isOptional || condition.op === "exists") return false;
+  const assumed = shape.default ?? (shape.types?.includes("boolean") ? false : undefined);
+  return assumed === undefined || testArgument(condition, assumed, effort) !== false;
+}
+
+/** Whether some rule refuses, or asks about, a call that leaves this argument out. */
+function minds(entries: Entry[], path: string[], effort: Effort): boolean {
+  const isHere = (other: string[]): boolean => {
+    effort.spend(10);
+    return path.every((step, depth) => step === other[depth]);
+  };
+  const wantsAbsence = (each: Condition): boolean => each.op === "exists" && !each.present;
+  return entries.some(
+    ({ action, require, denyIf, approveIf, limits }) =>
+      action !== "allow" ||
+      require.some(({ conditions }) => conditions.some((each) => isHere(each.path) && !wantsAbsence(each))) ||
+      denyIf.some(({ conditions }) => conditions.every((each) => isHere(each.path) && wantsAbsence(each))) ||
+      approveIf.some(({ conditions }) => {
+        const tests = conditions.filter((each) => isHere(each.path));
+        return tests.length > 0 && (tests.every(wantsAbsence) || tests.every(({ op }) => op !== "exists"));
+      }) ||
+      limits.some(({ amount }) => Array.isArray(amount) && isHere(amount)),
+  );
+}
+
+const HOLDS_DATA = new Set(["default", "const", "enum", "examples"]);
+
+function* patternsIn(schema: Json | undefined, effort: Effort): Generator<string> {
+  effort.spend(20);
+  if (Array.isArray(schema)) for (const each of schema) yield* patternsIn(each, effort);
+  if (!isObject(schema)) return;
+  for (const [key, value] of Object.entries(schema)) {
+    if (key === "pattern" && typeof value === "string") yield value;
+    if (key === "patternProperties" && isObject(value)) yield* Object.keys(value);
+    if (!HOLDS_DATA.has(key))
+      yield* patternsIn(key === "properties" && isObject(value) ? (Object.values(value) as Json[]) : value, effort);
+  }
+}
+
+function faultOf(pattern: string, effort: Effort): string | undefined {
+  let size: number;
+  try {
+    size = new EcmaPattern(pattern).size;
+  } catch (error) {
+    return visible(clip(messageOf(error), 200));
+  }
+  effort.spend(size * STEPS_PER_COMPILED_INSTRUCTION);
+  return undefined;
+}

@@ -1,0 +1,62 @@
+import { quote } from "../../json/text.ts";
+import { isObject } from "../../json/value.ts";
+import { allEntries, type Entry } from "../model.ts";
+import { imaginedTools, isCallable, namedEntries, planWithin, type Subject, type Warning } from "./subject.ts";
+
+/** Settings that do what they say, where a reader may expect something else. */
+export function* surprises({ policy, source }: Subject): Generator<Warning> {
+  if (policy.mode === "shadow")
+    yield ["/mode", "In shadow mode the rules refuse nothing: calls are forwarded, and refusals are only logged."];
+  if (isObject(source.value) && source.value.default === undefined)
+    yield [
+      "/default",
+      "default is missing, so every tool that no entry matches is allowed. Write default: deny, or default: allow.",
+    ];
+
+  // Only the `rules` form gives a predicate the path of its entry.
+  for (const { rule, action } of allEntries(policy).filter((entry) => entry.require[0]?.rule === entry.rule)) {
+    if (action === "deny" || action === "hide")
+      yield [
+        rule,
+        `This rule refuses every call, whatever its conditions. To refuse only those that meet them, use deny_if beside rules.`,
+      ];
+    if (action === "require_approval")
+      yield [
+        rule,
+        "This rule denies calls that fail its conditions, and asks a person about all others. To ask only when they hold, use approve_if beside rules.",
+      ];
+  }
+}
+
+export function* allowsNothing({ policy, tools, effort }: Subject): Generator<Warning> {
+  for (const tool of tools?.length ? tools : imaginedTools(policy)) {
+    if (isCallable(planWithin(effort, policy, tool))) return;
+  }
+  yield ["/default", "This policy allows nothing: no call to any tool can pass."];
+}
+
+export function* unreachedRules({ policy, effort }: Subject): Generator<Warning> {
+  const cost = 2 * (policy.hide.lookUpCost + policy.tools.lookUpCost);
+  for (const [name, entries] of namedEntries(policy)) {
+    const [entry] = entries;
+    if (!entry || entries.some(refusesAll)) continue;
+    effort.spend(cost);
+    const [hiddenBy] = policy.hide.lookUp(name);
+    const refusedBy = policy.tools.lookUp(name).find(refusesAll)?.rule;
+    if (hiddenBy) yield [entry.rule, `This entry never applies: ${quote(name)} is hidden by ${hiddenBy}.`];
+    else if (refusedBy)
+      yield [
+        entry.rule,
+        `This entry allows nothing: ${quote(refusedBy)} also matches, and every matching entry applies.`,
+      ];
+  }
+  for (const entry of allEntries(policy).filter(refusesAll)) {
+    const { rule, action, require, denyIf, approveIf, limits, after } = entry;
+    const unreached = [require, denyIf, approveIf, limits, after].flat().find((each) => each.rule !== rule);
+    if (unreached) yield [unreached.rule, `This rule is never reached: action: ${action} refuses every call first.`];
+  }
+}
+
+function refusesAll({ action }: Entry): boolean {
+  return action === "deny" || action === "hide";
+}

@@ -1,0 +1,51 @@
+import type { Effort } from "../effort.ts";
+import type { KnownTool } from "../known-tool.ts";
+import { CATEGORIES, type Policy, type ToolIdentity } from "../model.ts";
+import { type Plan, planFor } from "../plan.ts";
+import type { Source } from "../read/source-map.ts";
+
+export interface LintContext {
+  /** Undefined if they are not known, as in an offline check. */
+  tools?: KnownTool[] | undefined;
+  /** The revision being replaced. */
+  previous?: Policy | undefined;
+  /** Given when this is a named policy. */
+  workspacePolicy?: Policy | undefined;
+}
+
+/** What a check looks at. */
+export interface Subject extends LintContext {
+  policy: Policy;
+  source: Source;
+  /** Each check has its own, and stops when it runs out. */
+  effort: Effort;
+}
+
+export type Warning = [path: string, message: string];
+
+export function planWithin(effort: Effort, policy: Policy, tool: ToolIdentity): Plan {
+  effort.spend((1 + (tool.aliases?.length ?? 0)) * 2 * (policy.tools.lookUpCost + policy.hide.lookUpCost));
+  const plan = planFor(policy, tool);
+  effort.spend(plan.entries.length * 10);
+  return plan;
+}
+
+/** Whether some call could pass, once the tool is no longer held. */
+export function isCallable({ hidden, admittedBy, entries }: Plan): boolean {
+  const isDenied = entries.some(
+    ({ action, denyIf }) => action === "deny" || denyIf.some(({ conditions }) => conditions.length === 0),
+  );
+  return !hidden && admittedBy !== undefined && !isDenied;
+}
+
+/** The names and globs under `tools`, each with its entries. */
+export function namedEntries({ tools }: Policy): [string, Plan["entries"]][] {
+  return [...tools.exact, ...tools.globs.map(({ glob, values }): [string, Plan["entries"]] => [glob.source, values])];
+}
+
+/** Stand-ins where the real tools are not known. A glob's own text is a name that only it and wider globs match. */
+export function* imaginedTools(...policies: Policy[]): Generator<ToolIdentity> {
+  const names = new Set([...policies.flatMap((policy) => namedEntries(policy).map(([name]) => name)), "*"]);
+  for (const name of names)
+    for (const category of name.includes("*") ? CATEGORIES : [undefined]) yield { name, category };
+}

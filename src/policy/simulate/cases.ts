@@ -1,0 +1,72 @@
+import type { KnownTool } from "../known-tool.ts";
+import type { Policy } from "../model.ts";
+import type { ValidPolicy } from "../read/read.ts";
+import type { Case, Cases } from "./read-cases.ts";
+import { Simulation, UNKNOWN_TOOL, type Verdict } from "./simulation.ts";
+import { schemaHint, Toolbox } from "./toolbox.ts";
+
+export { type Cases, readCases } from "./read-cases.ts";
+
+/** The verdict is that of the first repeat that failed, or else of the last. */
+export interface CaseResult extends Omit<Verdict, "outcome"> {
+  name: string;
+  /** In the file of cases. */
+  line: number | null;
+  tool: string;
+  passed: boolean;
+  outcome: Verdict["outcome"] | "not_run";
+  expected: { outcome: string; rule?: string; would_outcome?: string };
+  /** Which repeat the verdict belongs to, from 1. */
+  call: number;
+}
+
+export interface CasesReport {
+  passed: number;
+  failed: number;
+  results: CaseResult[];
+}
+
+type Run = Omit<CaseResult, "name" | "line" | "tool" | "expected">;
+
+const NOT_RUN: Run = {
+  passed: false,
+  call: 0,
+  outcome: "not_run",
+  rule: "(too much work)",
+  message: "The cases before this one used up the work allowed for one run. Split the file.",
+};
+
+/** Runs the cases in order against one set of counters, so each sees what the earlier ones spent. */
+export function runCases({ policy }: ValidPolicy, cases: Cases, tools?: KnownTool[]): CasesReport {
+  const simulation = new Simulation(policy);
+  const toolbox = new Toolbox(tools);
+  const results = cases.map((each): CaseResult => {
+    const { name, line, tool, expect, rule, would_outcome } = each;
+    const expected = { outcome: expect, ...(rule && { rule }), ...(would_outcome && { would_outcome }) };
+    return { name, line, tool, ...run(each, toolbox.find(each), policy, simulation), expected };
+  });
+  const passed = results.filter((result) => result.passed).length;
+  return { passed, failed: results.length - passed, results };
+}
+
+function run(each: Case, tool: KnownTool | undefined, policy: Policy, simulation: Simulation): Run {
+  if (!tool) return { passed: meets(UNKNOWN_TOOL, each), call: 1, ...UNKNOWN_TOOL };
+  if (simulation.isExhausted) return NOT_RUN;
+  const decision = simulation.decide(tool, each.arguments ?? {});
+  let shown = { ...NOT_RUN, passed: true };
+  // The repeats go on after a failure, so that later cases find the counters as their author meant.
+  for (let call = 1; call <= each.repeat; call++) {
+    if (simulation.isExhausted) return NOT_RUN;
+    const verdict = simulation.call(tool, decision, each);
+    if (shown.passed) shown = { passed: meets(verdict, each), call, ...verdict };
+  }
+  return { ...shown, message: shown.message + schemaHint(policy, tool, shown.rule) };
+}
+
+function meets(verdict: Verdict, { expect, rule, would_outcome }: Case): boolean {
+  return (
+    verdict.outcome === expect &&
+    (rule === undefined || verdict.rule === rule) &&
+    (would_outcome === undefined || (verdict.would_outcome ?? verdict.outcome) === would_outcome)
+  );
+}

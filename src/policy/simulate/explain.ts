@@ -1,0 +1,82 @@
+import { type Charge, describeCharge } from "../charges.ts";
+import type { KnownTool } from "../known-tool.ts";
+import type { AfterRule, Category, Scope, Window } from "../model.ts";
+import { isListed, planFor } from "../plan.ts";
+import { didYouMean } from "../read/nearest.ts";
+import type { ValidPolicy } from "../read/read.ts";
+import type { Source } from "../read/source-map.ts";
+import { Simulation, UNKNOWN_TOOL, type Verdict } from "./simulation.ts";
+import { type SimulatedCall, schemaHint, Toolbox } from "./toolbox.ts";
+
+/** A rule, and its line if it stands in the text. */
+export interface Located {
+  rule: string;
+  line: number | null;
+}
+
+export interface ExplainedLimit extends Located {
+  description: string;
+  scope: Scope;
+  window: Window;
+  max: string;
+  /** What this call takes. */
+  amount: string;
+}
+
+export interface Explanation extends Verdict, Located {
+  tool: string;
+  category: Category | null;
+  listed: boolean;
+  /** Every entry that applies to the tool. */
+  entries: Located[];
+  /** The limits that the call counts against, if its arguments pass. */
+  limits: ExplainedLimit[];
+  /** The rules that earlier calls could bring into force. */
+  after: (Located & { tools: string[]; within: number; action: AfterRule["action"] })[];
+}
+
+/** What the gateway would do with an agent's first call: nothing is spent yet, and nothing was called before. */
+export function explain({ policy, source }: ValidPolicy, call: SimulatedCall, tools?: KnownTool[]): Explanation {
+  const tool = new Toolbox(tools).find(call);
+  if (!tool) {
+    const message = UNKNOWN_TOOL.message + didYouMean(call.tool, tools?.map(({ name }) => name) ?? []);
+    const nothing = { line: null, category: null, listed: false, entries: [], limits: [], after: [] };
+    return { tool: call.tool, ...UNKNOWN_TOOL, message, ...nothing };
+  }
+
+  const simulation = new Simulation(policy);
+  const decision = simulation.decide(tool, call.arguments ?? {});
+  const verdict = simulation.judge(decision, { agent: "", session: "", time: 0 });
+  const { entries } = planFor(policy, tool);
+  const hiddenBy = [tool.name, ...(tool.aliases ?? [])].flatMap((name) => policy.hide.lookUp(name))[0];
+  const place =
+    verdict.rule === "(hidden)" ? (hiddenBy ?? entries.find(({ action }) => action === "hide")?.rule) : undefined;
+  return {
+    tool: tool.name,
+    ...verdict,
+    message: verdict.message + schemaHint(policy, tool, verdict.rule),
+    line: locate(source, place ?? verdict.rule).line,
+    category: tool.category ?? null,
+    listed: isListed(policy, tool),
+    entries: entries.map(({ rule }) => locate(source, rule)),
+    limits: decision.outcome === "allowed" ? decision.charges.map((charge) => explainLimit(source, charge)) : [],
+    after: entries
+      .flatMap(({ after }) => after)
+      .map(({ rule, tools, withinMs, action }) => ({
+        ...locate(source, rule),
+        tools,
+        within: withinMs / 1000,
+        action,
+      })),
+  };
+}
+
+export function locate(source: Source, rule: string): Located {
+  const path = rule.startsWith("(default ") ? "/default" : rule;
+  return { rule, line: (path.startsWith("/") ? source.lineOf(path) : undefined) ?? null };
+}
+
+function explainLimit(source: Source, charge: Charge): ExplainedLimit {
+  const { rule, scope, window, max, amount } = charge;
+  return { ...locate(source, rule), description: describeCharge(charge), scope, window, max, amount };
+}

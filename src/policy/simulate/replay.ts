@@ -1,0 +1,172 @@
+import type { Charge } from "../charges.ts";
+import type { Decision } from "../decide.ts";
+import type { KnownTool } from "../known-tool.ts";
+import { planFor } from "../plan.ts";
+import type { ValidPolicy } from "../read/read.ts";
+import { expiryOf } from "../windows.ts";
+import { Evidence, type Gap } from "./evidence.ts";
+import { locate } from "./explain.ts";
+import { chargesTaken, type Occasion, Simulation, type Verdict } from "./simulation.ts";
+
+const MAX_LISTED = 1000;
+/** These did not come from a rule, so no draft changes them. */
+const BEYOND_THE_POLICY = ["unknown_tool", "unavailable", "suspended", "(pending approvals)"];
+
+export interface LoggedCall {
+  id: string;
+  time: number;
+  agent: string;
+  session: string | null;
+  tool: string | null;
+  outcome: string;
+  rule: string | null;
+  would_outcome?: string | null | undefined;
+  status: string;
+  argument_keys: string[];
+  /** JSON text, with secrets masked. */
+  arguments?: string | null | undefined;
+  approval_id?: string | null | undefined;
+}
+
+interface ReplayedCall {
+  id: string;
+  time: string;
+  agent: string;
+  tool: string;
+  before: { outcome: string; rule: string | null; would_outcome?: string };
+}
+
+export interface ReplayReport {
+  calls: number;
+  unchanged: number;
+  changed_count: number;
+  undetermined_count: number;
+  /** Each list holds the first 1,000. */
+  changed: (ReplayedCall & { after: Verdict & { line: number | null } })[];
+  undetermined: (ReplayedCall & Gap & { line: number | null })[];
+}
+
+/**
+ * Runs logged calls past a draft. A call that cannot be told may or may not have been forwarded, so two sets of counters
+ * are kept, without such calls and with them, and an outcome is reported only where both give it.
+ */
+export class Replay {
+  private readonly least: Simulation;
+  private readonly most: Simulation;
+  private readonly tools: Map<string, KnownTool>;
+  private readonly totals: ReplayReport = {
+    calls: 0,
+    unchanged: 0,
+    changed_count: 0,
+    undetermined_count: 0,
+    changed: [],
+    undetermined: [],
+  };
+  private firstTime: number | undefined;
+
+  /** `isPartial` says that the log has older calls than those added, which may have filled a counter. */
+  constructor(
+    private readonly reading: ValidPolicy,
+    tools: KnownTool[] = [],
+    private readonly isPartial = false,
+  ) {
+    this.least = new Simulation(reading.policy);
+    this.most = new Simulation(reading.policy);
+    // The log says whether a tool was held at the time.
+    this.tools = new Map(tools.map((tool) => [tool.name, { ...tool, unreviewed: undefined }]));
+  }
+
+  /** Tool calls only, oldest first. */
+  add(call: LoggedCall): void {
+    const { totals, reading } = this;
+    this.firstTime ??= call.time;
+    totals.calls++;
+    const isBeyond = BEYOND_THE_POLICY.some((each) => each === call.outcome || each === call.rule);
+    const result = isBeyond || call.tool === null ? undefined : this.judge(call, call.tool);
+    if (!result || ("outcome" in result && isSame(call, result))) {
+      totals.unchanged++;
+      return;
+    }
+    const { line } = locate(reading.source, result.rule);
+    if ("outcome" in result) {
+      if (totals.changed_count++ < MAX_LISTED) totals.changed.push({ ...summarize(call), after: { ...result, line } });
+    } else if (totals.undetermined_count++ < MAX_LISTED)
+      totals.undetermined.push({ ...summarize(call), ...result, line });
+  }
+
+  report(): ReplayReport {
+    return structuredClone(this.totals);
+  }
+
+  private judge(call: LoggedCall, name: string): Verdict | Gap {
+    const { policy } = this.reading;
+    if (this.least.isExhausted)
+      return { rule: "(too much work)", reason: "The earlier calls used up the work allowed for one replay." };
+    const known = this.tools.get(name) ?? { name };
+    const tool: KnownTool = call.outcome === "held" ? { ...known, unreviewed: "risky" } : known;
+    const plan = planFor(policy, tool);
+    const evidence = new Evidence(call.argument_keys, call.arguments);
+    const entries = plan.entries.map((entry) => evidence.narrow(entry, tool));
+    const decision = this.least.decide(tool, evidence.args, { ...plan, entries });
+
+    const occasion = occasionOf(call);
+    const [atBest, atWorst] = [this.least.judge(decision, occasion), this.most.judge(decision, occasion)];
+    const gap =
+      this.categoryGap(tool) ??
+      (isFinal(atBest) ? undefined : (evidence.gaps[0] ?? this.historyGap(call, decision, atBest, atWorst)));
+    if (atBest.outcome === "allowed" && !(call.outcome === "allowed" && call.status === "not_sent")) {
+      const charges = chargesTaken(decision, atBest);
+      if (!gap || policy.mode === "shadow") this.least.count(tool, gap ? [] : charges, occasion);
+      this.most.count(
+        tool,
+        charges.map((charge) => (evidence.unmeasured.has(charge.rule) ? filling(charge) : charge)),
+        occasion,
+      );
+    }
+    return gap ?? atBest;
+  }
+
+  private categoryGap({ name, category }: KnownTool): Gap | undefined {
+    const { categories, tools, hide } = this.reading.policy;
+    const matters = Object.keys(categories).length > 0 && !tools.exact.has(name) && hide.lookUp(name).length === 0;
+    return matters && !category ? { rule: "/categories", reason: "The tool's category is not known." } : undefined;
+  }
+
+  private historyGap(call: LoggedCall, decision: Decision, atBest: Verdict, atWorst: Verdict): Gap | undefined {
+    if (!isSame(atBest, atWorst))
+      return { rule: atWorst.rule, reason: "It depends on earlier calls that cannot be told." };
+    if (!this.isPartial || decision.outcome !== "allowed" || isSame(call, atBest)) return undefined;
+    const { firstTime = call.time } = this;
+    const reachesBack =
+      decision.charges.find(({ rule, window }) => rule === call.rule && expiryOf(window, firstTime) > call.time) ??
+      decision.after?.find(({ rule, withinMs }) => rule === call.rule && firstTime + withinMs > call.time);
+    return reachesBack && { rule: reachesBack.rule, reason: "It depends on calls older than those replayed." };
+  }
+}
+
+function occasionOf({ agent, session, time, outcome, approval_id }: LoggedCall): Occasion {
+  const answer =
+    outcome === "approval_rejected" ? "reject" : outcome === "allowed" && approval_id ? "approve" : undefined;
+  return { agent, session: session ?? "", time, answer };
+}
+
+/** A rule that could not be repeated can only deny, so it cannot alter these. */
+function isFinal({ outcome, would_outcome }: Verdict): boolean {
+  return ["denied", "hidden", "held"].includes(would_outcome ?? outcome);
+}
+
+type Outcomes = Pick<LoggedCall, "outcome" | "would_outcome">;
+
+function isSame(one: Outcomes, other: Outcomes): boolean {
+  return one.outcome === other.outcome && (one.would_outcome ?? null) === (other.would_outcome ?? null);
+}
+
+/** An amount that is not known may have taken all that there was. */
+function filling(charge: Charge): Charge {
+  return { ...charge, amount: charge.max };
+}
+
+function summarize({ id, time, agent, tool, outcome, rule, would_outcome }: LoggedCall): ReplayedCall {
+  const before = { outcome, rule, ...(would_outcome && { would_outcome }) };
+  return { id, time: new Date(time).toISOString(), agent, tool: tool ?? "", before };
+}

@@ -1,0 +1,33 @@
+import type { Json } from "../../json/value.ts";
+import { needsSchema } from "../decide.ts";
+import type { KnownTool } from "../known-tool.ts";
+import type { Category, Policy } from "../model.ts";
+import { InputSchema } from "../schema/input-schema.ts";
+
+export interface SimulatedCall {
+  tool: string;
+  arguments?: Json | undefined;
+  /** These two stand in for the tool's definition where the tools are not known. */
+  category?: Category | undefined;
+  input_schema?: Json | undefined;
+}
+
+/** The tools of a simulation. Without a list, every name exists. */
+export class Toolbox {
+  private readonly known: Map<string, KnownTool> | undefined;
+
+  constructor(tools: KnownTool[] | undefined) {
+    this.known = tools && new Map(tools.map((tool) => [tool.name, tool]));
+  }
+
+  find({ tool: name, category, input_schema }: SimulatedCall): KnownTool | undefined {
+    if (this.known) return this.known.get(name);
+    return { name, category, schema: input_schema === undefined ? undefined : new InputSchema(input_schema) };
+  }
+}
+
+/** A sentence to append to a refusal that only the simulation's ignorance caused, or nothing. */
+export function schemaHint(policy: Policy, tool: KnownTool, rule: string): string {
+  const isCause = !tool.schema && needsSchema(policy, tool) && rule.endsWith("/validate");
+  return isCause ? " Give the call an input_schema, or run it against a workspace." : "";
+}
