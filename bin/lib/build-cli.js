@@ -1,4 +1,4 @@
-import { readdirSync, renameSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "./setup.js";
 
@@ -6,23 +6,30 @@ const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs 
 
 /** Node 20 cannot run TypeScript, so the CLI is bundled whenever its sources are newer than the bundle. */
 export async function buildCli() {
-  const bundle = join(root, "dist", "cli.js");
+  const outdir = join(root, "dist", "cli");
+  const entry = join(outdir, "main.js");
   const sources = readdirSync(join(root, "src"), { recursive: true }).map((name) => join(root, "src", name));
-  const builtAt = modifiedAt(bundle);
-  if (sources.every((source) => modifiedAt(source) < builtAt)) return bundle;
+  const builtAt = modifiedAt(entry);
+  if (sources.every((source) => modifiedAt(source) < builtAt)) return entry;
 
   const { build } = await import("esbuild");
-  // Renamed into place, so that a command running beside this one never loads half a file.
-  const draft = `${bundle}.${process.pid}`;
-  await build({
+  const { outputFiles } = await build({
     entryPoints: [join(root, "src", "cli", "main.ts")],
-    outfile: draft,
+    outdir,
+    write: false,
     bundle: true,
+    // A command then loads only the packages that it uses.
+    splitting: true,
     packages: "external",
     platform: "node",
     format: "esm",
     target: "node20",
   });
-  renameSync(draft, bundle);
-  return bundle;
+  mkdirSync(outdir, { recursive: true });
+  // Renamed into place, the entry last, so that a command running beside this one never loads half a build.
+  for (const { path, contents } of outputFiles.toSorted((a, b) => (a.path === entry) - (b.path === entry))) {
+    writeFileSync(`${path}.${process.pid}`, contents);
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  return entry;
 }

@@ -1,4 +1,5 @@
 const RETRY_MS = { first: 1000, longest: 60_000 };
+const OVERDUE_MS = 5000;
 
 /** An object's one alarm, shared by all its chores. Each run does what is due and says when to run next. */
 export class Alarm {
@@ -9,8 +10,10 @@ export class Alarm {
 
   /** Asks for a run within `ms`. Setting an alarm costs a write, so one that is soon enough is left alone. */
   within(ms: number): void {
-    const time = Date.now() + ms;
-    if (time >= this.setFor) return;
+    const now = Date.now();
+    const time = now + ms;
+    // One that is long overdue was set in a transaction that was then undone.
+    if (time >= this.setFor && this.setFor > now - OVERDUE_MS) return;
     this.setFor = time;
     void this.storage.setAlarm(time);
   }

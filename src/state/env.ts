@@ -48,3 +48,17 @@ export const relayOf = (env: Env, relayId: string): Remote<Relay> => stub(env.RE
 export function reachOf({ ALLOW_PRIVATE_URLS: setting }: Env): Reach {
   return setting === "loopback" || setting === "all" ? setting : "public";
 }
+
+const SHORTEST_SEALING_KEY = 16;
+
+/** Why the Worker cannot serve anything, if so. */
+export function setupFault({ ADMIN_TOKEN, SEALING_KEY }: Partial<Env>): string | undefined {
+  if (ADMIN_TOKEN?.trim() && SEALING_KEY && SEALING_KEY.length >= SHORTEST_SEALING_KEY) return undefined;
+  const faults = [
+    !ADMIN_TOKEN?.trim() && "ADMIN_TOKEN is not set",
+    SEALING_KEY
+      ? SEALING_KEY.length < SHORTEST_SEALING_KEY && `SEALING_KEY is shorter than ${SHORTEST_SEALING_KEY} characters`
+      : "SEALING_KEY is not set",
+  ];
+  return `Wicket needs two secrets, and ${faults.filter(Boolean).join(" and ")}. Set each to a long random text with: wrangler secret put NAME`;
+}

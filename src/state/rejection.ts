@@ -1,3 +1,5 @@
+import { SealError } from "../security/sealing.ts";
+
 /** Each code is part of the API, with the HTTP status that it has there. */
 export const STATUS_OF = {
   bad_request: 400,
@@ -35,8 +37,9 @@ export async function attempt<T>(work: () => T | Promise<T>): Promise<Outcome<T>
   try {
     return { value: await work() };
   } catch (error) {
-    if (!(error instanceof Rejection)) throw error;
-    return { rejected: { code: error.code, message: error.message, details: error.details } };
+    if (!(error instanceof Rejection || error instanceof SealError)) throw error;
+    const { code, message, details } = asRejection(error);
+    return { rejected: { code, message, details } };
   }
 }
 
@@ -49,4 +52,15 @@ export async function unwrap<T>(pending: Promise<Outcome<T>>): Promise<T> {
 export function found<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Rejection("not_found", `There is no ${what}.`);
   return value;
+}
+
+/** Anything unforeseen is a fault of the gateway. Its details go to the Worker's log. */
+export function asRejection(error: unknown): Rejection {
+  if (error instanceof Rejection) return error;
+  console.error("An operator's request failed:", error);
+  const cause =
+    error instanceof SealError
+      ? error.message
+      : "Its storage could not be read or written. A change may have been made: look before you try again.";
+  return new Rejection("unavailable", `The gateway is unavailable. ${cause}`);
 }

@@ -1,6 +1,6 @@
 import { request } from "node:http";
 import { pipeline } from "node:stream";
-import { listenOnLoopback } from "./loopback.ts";
+import { listenOnLoopback } from "../support/loopback.ts";
 
 /**
  * Puts an agent key on every request to `target`, because the suite cannot send headers of its own. It uses

@@ -103,16 +103,18 @@ async function present(
     }
 
     const { destination, facts } = judgement;
-    const { server, charges = [], approval } = destination;
+    const { server, charges = [], approval, toolNames, after } = destination;
     if (continuation && !continuesAt(continuation, server, visit.era)) throw badState();
     const waitMs = view.policy.rules?.approvalWaitMs ?? 0;
     const answer = await visit.agent.admit(caller, facts, {
       listener: listener.name,
       timeoutMs: server.timeout_ms,
       link: linkKey(server, visit.era, continuation?.capabilities ?? exchange.client.capabilities),
+      after,
+      shadow: view.policy.rules?.mode === "shadow",
       ...(continuation
         ? { charges: [], resumes: { seq: continuation.seq, round: continuation.round } }
-        : { charges, shadow: view.policy.rules?.mode === "shadow", approval, waitingFor, willWait: waitMs > 0 }),
+        : { charges, toolNames, approval, waitingFor, willWait: waitMs > 0 }),
     });
     return "value" in answer ? { ...answer, value: entryOf(answer.value, view, destination, waitMs) } : answer;
   });
@@ -131,7 +133,7 @@ function entryOf(
     case "refused":
       return { kind: "refused", refusal: admission };
     case "waiting":
-      return { ...admission, waitMs, refusal: stillPending(admission.approvalId, destination) };
+      return { ...admission, waitMs, refusal: stillPending(admission) };
     case "state_spent":
       throw badState();
     case "id_in_use":
@@ -139,15 +141,15 @@ function entryOf(
   }
 }
 
-function stillPending(approvalId: string, { approval }: Destination): Refusal {
+function stillPending({ approvalId, rule, reason }: Admission & { kind: "waiting" }): Refusal {
   const sentences = [
     "This call needs a person's approval, and has not been made.",
-    approval?.reason,
+    reason,
     `Request ${approvalId} is waiting for them. Tell the user, then repeat this same call with the same arguments: it runs once it is approved.`,
   ];
   return {
     outcome: "approval_pending",
-    rule: approval?.rule ?? "",
+    rule,
     message: sentences.filter(Boolean).join(" "),
     approvalId,
   };

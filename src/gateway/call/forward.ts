@@ -9,6 +9,7 @@ import { withDeadline } from "../../upstream/timing.ts";
 import { Conduit } from "../conduit.ts";
 import type { Exchange } from "../exchange.ts";
 import { HEARTBEAT_MS } from "../http/reply.ts";
+import { redact, redactsEverything } from "../redaction.ts";
 import type { ServerLink } from "../server-link.ts";
 import type { Admitted } from "./admit.ts";
 
@@ -38,6 +39,7 @@ export async function forward(
 ): Promise<RoundEnd> {
   const { visit, request, reply, listener } = exchange;
   const message = link.prepare(request.method, { ...destination.params, ...carried });
+  const redacts = destination.redacts ?? redactsEverything(view);
   const conduit = new Conduit(exchange, link, () => view, {
     progressToken: metaOf(request.params).progressToken,
     progressAbove: exchange.ownProgress,
@@ -46,7 +48,8 @@ export async function forward(
   if (visit.era === "legacy") listener.connectAfter(LISTEN_AFTER_MS);
 
   const converse = async (signal: AbortSignal): Promise<RoundEnd> => {
-    for await (const received of link.request(message, signal, destination.headers)) {
+    for await (const sent of link.request(message, signal, destination.headers)) {
+      const received = redacts ? redact(sent) : sent;
       if (isResponse(received)) return endOf(received, exchange, link);
       await conduit.carry(received, signal);
     }

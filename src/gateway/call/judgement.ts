@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../json/value.ts";
 import type { RpcError } from "../../mcp/jsonrpc.ts";
 import type { Charge } from "../../policy/charges.ts";
+import type { AfterRule } from "../../policy/model.ts";
 import type { ApprovalRequest } from "../../state/agent/approvals.ts";
 import type { CallFacts } from "../../state/call-row.ts";
 import type { Server } from "../../state/workspace/servers.ts";
@@ -14,7 +15,10 @@ export interface Destination {
   params: JsonObject;
   headers?: Record<string, string>;
   charges?: Charge[];
+  toolNames?: string[];
+  after?: AfterRule[];
   approval?: ApprovalRequest;
+  redacts?: boolean;
   /** Last changes to the server's complete result. */
   adapt?(result: JsonObject): JsonObject | Promise<JsonObject>;
 }

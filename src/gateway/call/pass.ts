@@ -3,6 +3,7 @@ import { quote } from "../../json/text.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { failure, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import { errorForClient } from "../../mcp/translate.ts";
+import { maskSecrets } from "../../policy/secrets.ts";
 import type { Ticket } from "../../state/agent/admission.ts";
 import type { CallStatus } from "../../state/call-row.ts";
 import { PARK_MS } from "../../state/relay/relay.ts";
@@ -148,7 +149,7 @@ async function conclude(
     delivery === "unknown"
       ? "The call may have run, and was not sent again: check before you repeat it."
       : "The call did not run.";
-  const message = `The server ${quote(server.name)} ${end.failure.message}${timeout}. ${consequence}`;
+  const message = `The server ${quote(server.name)} ${maskSecrets(end.failure.message)}${timeout}. ${consequence}`;
   return {
     status: delivery === "refused" ? "error" : delivery,
     response: refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message }),

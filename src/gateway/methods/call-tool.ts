@@ -6,6 +6,7 @@ import { checkParamHeaders, paramHeaders, unknownParamHeaders } from "../../mcp/
 import { wrapStructuredContent } from "../../mcp/translate.ts";
 import { type ApprovalNeed, decide, needsSchema } from "../../policy/decide.ts";
 import { argumentKeys, argumentValues } from "../../policy/logged-arguments.ts";
+import { redactsResults } from "../../policy/plan.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
 import { sha256 } from "../../security/digest.ts";
 import { Sealer } from "../../security/sealing.ts";
@@ -57,6 +58,9 @@ async function judgeCall(exchange: Exchange, view: View, name: string, args: Jso
       params: { ...request.params, name: route.ownName },
       headers: mirroredHeaders(exchange, route, args),
       charges: decision.charges,
+      toolNames: [route.name, ...(route.aliases ?? [])],
+      after: decision.after,
+      redacts: redactsResults(rules, route),
       approval: decision.approval && (await approvalRequest(exchange, decision.approval, server, route, args)),
       adapt: async (result: JsonObject) => {
         await rememberLinks(visit, workspace, server, result.content);

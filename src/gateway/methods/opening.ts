@@ -11,6 +11,8 @@ import {
   OLDEST_LEGACY_VERSION,
 } from "../../mcp/revisions.ts";
 import { LIST_TTL_MS } from "../../mcp/translate.ts";
+import { isHeld } from "../../policy/plan.ts";
+import { reviewOfInstructions } from "../../state/workspace/review.ts";
 import { roundTrip } from "../../upstream/channel.ts";
 import type { Exchange } from "../exchange.ts";
 import { standingOf } from "../refusals.ts";
@@ -72,11 +74,17 @@ function introduction(view: View): JsonObject {
     prompts: prompts.length > 0 ? { listChanged: true } : undefined,
     completions: [...resources, ...prompts].some(({ profile }) => profile.offers.completions) ? {} : undefined,
   };
-  return { capabilities, instructions: standingOf(view).fault ? undefined : instructionsOf(view) };
+  return { capabilities, instructions: instructionsOf(view) };
 }
 
-function instructionsOf({ workspace: { servers } }: View): string | undefined {
-  const sections = servers.flatMap(({ name, prefix, profile: { instructions } }) => {
+function instructionsOf(view: View): string | undefined {
+  const [{ servers }, { rules }] = [view.workspace, standingOf(view)];
+  if (!rules) return undefined;
+  const sections = servers.flatMap((server) => {
+    const { name, prefix, profile, pinned_instructions } = server;
+    const instructions = isHeld(rules, { name, unreviewed: reviewOfInstructions(server) })
+      ? pinned_instructions
+      : profile.instructions;
     if (!instructions) return [];
     const heading = `# ${name}${prefix && ` (its tools start with ${prefix})`}\n\n`;
     return servers.length > 1 || prefix ? heading + instructions : instructions;

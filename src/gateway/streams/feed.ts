@@ -2,6 +2,7 @@ import { isResponse, type Message } from "../../mcp/jsonrpc.ts";
 import { roundTrip } from "../../upstream/channel.ts";
 import { pause } from "../../upstream/timing.ts";
 import type { Conduit } from "../conduit.ts";
+import { redact } from "../redaction.ts";
 import type { ServerLink } from "../server-link.ts";
 
 const RETRY_MS = { first: 500, longest: 60_000 };
@@ -11,6 +12,7 @@ export interface FeedSource {
   newConduit(link: ServerLink): Conduit;
   /** The resources to be subscribed to. */
   uris(): string[];
+  redacts(): boolean;
   /** Nothing is passed on before the client has been greeted. */
   greeted: Promise<void>;
 }
@@ -52,7 +54,8 @@ export class Feed {
     const messages =
       link.transport === "modern" ? this.listenModern(link, signal) : await this.listenLegacy(link, signal);
     try {
-      for await (const message of messages ?? []) {
+      for await (const sent of messages ?? []) {
+        const message = this.source.redacts() ? redact(sent) : sent;
         this.opening.resolve();
         if (isResponse(message)) return message.kind === "result";
         await this.source.greeted;

@@ -9,6 +9,7 @@ import type { Audience } from "../exchange.ts";
 import { HEARTBEAT_MS } from "../http/reply.ts";
 import { listedRoutes } from "../methods/list-tools.ts";
 import { isReadable } from "../methods/resources.ts";
+import { redactsEverything } from "../redaction.ts";
 import { standingOf } from "../refusals.ts";
 import { linkKey, ServerLink, transportFor } from "../server-link.ts";
 import type { View } from "../visit.ts";
@@ -112,6 +113,7 @@ export class Watch {
       newLink: () => new ServerLink(audience.visit, workspace, server, audience.client),
       newConduit: (link) => new Conduit(audience, link, () => this.view, purpose),
       uris: () => this.urisAt(server),
+      redacts: () => redactsEverything(this.view),
       greeted: this.greeted.promise,
     });
   }

@@ -1,5 +1,9 @@
+import { quote } from "../../json/text.ts";
+import { findTrigger, type Trigger } from "../../policy/after.ts";
 import type { Charge } from "../../policy/charges.ts";
+import { violation } from "../../policy/decide.ts";
 import { findOverrun, inSession, type Overrun, type Receipt, refund, reserve } from "../../policy/limiter.ts";
+import type { AfterRule } from "../../policy/model.ts";
 import type { CallFacts, CallOutcome, CallStatus } from "../call-row.ts";
 import type { SqlLedger } from "../ledger.ts";
 import { type Approval, type ApprovalRequest, type Approvals, MAX_PENDING_APPROVALS } from "./approvals.ts";
@@ -15,7 +19,10 @@ export interface Passage {
   listener: ListenerName;
   timeoutMs: number;
   charges: Charge[];
-  /** In shadow mode a limit is only noted. */
+  /** Every name of the tool, for the `after` rules of later calls. */
+  toolNames?: string[];
+  after?: AfterRule[];
+  /** In shadow mode a limit or an `after` rule is only noted. */
   shadow?: boolean;
   /** The key of the upstream session that the call will need. */
   link?: string;
@@ -25,7 +32,12 @@ export interface Passage {
   /** Whether the call will wait, if it has to ask. */
   willWait?: boolean;
   /** A later round of a call that was counted and approved in its first. */
-  resumes?: { seq: number; round: number };
+  resumes?: Round;
+}
+
+interface Round {
+  seq: number;
+  round: number;
 }
 
 /** What the Worker holds for a call in flight, and hands back when it ends. */
@@ -47,7 +59,7 @@ export interface Refused {
 
 export type Admission =
   | { kind: "admitted"; ticket: Ticket; upstream?: UpstreamSession }
-  | { kind: "waiting"; approvalId: string; expiresAt: number }
+  | { kind: "waiting"; approvalId: string; expiresAt: number; rule: string; reason: string | undefined }
   | Refused
   | { kind: "id_in_use" }
   | { kind: "state_spent" };
@@ -74,14 +86,13 @@ export class Admitter {
   /** `budgetOverrun` is what the workspace's counters said, where they had to be asked beforehand. */
   admit(facts: StoredFacts, passage: Passage, now: number, budgetOverrun?: Overrun): Admission {
     const deadline = now + passage.timeoutMs + REPORT_GRACE_MS;
-    if (passage.resumes) {
-      const { seq, round } = passage.resumes;
-      if (!this.calls.resume(seq, round, now, deadline)) return { kind: "state_spent" };
-      return { kind: "admitted", ticket: { seq, receipts: [], usesBudget: false } };
-    }
+    if (passage.resumes) return this.resume(facts, passage, passage.resumes, now, deadline);
     if (this.calls.isFull) return LOG_IS_BEHIND;
 
-    const approval = passage.approval && this.approvals.standing(passage.approval.digest, now);
+    const trigger = this.triggerOf(passage, now);
+    if (trigger?.action === "deny" && !passage.shadow) return this.refuse(facts, deniedAfter(facts, trigger), now);
+    const request = approvalNeeded(passage.approval, trigger);
+    const approval = request && this.approvals.standing(request.digest, now);
     if (approval?.status === "rejected") return this.refuse(facts, rejected(approval), now);
 
     const own = inSession(
@@ -90,15 +101,17 @@ export class Admitter {
     );
     const overrun = findOverrun(this.ledger, own, now) ?? budgetOverrun;
     if (overrun && !passage.shadow) return this.refuse(facts, limited(overrun), now);
-    if (passage.approval && approval?.status !== "approved")
-      return this.ask(facts, passage, passage.approval, approval, now);
+    if (request && approval?.status !== "approved") return this.ask(facts, passage, request, approval, now);
 
     if (approval) this.approvals.move(approval.id, "approved", "used");
-    const noted = overrun ? wouldBeLimited(overrun) : approval && { approval_id: approval.id, rule: approval.rule };
+    const noted = passage.shadow
+      ? rehearsed(trigger, overrun)
+      : approval && { approval_id: approval.id, rule: approval.rule };
+    const isCounted = !overrun && trigger?.action !== "deny";
     const ticket = {
-      seq: this.calls.add({ ...facts, ...noted }, "pending", now, deadline),
-      receipts: overrun ? [] : reserve(this.ledger, own, now),
-      usesBudget: !overrun && own.length < passage.charges.length,
+      seq: this.calls.add({ ...facts, ...noted }, "pending", now, deadline, passage.toolNames),
+      receipts: isCounted ? reserve(this.ledger, own, now) : [],
+      usesBudget: isCounted && own.length < passage.charges.length,
       approvalId: approval?.id,
     };
     return { kind: "admitted", ticket };
@@ -126,6 +139,24 @@ export class Admitter {
     return true;
   }
 
+  /** A later round carries the agent's answers to the server, so what the agent has called since can still deny it. */
+  private resume(
+    facts: StoredFacts,
+    passage: Passage,
+    { seq, round }: Round,
+    now: number,
+    deadline: number,
+  ): Admission {
+    const trigger = passage.shadow ? undefined : this.triggerOf(passage, now, seq);
+    if (!this.calls.resume(seq, round, now, deadline)) return { kind: "state_spent" };
+    if (trigger?.action === "deny") return this.refuse(facts, deniedAfter(facts, trigger), now);
+    return { kind: "admitted", ticket: { seq, receipts: [], usesBudget: false } };
+  }
+
+  private triggerOf({ after }: Passage, now: number, ownSeq?: number): Trigger | undefined {
+    return after && findTrigger(after, (time) => this.calls.toolsUsedSince(time, ownSeq), now);
+  }
+
   private ask(
     facts: StoredFacts,
     passage: Passage,
@@ -145,7 +176,7 @@ export class Admitter {
       } as const;
       this.calls.add({ ...facts, ...asked }, "not_sent", now);
     }
-    return { kind: "waiting", approvalId: id, expiresAt: expires_at };
+    return { kind: "waiting", approvalId: id, expiresAt: expires_at, rule: request.rule, reason: request.reason };
   }
 
   private refuse(facts: StoredFacts, refusal: Refused, now: number): Refused {
@@ -167,6 +198,24 @@ const TOO_MANY_REQUESTS: Refused = {
 
 export function limited(overrun: Overrun): Refused {
   return { kind: "refused", outcome: "rate_limited", ...overrun };
+}
+
+function deniedAfter({ tool }: CallFacts, { rule, explanation }: Trigger): Refused {
+  return { kind: "refused", ...violation(rule, `${quote(tool ?? "")} was not called. ${explanation}`) };
+}
+
+function approvalNeeded(
+  request: ApprovalRequest | undefined,
+  trigger: Trigger | undefined,
+): ApprovalRequest | undefined {
+  if (request && trigger) return { ...request, rule: trigger.rule, reason: trigger.explanation };
+  return request?.isConditional ? undefined : request;
+}
+
+/** What shadow mode logs in place of a refusal, in the order in which they would have come. */
+function rehearsed(trigger: Trigger | undefined, overrun: Overrun | undefined): Partial<CallFacts> | undefined {
+  if (trigger?.action === "deny") return { would_outcome: "denied", rule: trigger.rule };
+  return overrun ? wouldBeLimited(overrun) : trigger && { would_outcome: "approval_pending", rule: trigger.rule };
 }
 
 function wouldBeLimited({ rule }: Overrun): Partial<CallFacts> {

@@ -26,6 +26,7 @@ import { type ListenerName, Listeners } from "./listeners.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { ResourceLinks } from "./resource-links.ts";
 import { type Session, Sessions, type Subscription } from "./sessions.ts";
+import { ToolUses } from "./tool-uses.ts";
 import { type Connection, type Link, type UpstreamSession, UpstreamSessions } from "./upstream-sessions.ts";
 
 /** How long log rows gather before they are shipped. */
@@ -51,7 +52,8 @@ export type SessionChange = { logLevel: string } | { subscribe: Subscription } |
 /** One agent's state. A usual tool call waits for one call to this object, `admit`, and for no other storage. */
 export class Agent extends DurableObject<Env> {
   private readonly db = new Database(this.ctx.storage, MIGRATIONS);
-  private readonly calls = new Calls(this.db);
+  private readonly uses = new ToolUses(this.db);
+  private readonly calls = new Calls(this.db, this.uses);
   private readonly ledger = new SqlLedger(this.db);
   private readonly approvals = new Approvals(this.db);
   private readonly sessions = new Sessions(this.db);
@@ -64,6 +66,7 @@ export class Agent extends DurableObject<Env> {
   private readonly housekeeping = new Housekeeping(this.env, {
     db: this.db,
     calls: this.calls,
+    uses: this.uses,
     ledger: this.ledger,
     approvals: this.approvals,
     sessions: this.sessions,

@@ -1,5 +1,6 @@
 import type { CallFacts, CallRow, CallStatus } from "../call-row.ts";
 import type { Database } from "../database.ts";
+import type { ToolUses } from "./tool-uses.ts";
 
 /** Rows that may wait for the Log object before calls are refused. */
 export const MAX_BACKLOG = 50_000;
@@ -15,7 +16,10 @@ interface Row extends Pick<CallRow, "seq" | "time" | "status" | "duration_ms"> {
 export class Calls {
   private counts: { lastSeq: number; backlog: number } | undefined;
 
-  constructor(private readonly db: Database) {}
+  constructor(
+    private readonly db: Database,
+    private readonly uses: ToolUses,
+  ) {}
 
   get isFull(): boolean {
     return this.counted().backlog >= MAX_BACKLOG;
@@ -26,10 +30,10 @@ export class Calls {
   }
 
   /** A pending row that nobody has settled by `deadline` becomes `unknown`. */
-  add(facts: StoredFacts, status: CallStatus, now: number, deadline = now): number {
+  add(facts: StoredFacts, status: CallStatus, now: number, deadline = now, toolNames: string[] = []): number {
     const counts = this.counted();
-    const insert = "INSERT INTO calls (seq, time, facts, status, deadline) VALUES (?, ?, ?, ?, ?)";
-    this.db.run(insert, counts.lastSeq + 1, now, JSON.stringify(facts), status, deadline);
+    const insert = "INSERT INTO calls (seq, time, facts, status, deadline, tool_names) VALUES (?, ?, ?, ?, ?, ?)";
+    this.db.run(insert, counts.lastSeq + 1, now, JSON.stringify(facts), status, deadline, JSON.stringify(toolNames));
     counts.backlog++;
     return ++counts.lastSeq;
   }
@@ -37,7 +41,21 @@ export class Calls {
   /** False if the call had already ended. */
   settle(seq: number, status: CallStatus, now: number): boolean {
     const update = "UPDATE calls SET status = ?, duration_ms = max(? - time, 0), shipped = 0";
-    return this.db.run(`${update} WHERE seq = ? AND status = 'pending'`, status, now, seq);
+    const names = this.db.value<string>(
+      `${update} WHERE seq = ? AND status = 'pending' RETURNING tool_names`,
+      status,
+      now,
+      seq,
+    );
+    if (names !== undefined && status !== "not_sent") this.uses.note(JSON.parse(names), now);
+    return names !== undefined;
+  }
+
+  /** A call counts from when it is admitted until it ends, so neither a race nor a slow tool gets past an `after` rule. */
+  toolsUsedSince(time: number, exceptSeq = 0): string[] {
+    const running =
+      "SELECT DISTINCT value AS name FROM calls, json_each(tool_names) WHERE status = 'pending' AND seq != ?";
+    return [...this.uses.since(time), ...this.db.all<{ name: string }>(running, exceptSeq).map(({ name }) => name)];
   }
 
   amend(seq: number, facts: Partial<CallFacts>): void {
@@ -62,7 +80,9 @@ export class Calls {
 
   /** Gives up on calls whose Worker never reported back, and returns when the next would be due. */
   sweep(now: number): number | undefined {
-    this.db.run("UPDATE calls SET status = 'unknown', shipped = 0 WHERE status = 'pending' AND deadline <= ?", now);
+    const update = "UPDATE calls SET status = 'unknown', shipped = 0 WHERE status = 'pending' AND deadline <= ?";
+    for (const { tool_names } of this.db.all<{ tool_names: string }>(`${update} RETURNING tool_names`, now))
+      this.uses.note(JSON.parse(tool_names), now);
     return this.db.value<number>("SELECT min(deadline) FROM calls WHERE status = 'pending'");
   }
 

@@ -6,6 +6,7 @@ import type { Approvals } from "./approvals.ts";
 import type { Calls } from "./calls.ts";
 import type { Listeners } from "./listeners.ts";
 import { SESSION_IDLE_MS, type Sessions } from "./sessions.ts";
+import type { ToolUses } from "./tool-uses.ts";
 import type { UpstreamSessions } from "./upstream-sessions.ts";
 
 /** Pruning reads whole tables, so a busy agent does it only this often. */
@@ -21,6 +22,7 @@ export interface Identity {
 export interface Tables {
   db: Database;
   calls: Calls;
+  uses: ToolUses;
   ledger: SqlLedger;
   approvals: Approvals;
   sessions: Sessions;
@@ -87,7 +89,8 @@ export class Housekeeping {
   private prune(identity: Identity, now: number): number | undefined {
     if (now < this.prunedAt + PRUNE_EVERY_MS) return this.prunedAt + PRUNE_EVERY_MS;
     this.prunedAt = now;
-    const { ledger, sessions, upstreams } = this.tables;
+    const { ledger, sessions, upstreams, uses } = this.tables;
+    uses.prune();
     void this.endSessions(identity, sessions.expire(now));
     void upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(now - SESSION_IDLE_MS));
     return earliest(ledger.prune(now), sessions.nextExpiry(), upstreams.nextExpiry());

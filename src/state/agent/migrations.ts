@@ -19,9 +19,10 @@ export const MIGRATIONS: Migrations = [
 
    CREATE TABLE calls (
      seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, facts TEXT NOT NULL, status TEXT NOT NULL, duration_ms INTEGER,
-     deadline INTEGER NOT NULL, paused_round INTEGER, shipped INTEGER NOT NULL DEFAULT 0
+     deadline INTEGER NOT NULL, paused_round INTEGER, tool_names TEXT, shipped INTEGER NOT NULL DEFAULT 0
    );
 
+   CREATE TABLE tool_uses (name TEXT PRIMARY KEY, used_at INTEGER NOT NULL) WITHOUT ROWID;
    CREATE TABLE resource_links (uri TEXT PRIMARY KEY, server TEXT NOT NULL, linked_at INTEGER NOT NULL) WITHOUT ROWID;
 
    CREATE TABLE approvals (

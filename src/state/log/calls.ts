@@ -5,6 +5,7 @@ import type { Database } from "../database.ts";
 const MAX_SERIES_TO_MERGE = 3000;
 const MAX_PAGE_CHARACTERS = 8_000_000;
 const DELETE_AT_ONCE = 10_000;
+const TOP = 10;
 
 export interface CallFilter {
   agents?: string[];
@@ -26,10 +27,10 @@ export interface CallPage {
   next: CallKey | undefined;
 }
 
-export interface CallCount {
-  start: number;
-  outcome: CallOutcome;
-  count: number;
+export interface CallCounts {
+  overTime: { start: number; outcome: CallOutcome; count: number }[];
+  tools: { tool: string; server: string; count: number; refused: number }[];
+  agents: { agent: string; count: number; refused: number }[];
 }
 
 interface Clause {
@@ -77,15 +78,23 @@ export class LoggedCalls {
     return { rows, next: last && rows.length < keys.length ? [last.time, last.agent, last.seq] : undefined };
   }
 
-  counts(filter: CallFilter, intervalMs: number): CallCount[] {
+  counts(filter: CallFilter, intervalMs: number): CallCounts {
     const { sql, bindings } = this.matching(filter);
-    return this.db.all(
+    const busiest = <Row>(columns: string, where: string): Row[] =>
+      this.db.all(
+        `SELECT ${columns}, sum(calls) AS count, sum(iif(outcome = 'allowed', 0, calls)) AS refused
+         FROM (SELECT series, count(*) AS calls ${sql} GROUP BY 1) JOIN series ON id = series
+         WHERE ${where} GROUP BY ${columns} ORDER BY count DESC, 1 LIMIT ${TOP}`,
+        ...bindings,
+      );
+    const overTime = this.db.all<CallCounts["overTime"][number]>(
       `SELECT start, outcome, sum(count) AS count
        FROM (SELECT time - time % CAST(? AS INTEGER) AS start, series, count(*) AS count ${sql} GROUP BY 1, 2)
        JOIN series ON id = series GROUP BY 1, 2 ORDER BY 1, 2`,
       intervalMs,
       ...bindings,
     );
+    return { overTime, tools: busiest("tool, server", "tool != ''"), agents: busiest("agent", "1") };
   }
 
   /** Deletes some of the rows older than `time`. True if more are left. */

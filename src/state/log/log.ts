@@ -4,7 +4,7 @@ import type { CallRow } from "../call-row.ts";
 import { Database } from "../database.ts";
 import { type Env, workspaceOf } from "../env.ts";
 import type { Overview } from "../workspace/workspace.ts";
-import { type CallCount, type CallFilter, type CallKey, type CallPage, LoggedCalls } from "./calls.ts";
+import { type CallCounts, type CallFilter, type CallKey, type CallPage, LoggedCalls } from "./calls.ts";
 import { Courier } from "./courier.ts";
 import { Deliveries, type ReceiverHealth } from "./deliveries.ts";
 import { CallEvents, type WebhookEvent, webhookBody } from "./events.ts";
@@ -61,7 +61,7 @@ export class Log extends DurableObject<Env> {
     return this.calls.page(filter, limit, before);
   }
 
-  counts(filter: CallFilter, intervalMs: number): CallCount[] {
+  counts(filter: CallFilter, intervalMs: number): CallCounts {
     return this.calls.counts(filter, intervalMs);
   }
 

@@ -16,10 +16,16 @@ export interface Settings {
   suspended: boolean;
   log_retention_days: number;
   log_max_megabytes: number;
+  tool_refresh_minutes: number;
 }
 
 /** An object holds 10 GB. */
-export const DEFAULT_SETTINGS: Settings = { suspended: false, log_retention_days: 30, log_max_megabytes: 8000 };
+export const DEFAULT_SETTINGS: Settings = {
+  suspended: false,
+  log_retention_days: 30,
+  log_max_megabytes: 8000,
+  tool_refresh_minutes: 15,
+};
 
 /** What every part of the Workspace object shares: who it is, and how a change is made. */
 export class Core {

@@ -5,15 +5,19 @@ export const MIGRATIONS: Migrations = [
      name TEXT PRIMARY KEY, position INTEGER NOT NULL, upstream_id TEXT NOT NULL, sealed_address TEXT NOT NULL,
      display_url TEXT NOT NULL, header_names TEXT NOT NULL, prefix TEXT NOT NULL, expose TEXT NOT NULL,
      timeout_ms INTEGER NOT NULL, profile TEXT NOT NULL, listed_at INTEGER NOT NULL,
+     pinned_instructions TEXT, instruction_findings TEXT NOT NULL,
      healthy INTEGER NOT NULL, checked_at INTEGER NOT NULL, last_error TEXT, last_error_at INTEGER
    );
 
    CREATE TABLE tools (
      id INTEGER PRIMARY KEY, server TEXT NOT NULL, own_name TEXT NOT NULL, name TEXT UNIQUE, present INTEGER NOT NULL,
-     problem TEXT, traits TEXT NOT NULL, size INTEGER NOT NULL, hash TEXT NOT NULL, pinned_hash TEXT,
+     problem TEXT, traits TEXT NOT NULL, size INTEGER NOT NULL, hash TEXT NOT NULL, category TEXT NOT NULL,
+     has_findings INTEGER NOT NULL, pinned_hash TEXT NOT NULL, pinned_category TEXT NOT NULL,
+     is_accepted INTEGER NOT NULL, override_category TEXT, override_reason TEXT,
      UNIQUE (server, own_name)
    );
    CREATE TABLE definitions (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
+   CREATE TABLE assessments (server TEXT NOT NULL, hash TEXT NOT NULL, assessment TEXT NOT NULL, PRIMARY KEY (server, hash));
 
    CREATE TABLE agents (
      id TEXT PRIMARY KEY, name TEXT NOT NULL, key_hash TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
@@ -44,6 +48,7 @@ export const MIGRATIONS: Migrations = [
      created_at INTEGER NOT NULL
    ) WITHOUT ROWID;
 
+   CREATE TABLE notices (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
    CREATE TABLE audit (
      id INTEGER PRIMARY KEY, time INTEGER NOT NULL, actor TEXT NOT NULL, actor_name TEXT NOT NULL,
      action TEXT NOT NULL, target TEXT NOT NULL, details TEXT NOT NULL

@@ -19,8 +19,8 @@ export interface PolicySave {
   policy: string;
   /** Null deletes the policy. */
   text: string | null;
-  /** The revisions that the author may be replacing; 0 stands for none. Undefined replaces any. */
-  expected?: number[];
+  /** The revisions that the author may be replacing; 0 stands for none, and `any` for whichever exists. */
+  expected?: number[] | "any";
   restores?: number;
 }
 
@@ -70,7 +70,7 @@ export class Policies {
     const revision = await this.core.commit((record) => {
       const head = this.history.head(policy);
       const present = head?.hash ? head.revision : 0;
-      if (expected && !expected.includes(present)) {
+      if (expected === "any" ? present === 0 : expected && !expected.includes(present)) {
         const now =
           present === 0 ? "does not exist" : `is at revision ${present}, saved by ${head?.author ?? "a write to KV"}`;
         throw new Rejection("revision_mismatch", `The policy ${now}. Fetch it, merge your change and save again.`, {

@@ -6,7 +6,7 @@ import { found, Rejection } from "../rejection.ts";
 
 const MAX_WEBHOOKS = 20;
 
-export const EVENT_TYPES = ["approval.requested", "call.denied", "rate_limit.burst"] as const;
+export const EVENT_TYPES = ["approval.requested", "call.denied", "rate_limit.burst", "tools.changed"] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 
 /** Somewhere that the workspace sends news to: a webhook, or the OpenTelemetry collector. */

@@ -1,5 +1,6 @@
 import { pause } from "../../upstream/timing.ts";
-import type { Catalog } from "./catalog.ts";
+import { earliest } from "../alarm.ts";
+import type { Inventory } from "./inventory.ts";
 
 /** However often a server announces a change, and to however many agents, it is listed at most this often. */
 const SHORTEST_INTERVAL_MS = 1000;
@@ -9,8 +10,9 @@ export class Refresher {
   /** For each server, the listing that has not started yet. It will see every change announced so far. */
   private readonly upcoming = new Map<string, Promise<void>>();
   private readonly cooldowns = new Map<string, Promise<void>>();
+  private readonly triedAt = new Map<string, number>();
 
-  constructor(private readonly catalog: Catalog) {}
+  constructor(private readonly inventory: Inventory) {}
 
   soon(server: string): Promise<void> {
     const listing = this.upcoming.get(server) ?? this.listAfterCooldown(server);
@@ -18,10 +20,23 @@ export class Refresher {
     return listing;
   }
 
+  /** Starts on the servers that have not been listed for `intervalMs`, and returns when the next is due. */
+  sweep(intervalMs: number): number | undefined {
+    const now = Date.now();
+    const dueTimes = this.inventory.servers.list().map(({ name, listed_at }) => {
+      const dueAt = Math.max(listed_at, this.triedAt.get(name) ?? 0) + intervalMs;
+      if (dueAt > now) return dueAt;
+      this.triedAt.set(name, now);
+      void this.soon(name);
+      return now + intervalMs;
+    });
+    return earliest(...dueTimes);
+  }
+
   private async listAfterCooldown(server: string): Promise<void> {
     await this.cooldowns.get(server);
     this.upcoming.delete(server);
-    const listing = this.catalog.refresh(undefined, server).catch(() => undefined);
+    const listing = this.inventory.refresh(undefined, server).catch(() => undefined);
     this.cooldowns.set(
       server,
       listing.then(() => pause(SHORTEST_INTERVAL_MS)),

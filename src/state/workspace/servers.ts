@@ -1,5 +1,6 @@
 import { quote } from "../../json/text.ts";
 import type { Feature } from "../../mcp/capabilities.ts";
+import type { Finding } from "../../risk/poisoning.ts";
 import type { ServerProfile } from "../../upstream/survey.ts";
 import type { Database } from "../database.ts";
 import { found } from "../rejection.ts";
@@ -17,6 +18,8 @@ export interface Server {
   expose: Feature[];
   timeout_ms: number;
   profile: ServerProfile;
+  pinned_instructions: string | null;
+  instruction_findings: Finding[];
   listed_at: number;
   healthy: 0 | 1;
   checked_at: number;
@@ -24,7 +27,8 @@ export interface Server {
   last_error_at: number | null;
 }
 
-type JsonColumn = "header_names" | "expose" | "profile";
+const JSON_COLUMNS = ["header_names", "expose", "profile", "instruction_findings"] as const;
+type JsonColumn = (typeof JSON_COLUMNS)[number];
 type Row = Omit<Server, JsonColumn> & Record<JsonColumn, string>;
 
 export class Servers {
@@ -43,10 +47,10 @@ export class Servers {
   }
 
   put(server: Server): void {
-    const [header_names, expose, profile] = [server.header_names, server.expose, server.profile].map((value) =>
-      JSON.stringify(value),
-    );
-    this.db.put("servers", { ...server, header_names, expose, profile });
+    this.db.put("servers", {
+      ...server,
+      ...Object.fromEntries(JSON_COLUMNS.map((column) => [column, JSON.stringify(server[column])])),
+    });
   }
 
   remove(name: string): void {
@@ -68,10 +72,6 @@ export class Servers {
 }
 
 function fromRow(row: Row): Server {
-  return {
-    ...row,
-    header_names: JSON.parse(row.header_names),
-    expose: JSON.parse(row.expose),
-    profile: JSON.parse(row.profile),
-  };
+  const parsed = JSON_COLUMNS.map((column) => [column, JSON.parse(row[column])]);
+  return { ...row, ...(Object.fromEntries(parsed) as Pick<Server, JsonColumn>) };
 }

@@ -1,11 +1,16 @@
+import { parseJson } from "../../json/parse.ts";
+import type { JsonObject } from "../../json/value.ts";
 import type { ToolTraits } from "../../mcp/tool-definition.ts";
-import type { ToolIdentity } from "../../policy/model.ts";
+import type { Category, ToolIdentity } from "../../policy/model.ts";
+import { classify, type Rating } from "../../risk/classify.ts";
+import { type Finding, findPoison, type Neighbours, neighboursOf } from "../../risk/poisoning.ts";
 import { MAX_LIST_ITEMS } from "../../upstream/pages.ts";
 import type { Database } from "../database.ts";
 import type { ListedTool } from "./listed-tools.ts";
+import { categoryInForce, hasOutgrownRating, type Pinned, reviewOf } from "./review.ts";
 import type { Server } from "./servers.ts";
 
-export interface ToolRow {
+export interface ToolRow extends Pinned {
   /** The order in which tools were first seen, which is the order agents see. */
   id: number;
   server: string;
@@ -17,8 +22,13 @@ export interface ToolRow {
   problem: string | null;
   traits: string;
   size: number;
-  hash: string;
-  pinned_hash: string | null;
+  override_reason: string | null;
+}
+
+/** Why a definition got its category, and what the scanner saw in it. Apart, so that reading routes stays cheap. */
+export interface Assessment {
+  rating: Rating;
+  findings: Finding[];
 }
 
 /** All that the path of a call knows of a tool. Its definition is fetched by hash, and only when needed. */
@@ -29,14 +39,27 @@ export interface Route extends ToolIdentity, ToolTraits {
   size: number;
 }
 
+export interface Sync {
+  isChanged: boolean;
+  /** The tools whose definition is news, and awaits a review. */
+  unreviewed: Omit<ToolRow, "id">[];
+}
+
 const OFFERED = "present AND name IS NOT NULL AND problem IS NULL";
 
-/** The `tools` and `definitions` tables. */
+/** The `tools`, `assessments` and `definitions` tables. */
 export class Tools {
   constructor(private readonly db: Database) {}
 
   of(server: string): ToolRow[] {
     return this.db.all("SELECT * FROM tools WHERE server = ? AND present ORDER BY id", server);
+  }
+
+  /** By the name that agents see, or else by the server's own. */
+  find(server: string, name: string): ToolRow | undefined {
+    const having = (column: string): ToolRow | undefined =>
+      this.db.one(`SELECT * FROM tools WHERE server = ? AND ${column} = ? AND present`, server, name);
+    return having("name") ?? having("own_name");
   }
 
   countOffered(): number {
@@ -52,43 +75,68 @@ export class Tools {
     return this.db.value<string>("SELECT text FROM definitions WHERE hash = ?", hash);
   }
 
-  /** Brings a server's rows in line with its list, writing only what differs. True if anything did. */
-  sync({ name: server, prefix }: Server, listed: ListedTool[], pinAll: boolean): boolean {
-    // Under a new prefix the old names are given up first, since a new name may be another tool's old one.
-    let changed = this.db.run(
-      "UPDATE tools SET name = NULL WHERE server = ? AND name != ? || own_name",
+  assessment(server: string, hash: string): Assessment | undefined {
+    const text = this.db.value<string>(
+      "SELECT assessment FROM assessments WHERE server = ? AND hash = ?",
       server,
-      prefix,
+      hash,
     );
+    return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  /** Brings a server's rows in line with its list, writing only what differs. */
+  sync({ name: server, prefix }: Server, listed: ListedTool[], isNewServer: boolean): Sync {
+    // Under a new prefix the old names are given up first, since a new name may be another tool's old one.
+    const release = "UPDATE tools SET name = NULL WHERE server = ? AND name != ? || own_name";
+    const sync: Sync = { isChanged: this.db.run(release, server, prefix), unreviewed: [] };
     const known = new Map(
       this.db.all<ToolRow>("SELECT * FROM tools WHERE server = ?", server).map((row) => [row.own_name, row]),
     );
+    let neighbours: Neighbours | undefined;
 
-    for (const { ownName, hash, text, traits, problem } of listed) {
+    for (const tool of listed) {
+      const { ownName, hash, problem } = tool;
       const old = known.get(ownName);
       known.delete(ownName);
       const name = old?.name ?? (this.holderOf(prefix + ownName) ? null : prefix + ownName);
       if (old?.present && old.hash === hash && old.name === name && old.problem === problem) continue;
-      const pinned_hash = pinAll ? hash : (old?.pinned_hash ?? null);
-      this.db.run("INSERT OR IGNORE INTO definitions VALUES (?, ?)", hash, text);
-      this.db.put("tools", {
-        ...old,
-        server,
-        own_name: ownName,
-        name,
-        present: 1,
-        problem,
-        traits: JSON.stringify(traits),
-        size: text.length,
-        hash,
-        pinned_hash,
-      });
-      changed = true;
+
+      neighbours ??= this.neighboursFor(server, listed);
+      const { rating, findings } = this.assess(server, tool, neighbours);
+      const has_findings: 0 | 1 = findings.length > 0 ? 1 : 0;
+      const row = {
+        ...(old ?? firstPin(hash, rating.category, isNewServer && !has_findings)),
+        ...{ server, own_name: ownName, name, present: 1 as const, problem, traits: JSON.stringify(tool.traits) },
+        ...{ size: tool.text.length, hash, category: rating.category, has_findings },
+      };
+      this.db.put("tools", row);
+      sync.isChanged = true;
+      if (old?.hash !== hash && reviewOf(row)) sync.unreviewed.push(row);
     }
-    for (const { id } of known.values())
-      changed = this.db.run("UPDATE tools SET present = 0 WHERE id = ? AND present", id) || changed;
-    if (changed) this.dropUnused(server);
-    return changed;
+    for (const { id } of known.values()) {
+      if (this.db.run("UPDATE tools SET present = 0 WHERE id = ? AND present", id)) sync.isChanged = true;
+    }
+    if (sync.isChanged) this.dropUnused(server);
+    return sync;
+  }
+
+  /** Pins the present definitions. An override ends here if the tool has become riskier than the operator judged it. */
+  accept(server: string, tools: ToolRow[]): void {
+    for (const tool of tools) {
+      const override = hasOutgrownRating(tool) && { override_category: null, override_reason: null };
+      this.db.put("tools", {
+        ...tool,
+        pinned_hash: tool.hash,
+        pinned_category: tool.category,
+        is_accepted: 1,
+        ...override,
+      });
+    }
+    this.dropUnused(server);
+  }
+
+  override({ id }: ToolRow, category: Category | null, reason: string | null): void {
+    this.db.run("UPDATE tools SET override_category = ?, override_reason = ? WHERE id = ?", category, reason, id);
   }
 
   removeOf(server: string): void {
@@ -111,18 +159,54 @@ export class Tools {
         ownName: row.own_name,
         hash: row.hash,
         size: row.size,
+        category: categoryInForce(row),
+        unreviewed: reviewOf(row),
         ...JSON.parse(row.traits),
         ...(aliases.length > 0 && { aliases, countedAs: names[0] }),
       };
     });
   }
 
+  private assess(server: string, { hash, text }: ListedTool, neighbours: Neighbours): Assessment {
+    const stored = this.assessment(server, hash);
+    if (stored) return stored;
+    const definition = parseJson(text) as JsonObject;
+    const assessment = { rating: classify(definition), findings: findPoison(definition, neighbours) };
+    this.db.run("INSERT OR IGNORE INTO definitions VALUES (?, ?)", hash, text);
+    this.db.put("assessments", { server, hash, assessment: JSON.stringify(assessment) });
+    return assessment;
+  }
+
+  private neighboursFor(server: string, listed: ListedTool[]): Neighbours {
+    const others = this.db.all<ToolRow>("SELECT DISTINCT own_name FROM tools WHERE server != ? AND present", server);
+    return neighboursOf(
+      listed.map(({ ownName }) => ownName),
+      others.map(({ own_name }) => own_name),
+    );
+  }
+
   private dropUnused(server: string): void {
     // A server that keeps inventing names must not fill the workspace with them.
     const oldest =
-      "SELECT id FROM tools WHERE server = ? AND NOT present ORDER BY pinned_hash IS NULL, id LIMIT -1 OFFSET ?";
+      "SELECT id FROM tools WHERE server = ? AND NOT present ORDER BY is_accepted DESC, id LIMIT -1 OFFSET ?";
     this.db.run(`DELETE FROM tools WHERE id IN (${oldest})`, server, MAX_LIST_ITEMS);
-    const used = "SELECT hash FROM tools UNION SELECT pinned_hash FROM tools WHERE pinned_hash IS NOT NULL";
-    this.db.run(`DELETE FROM definitions WHERE hash NOT IN (${used})`);
+    const used = "SELECT hash FROM tools WHERE server = ?1 UNION SELECT pinned_hash FROM tools WHERE server = ?1";
+    this.db.run(`DELETE FROM assessments WHERE server = ?1 AND hash NOT IN (${used})`, server);
+    this.db.run("DELETE FROM definitions WHERE hash NOT IN (SELECT hash FROM assessments)");
   }
+}
+
+type FirstPin = Pick<
+  ToolRow,
+  "pinned_hash" | "pinned_category" | "is_accepted" | "override_category" | "override_reason"
+>;
+
+function firstPin(hash: string, category: Category, isAccepted: boolean): FirstPin {
+  return {
+    pinned_hash: hash,
+    pinned_category: category,
+    is_accepted: isAccepted ? 1 : 0,
+    override_category: null,
+    override_reason: null,
+  };
 }

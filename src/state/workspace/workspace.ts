@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import type { Category } from "../../policy/model.ts";
 import type { Transport } from "../../upstream/channel.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { settlesWithin } from "../../upstream/timing.ts";
@@ -10,15 +11,17 @@ import { agentOf, budgetOf, type Env, logOf } from "../env.ts";
 import type { KvPolicy } from "../policy-kv.ts";
 import { attempt, type Outcome } from "../rejection.ts";
 import { ApprovalIndex, type ApprovalQuery, type IndexedApproval } from "./approval-index.ts";
-import { Catalog, type ServerInput } from "./catalog.ts";
+import { ChangeNotices } from "./change-notices.ts";
 import { Core, type Identity, type Settings } from "./core.ts";
 import { type AgentRow, auditable, Holders, type MemberRow } from "./holders.ts";
+import { Inventory, type ServerInput } from "./inventory.ts";
 import type { Lease } from "./leases.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { Policies, type PolicyInForce, type PolicySave } from "./policies.ts";
 import type { PolicyHistory, Revision } from "./policy-history.ts";
 import { type Receiver, Receivers } from "./receivers.ts";
 import { Refresher } from "./refresher.ts";
+import { type Acceptance, Reviews, type ToolPage, type ToolSelection } from "./reviews.ts";
 import type { Server } from "./servers.ts";
 import type { Route, ToolRow } from "./tools.ts";
 
@@ -37,7 +40,7 @@ export interface Overview extends Identity {
 
 export interface ServerDetail {
   server: Server;
-  tools: (ToolRow & { heldBy: string | undefined })[];
+  tools: (ToolRow & { takenBy: string | undefined })[];
 }
 
 /** One workspace's configuration. No usual call waits for it: Workers cache it, and Agent objects lease it. */
@@ -45,8 +48,10 @@ export class Workspace extends DurableObject<Env> {
   private readonly db = new Database(this.ctx.storage, MIGRATIONS);
   private readonly chores = new Alarm(this.ctx.storage);
   private readonly core = new Core(this.db, this.env);
-  private readonly catalog = new Catalog(this.core);
-  private readonly refresher = new Refresher(this.catalog);
+  private readonly notices = new ChangeNotices(this.core, this.chores);
+  private readonly inventory = new Inventory(this.core, this.notices);
+  private readonly reviews = new Reviews(this.core, this.inventory);
+  private readonly refresher = new Refresher(this.inventory);
   private readonly policies = new Policies(this.core, this.chores);
   private readonly agents = new Holders<AgentRow>(this.db, "agent");
   private readonly members = new Holders<MemberRow>(this.db, "member");
@@ -75,6 +80,7 @@ export class Workspace extends DurableObject<Env> {
     await this.core.commit((record) => {
       this.db.setFact("settings", { ...this.db.fact<object>("settings"), ...changes });
       this.core.leases.markStale();
+      this.chores.within(0);
       record(act, this.core.identity.name, changes);
     });
     await this.reconfigureLog();
@@ -104,8 +110,10 @@ export class Workspace extends DurableObject<Env> {
 
   override alarm(): Promise<void> {
     return this.chores.run(async () => {
-      if (this.core.exists) await this.policies.copyToKv();
-      return undefined;
+      if (!this.core.exists) return undefined;
+      const nextRefresh = this.refresher.sweep(this.core.settings.tool_refresh_minutes * 60_000);
+      await Promise.all([this.policies.copyToKv(), this.notices.send()]);
+      return nextRefresh;
     });
   }
 
@@ -113,12 +121,12 @@ export class Workspace extends DurableObject<Env> {
 
   snapshot(): Snapshot | undefined {
     if (!this.core.exists) return undefined;
-    const servers = this.catalog.servers.list();
+    const servers = this.inventory.servers.list();
     return {
       revision: this.core.revision,
       name: this.core.identity.name,
       servers,
-      routes: this.catalog.tools.routes(servers),
+      routes: this.inventory.tools.routes(servers),
     };
   }
 
@@ -134,18 +142,18 @@ export class Workspace extends DurableObject<Env> {
   }
 
   definitions(hashes: string[]): (string | undefined)[] {
-    return hashes.map((hash) => this.catalog.tools.definition(hash));
+    return hashes.map((hash) => this.inventory.tools.definition(hash));
   }
 
   /** Undefined if the server is gone or has moved. */
   async contact(name: string, upstreamId: string): Promise<{ address: Address; transport: Transport } | undefined> {
-    const server = this.catalog.servers.find(name);
+    const server = this.inventory.servers.find(name);
     if (server?.upstream_id !== upstreamId) return undefined;
-    return { address: await this.catalog.addressOf(server), transport: server.profile.transport };
+    return { address: await this.inventory.addressOf(server), transport: server.profile.transport };
   }
 
   noteHealth(server: string, error: string | null): void {
-    this.catalog.servers.noteHealth(server, error, Date.now());
+    this.inventory.servers.noteHealth(server, error, Date.now());
   }
 
   /** A server said or showed that what is stored of it is out of date. Resolves once it has been listed again. */
@@ -156,29 +164,45 @@ export class Workspace extends DurableObject<Env> {
   // Servers
 
   servers(only?: string): Promise<Outcome<ServerDetail[]>> {
-    const { servers, tools } = this.catalog;
+    const { servers, tools } = this.inventory;
     const detail = (server: Server): ServerDetail => ({
       server,
-      tools: tools
-        .of(server.name)
-        .map((tool) => ({
-          ...tool,
-          heldBy: tool.name === null ? tools.holderOf(server.prefix + tool.own_name) : undefined,
-        })),
+      tools: tools.of(server.name).map((tool) => ({
+        ...tool,
+        takenBy: tool.name === null ? tools.holderOf(server.prefix + tool.own_name) : undefined,
+      })),
     });
     return attempt(() => (only === undefined ? servers.list() : [servers.get(only)]).map(detail));
   }
 
   putServer(act: Act, name: string, input: ServerInput): Promise<Outcome<boolean>> {
-    return attempt(() => this.catalog.put(act, name, input));
+    return attempt(() => this.inventory.put(act, name, input).finally(() => this.chores.within(0)));
   }
 
   refreshServer(act: Act, name: string): Promise<Outcome<void>> {
-    return attempt(() => this.catalog.refresh(act, name));
+    return attempt(() => this.inventory.refresh(act, name));
   }
 
   removeServer(act: Act, name: string): Promise<Outcome<void>> {
-    return attempt(() => this.catalog.remove(act, name));
+    return attempt(() => this.inventory.remove(act, name));
+  }
+
+  tools(server: string, selection: ToolSelection): Promise<Outcome<ToolPage>> {
+    return attempt(() => this.reviews.read(server, selection));
+  }
+
+  acceptTools(act: Act, server: string, acceptance: Acceptance): Promise<Outcome<{ name: string; hash: string }[]>> {
+    return attempt(() => this.reviews.accept(act, server, acceptance));
+  }
+
+  overrideRating(
+    act: Act,
+    server: string,
+    tool: string,
+    category: Category | null,
+    reason: string | null,
+  ): Promise<Outcome<void>> {
+    return attempt(() => this.reviews.override(act, server, tool, category, reason));
   }
 
   // Policies

@@ -1,5 +1,6 @@
 import { quote } from "../../json/text.ts";
 import type { Feature } from "../../mcp/capabilities.ts";
+import { findPoisonInText } from "../../risk/poisoning.ts";
 import { displayUrl } from "../../security/credential-mask.ts";
 import { randomId } from "../../security/digest.ts";
 import { type Address, Endpoint } from "../../upstream/endpoint.ts";
@@ -9,8 +10,10 @@ import type { Act } from "../audit.ts";
 import { reachOf } from "../env.ts";
 import { Rejection } from "../rejection.ts";
 import { openAddress, sealAddress } from "../sealed-address.ts";
+import type { ChangeNotices } from "./change-notices.ts";
 import type { Core } from "./core.ts";
 import { type ListedTool, readListedTools } from "./listed-tools.ts";
+import { reviewOfInstructions } from "./review.ts";
 import { type Server, Servers } from "./servers.ts";
 import { Tools } from "./tools.ts";
 
@@ -26,14 +29,30 @@ export interface ServerInput {
   timeoutMs: number;
 }
 
+type Registration = Pick<
+  Server,
+  | "name"
+  | "position"
+  | "upstream_id"
+  | "sealed_address"
+  | "display_url"
+  | "header_names"
+  | "prefix"
+  | "expose"
+  | "timeout_ms"
+>;
+
 /** A workspace's servers and their tools: adding, listing again, removing. */
-export class Catalog {
+export class Inventory {
   readonly servers: Servers;
   readonly tools: Tools;
   /** Listings of one server run in turn, so that an older one cannot overwrite a newer. */
   private readonly turns = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly core: Core) {
+  constructor(
+    private readonly core: Core,
+    private readonly notices: ChangeNotices,
+  ) {
     this.servers = new Servers(core.db);
     this.tools = new Tools(core.db);
   }
@@ -54,7 +73,6 @@ export class Catalog {
       return this.core.commit((record) => {
         this.checkRoomFor(name);
         const old = this.servers.find(name);
-        const now = Date.now();
         const shown = {
           display_url: displayUrl(address.url),
           header_names: Object.keys(address.headers),
@@ -62,26 +80,8 @@ export class Catalog {
           expose: input.expose,
           timeout_ms: input.timeoutMs,
         };
-        const kept = old ?? {
-          position: (this.servers.list().at(-1)?.position ?? 0) + 1,
-          last_error: null,
-          last_error_at: null,
-        };
-        this.store(
-          {
-            ...kept,
-            ...shown,
-            name,
-            upstream_id,
-            sealed_address,
-            profile,
-            listed_at: now,
-            healthy: 1,
-            checked_at: now,
-          },
-          listed,
-          !old,
-        );
+        const position = old?.position ?? (this.servers.list().at(-1)?.position ?? 0) + 1;
+        this.store({ ...shown, name, position, upstream_id, sealed_address }, profile, listed);
         this.core.bumpRevision();
         record(act, name, shown);
         return !old;
@@ -100,12 +100,7 @@ export class Catalog {
         },
       );
       await this.core.commit((record) => {
-        const now = Date.now();
-        const changed = this.store(
-          { ...this.servers.get(name), profile, listed_at: now, healthy: 1, checked_at: now },
-          listed,
-          false,
-        );
+        const changed = this.store(this.servers.get(name), profile, listed);
         if (changed || JSON.stringify(profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
         if (act) record(act, name, { changed });
       });
@@ -121,11 +116,26 @@ export class Catalog {
     });
   }
 
-  private store(server: Server, listed: ListedTool[], isNew: boolean): boolean {
+  /** True if any tool changed. */
+  private store(registration: Registration, profile: ServerProfile, listed: ListedTool[]): boolean {
+    const old = this.servers.find(registration.name);
+    const now = Date.now();
+    const instruction_findings = findPoisonInText(profile.instructions ?? "", "instructions");
+    const pinned_instructions = instruction_findings.length > 0 ? null : (profile.instructions ?? null);
+    const server: Server = {
+      ...(old ?? { pinned_instructions, last_error: null, last_error_at: null }),
+      ...registration,
+      ...{ profile, instruction_findings, listed_at: now, healthy: 1, checked_at: now },
+    };
     this.servers.put(server);
-    const changed = this.tools.sync(server, listed, isNew);
-    if (this.tools.countOffered() <= MAX_TOOLS) return changed;
-    throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
+    const { isChanged, unreviewed } = this.tools.sync(server, listed, !old);
+    if (this.tools.countOffered() > MAX_TOOLS) {
+      throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
+    }
+    const hasNewInstructions =
+      profile.instructions !== old?.profile.instructions && reviewOfInstructions(server) !== undefined;
+    if (unreviewed.length > 0 || hasNewInstructions) this.notices.add(server.name, unreviewed, hasNewInstructions);
+    return isChanged;
   }
 
   private async survey(

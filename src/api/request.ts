@@ -1,0 +1,60 @@
+import { decodeFile, readBounded } from "../json/bytes.ts";
+import { parseJson } from "../json/parse.ts";
+import { messageOf, quote } from "../json/text.ts";
+import { isObject } from "../json/value.ts";
+import { Rejection } from "../state/rejection.ts";
+import type { Route } from "./routes.ts";
+
+const MAX_BODY_BYTES = 4 * 1024 * 1024;
+const DISCARDED_BYTES = 28 * 1024 * 1024;
+
+/** An operation's input: the path's parameters with the query of a GET or DELETE, or else with the body. */
+export async function readInput(request: Request, route: Route, params: Record<string, string>): Promise<object> {
+  const given =
+    route.method === "GET" || route.method === "DELETE" ? readQuery(request) : await readBody(request, route);
+  const clash = Object.keys(params).find((key) => Object.hasOwn(given, key));
+  if (clash !== undefined)
+    throw new Rejection("invalid_input", `${clash} is given by the path, and cannot be given again.`);
+  const ifMatch = route.versioned && route.method !== "GET" ? readPrecondition(request.headers) : undefined;
+  return { ...given, ...params, ...(ifMatch && { if_match: ifMatch }) };
+}
+
+/** A sender that is cut off while writing never sees the refusal. */
+export async function discardBody(request: Request): Promise<void> {
+  if (!request.bodyUsed) await readBounded(request.body, 0, DISCARDED_BYTES).catch(() => undefined);
+}
+
+function readQuery({ url }: Request): object {
+  // `?limit=&cursor=` is what a form or a template leaves of values that were not given.
+  const pairs = [...new URL(url).searchParams].filter(([, value]) => value !== "");
+  const repeated = pairs.find(([key], index) => pairs.findIndex(([other]) => other === key) !== index);
+  if (repeated) throw new Rejection("invalid_input", `The query repeats ${quote(repeated[0])}.`);
+  return Object.fromEntries(pairs);
+}
+
+async function readBody(request: Request, { takesFile }: Route): Promise<object> {
+  const bytes = await readBounded(request.body, MAX_BODY_BYTES, DISCARDED_BYTES);
+  if (!bytes)
+    throw new Rejection(
+      "too_large",
+      takesFile ? "The policy is larger than the limit of 1 MiB." : "The body is larger than the limit of 4 MiB.",
+    );
+  if (takesFile) return { text: bytes };
+  if (bytes.length === 0) return {};
+  let body: unknown;
+  try {
+    body = parseJson(decodeFile(bytes));
+  } catch (error) {
+    throw new Rejection("bad_request", `The body is not valid JSON: ${messageOf(error)}.`);
+  }
+  if (isObject(body)) return body;
+  throw new Rejection("bad_request", "The body must be a JSON object.");
+}
+
+function readPrecondition(headers: Headers): number[] | "any" | undefined {
+  const header = headers.get("if-match")?.trim();
+  if (header === undefined) return headers.get("if-none-match")?.trim() === "*" ? [0] : undefined;
+  if (header === "*") return "any";
+  // Compression makes an ETag weak on its way out. A tag that is no revision matches none.
+  return header.split(",").flatMap((tag) => /^(?:W\/)?"?(\d{1,15})"?$/.exec(tag.trim())?.slice(1).map(Number) ?? []);
+}

@@ -1,0 +1,112 @@
+import * as agents from "../control/agents.ts";
+import * as approvals from "../control/approvals.ts";
+import * as audit from "../control/audit.ts";
+import { exportCalls } from "../control/call-export.ts";
+import * as calls from "../control/calls.ts";
+import * as members from "../control/members.ts";
+import type { Operation } from "../control/operation.ts";
+import * as policies from "../control/policies.ts";
+import * as history from "../control/policy-history.ts";
+import * as trials from "../control/policy-trials.ts";
+import * as receivers from "../control/receivers.ts";
+import * as servers from "../control/servers.ts";
+import * as tools from "../control/tools.ts";
+import * as workspaces from "../control/workspaces.ts";
+
+export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+
+export interface Route {
+  method: Method;
+  /** Each parameter but `workspace` is the member of the operation's input that has its name. */
+  path: string;
+  /** Carries the route's schema, role and audit entry. */
+  operation: Operation;
+  status?: 201 | 202;
+  /** The body is a policy file, whatever its content type, and becomes the input `text`. */
+  takesFile?: true;
+  /** `If-Match` becomes the input `if_match`, and the reply's revision its `ETag`. */
+  versioned?: true;
+}
+
+function route(method: Method, path: string, operation: Operation, options: Partial<Route> = {}): Route {
+  return { method, path, operation, ...options };
+}
+
+const W = "/api/workspaces/:workspace";
+const CREATED = { status: 201 } as const;
+
+function policyRoutes(P: string): Route[] {
+  return [
+    route("GET", P, policies.getPolicy, { versioned: true }),
+    route("PUT", P, policies.putPolicy, { takesFile: true, versioned: true }),
+    route("DELETE", P, policies.deletePolicy, { versioned: true }),
+    route("GET", `${P}/history`, history.listRevisions),
+    route("GET", `${P}/history/:revision`, history.readRevision),
+    route("GET", `${P}/diff`, history.diffRevisions),
+    route("POST", `${P}/rollback`, history.rollBack, { versioned: true }),
+    route("POST", `${P}/check`, trials.checkPolicy, { takesFile: true }),
+    route("POST", `${P}/explain`, trials.explainCall),
+    route("POST", `${P}/test`, trials.testPolicy),
+    route("POST", `${P}/replay`, trials.replayPolicy),
+  ];
+}
+
+/** Every route of the API. */
+export const ROUTES: Route[] = [
+  route("GET", "/api/me", workspaces.whoAmI),
+  route("GET", "/api/audit", audit.readGatewayAudit),
+  route("GET", "/api/workspaces", workspaces.listWorkspaces),
+  route("POST", "/api/workspaces", workspaces.createWorkspace, CREATED),
+  route("GET", W, workspaces.readWorkspace),
+  route("PATCH", W, workspaces.updateWorkspace),
+  route("DELETE", W, workspaces.deleteWorkspace),
+  route("GET", `${W}/audit`, audit.readAudit),
+
+  route("GET", `${W}/servers`, servers.listServers),
+  route("GET", `${W}/servers/:server`, servers.readServer),
+  route("PUT", `${W}/servers/:server`, servers.putServer),
+  route("DELETE", `${W}/servers/:server`, servers.deleteServer),
+  route("POST", `${W}/servers/:server/refresh`, servers.refreshServer),
+  route("GET", `${W}/servers/:server/changes`, tools.listChanges),
+  route("POST", `${W}/servers/:server/accept`, tools.acceptTools),
+  route("GET", `${W}/servers/:server/tools`, tools.listTools),
+  route("GET", `${W}/servers/:server/tools/:tool`, tools.readTool),
+  route("PUT", `${W}/servers/:server/tools/:tool/rating`, tools.overrideRating),
+  route("DELETE", `${W}/servers/:server/tools/:tool/rating`, tools.resetRating),
+
+  route("GET", `${W}/policies`, policies.listPolicies),
+  ...policyRoutes(`${W}/policy`),
+  ...policyRoutes(`${W}/policies/:policy`),
+
+  route("GET", `${W}/agents`, agents.listAgents),
+  route("POST", `${W}/agents`, agents.createAgent, CREATED),
+  route("GET", `${W}/agents/:agent`, agents.readAgent),
+  route("PATCH", `${W}/agents/:agent`, agents.updateAgent),
+  route("DELETE", `${W}/agents/:agent`, agents.deleteAgent),
+  route("POST", `${W}/agents/:agent/rotate`, agents.rotateAgentKey),
+
+  route("GET", `${W}/members`, members.listMembers),
+  route("POST", `${W}/members`, members.createMember, CREATED),
+  route("GET", `${W}/members/:member`, members.readMember),
+  route("PATCH", `${W}/members/:member`, members.updateMember),
+  route("DELETE", `${W}/members/:member`, members.deleteMember),
+  route("POST", `${W}/members/:member/rotate`, members.rotateMemberToken),
+
+  route("GET", `${W}/approvals`, approvals.listApprovals),
+  route("GET", `${W}/approvals/:approval`, approvals.readApproval),
+  route("POST", `${W}/approvals/:approval`, approvals.decideApproval),
+
+  route("GET", `${W}/calls`, calls.listCalls),
+  route("GET", `${W}/calls/counts`, calls.countCalls),
+  route("GET", `${W}/calls/export`, exportCalls),
+
+  route("GET", `${W}/webhooks`, receivers.listWebhooks),
+  route("POST", `${W}/webhooks`, receivers.createWebhook, CREATED),
+  route("GET", `${W}/webhooks/:webhook`, receivers.readWebhook),
+  route("PATCH", `${W}/webhooks/:webhook`, receivers.updateWebhook),
+  route("DELETE", `${W}/webhooks/:webhook`, receivers.deleteWebhook),
+  route("POST", `${W}/webhooks/:webhook/test`, receivers.testWebhook, { status: 202 }),
+  route("GET", `${W}/otlp`, receivers.readCollector),
+  route("PUT", `${W}/otlp`, receivers.putCollector),
+  route("DELETE", `${W}/otlp`, receivers.deleteCollector),
+];

@@ -1,0 +1,31 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { StartOptions } from "../local/start.ts";
+
+// These load on demand: Miniflare and the SDK take longer to import than most commands take to run.
+export function addLocalCommands(program: Command, root: string): void {
+  program
+    .command("start")
+    .description("run the gateway on this machine, with a demo workspace")
+    .option("--port <number>", "the port on 127.0.0.1; 0 takes any free one", readPort, 8787)
+    .option("--state <dir>", "where everything is kept; also wrangler's --persist-to", ".wicket")
+    .option("--no-demo", "do not set up the demo")
+    .option("--json", "print the URL and the keys as one line of JSON")
+    .action(async (options: StartOptions) => (await import("../local/start.ts")).start(root, options));
+
+  program
+    .command("demo")
+    .description("call the demo workspace's tools as an agent, to see its rules at work")
+    .argument("<url>", "the workspace's URL, as start prints it", readUrl)
+    .argument("<key>", "its agent key")
+    .action(async (url: string, key: string) => (await import("../demo/tour.ts")).tour(url, key));
+}
+
+function readPort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("A port is a whole number up to 65535.");
+}
+
+function readUrl(text: string): string {
+  if (URL.canParse(text)) return text;
+  throw new InvalidArgumentError("It must be a full URL.");
+}

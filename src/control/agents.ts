@@ -1,0 +1,106 @@
+import { quote } from "../json/text.ts";
+import type { Problem } from "../policy/model.ts";
+import { randomId } from "../security/digest.ts";
+import { mintOf } from "../state/registry.ts";
+import { found, unwrap } from "../state/rejection.ts";
+import type { AgentRow } from "../state/workspace/holders.ts";
+import { expiry, flag, inputOf, iso, label, nothing, slug, text } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { mcpUrl } from "./workspaces.ts";
+
+export interface AgentView {
+  id: string;
+  name: string;
+  policy: string | null;
+  suspended: boolean;
+  created_at: string;
+  expires_at: string | null;
+}
+
+export const listAgents = workspaceOperation({
+  summary: "Lists the agents.",
+  role: "viewer",
+  input: nothing,
+  run: async ({ store }) => ({ agents: (await store.listAgents()).map(present) }),
+});
+
+export const readAgent = workspaceOperation({
+  summary: "Reads an agent.",
+  role: "viewer",
+  input: inputOf({ agent: text }),
+  run: async ({ store }, { agent }) =>
+    present(found(await store.findAgent(agent), `agent with the id ${quote(agent)}`)),
+});
+
+export const createAgent = workspaceOperation({
+  summary: "Creates an agent. Its key is shown only in this reply.",
+  role: "admin",
+  audit: "agent.create",
+  input: inputOf({ name: label, policy: slug.nullish(), expires_at: expiry }),
+  async run(context, { name, policy = null, expires_at = null }) {
+    const { env, act, store, workspace, origin } = context;
+    const id = randomId();
+    const warnings = await warningsFor(context, policy);
+    const { token, hash } = await (await mintOf(env)).issue("agent", workspace.id, id);
+    const agent = await unwrap(
+      store.addAgent(act, { id, name, key_hash: hash, created_at: Date.now(), expires_at, policy, suspended: 0 }),
+    );
+    return { ...present(agent), key: token, url: mcpUrl(origin, workspace.name), warnings };
+  },
+});
+
+export const updateAgent = workspaceOperation({
+  summary: "Renames or suspends an agent, or changes its policy or its key's expiry.",
+  role: "admin",
+  audit: "agent.update",
+  input: inputOf({
+    agent: text,
+    name: label.optional(),
+    policy: slug.nullish(),
+    expires_at: expiry,
+    suspended: flag.optional(),
+  }),
+  async run(context, { agent, suspended, ...changes }) {
+    const warnings = await warningsFor(context, changes.policy ?? null);
+    const switched = suspended === undefined ? undefined : suspended ? 1 : 0;
+    return {
+      ...present(await unwrap(context.store.updateAgent(context.act, agent, { ...changes, suspended: switched }))),
+      warnings,
+    };
+  },
+});
+
+export const rotateAgentKey = workspaceOperation({
+  summary: "Replaces an agent's key. The old one stops at once; budgets and sessions stay.",
+  role: "admin",
+  audit: "agent.rotate",
+  input: inputOf({ agent: text, expires_at: expiry }),
+  async run({ env, act, store, workspace, origin }, { agent, expires_at }) {
+    const { token, hash } = await (await mintOf(env)).issue("agent", workspace.id, agent);
+    const rotated = await unwrap(store.updateAgent(act, agent, { key_hash: hash, expires_at }));
+    return { ...present(rotated), key: token, url: mcpUrl(origin, workspace.name) };
+  },
+});
+
+export const deleteAgent = workspaceOperation({
+  summary: "Revokes an agent's key and deletes the agent. Its calls stay in the log.",
+  role: "admin",
+  audit: "agent.delete",
+  input: inputOf({ agent: text }),
+  run: ({ act, store }, { agent }) => unwrap(store.removeAgent(act, agent)),
+});
+
+/** Not an error, since the policy may be about to be saved, or on its way through KV. */
+async function warningsFor({ store }: WorkspaceContext, policy: string | null): Promise<Problem[]> {
+  if (policy === null || (await store.currentPolicy(policy)).content) return [];
+  return [
+    {
+      path: "/policy",
+      message: `There is no policy named ${quote(policy)}. Until there is, all of this agent's calls are refused.`,
+    },
+  ];
+}
+
+function present({ id, name, policy, suspended, created_at, expires_at }: AgentRow): AgentView {
+  return { id, name, policy, suspended: suspended === 1, created_at: iso(created_at), expires_at: iso(expires_at) };
+}

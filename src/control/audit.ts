@@ -1,0 +1,29 @@
+import * as z from "zod";
+import type { AuditRow } from "../state/audit.ts";
+import { registryOf } from "../state/env.ts";
+import { inputOf, iso } from "./inputs.ts";
+import { gatewayOperation, workspaceOperation } from "./operation.ts";
+import { cursorTo, limit, pageFrom } from "./paging.ts";
+
+export type AuditEntry = Omit<AuditRow, "time"> & { time: string };
+
+const query = inputOf({ limit, cursor: cursorTo(z.int()) });
+
+export const readAudit = workspaceOperation({
+  summary: "Lists who changed or decided what in a workspace, newest first.",
+  role: "viewer",
+  input: query,
+  run: async ({ store }, input) => present(await store.audit(input.limit + 1, input.cursor), input.limit),
+});
+
+export const readGatewayAudit = gatewayOperation({
+  summary: "Lists who created and deleted workspaces, newest first.",
+  role: "owner",
+  input: query,
+  run: async ({ env }, input) => present(await registryOf(env).audit(input.limit + 1, input.cursor), input.limit),
+});
+
+function present(rows: AuditRow[], size: number): { entries: AuditEntry[]; cursor: string | undefined } {
+  const { page, cursor } = pageFrom(rows, size, ({ id }) => id);
+  return { entries: page.map((row) => ({ ...row, time: iso(row.time) })), cursor };
+}

@@ -1,0 +1,60 @@
+import { stringify } from "../json/stringify.ts";
+import { visible } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import type { CallRow } from "../state/call-row.ts";
+import { type CallView, callFilters, callPages, presentCall } from "./calls.ts";
+import { inputOf, oneOf } from "./inputs.ts";
+import { workspaceOperation } from "./operation.ts";
+
+const COLUMNS = [
+  ...["id", "time", "agent", "agent_name", "session", "method", "server", "tool", "outcome", "would_outcome", "rule"],
+  ...["policy", "policy_revision", "status", "duration_ms", "approval_id", "argument_keys", "arguments"],
+] as (keyof CallView)[];
+
+const FORMATS = {
+  jsonl: {
+    type: "application/x-ndjson",
+    head: "",
+    line: (call: CallView): string => `${stringify(call as unknown as Json)}\n`,
+  },
+  csv: {
+    type: "text/csv; charset=utf-8",
+    // Without a byte order mark Excel misreads UTF-8.
+    head: `\ufeff${COLUMNS.join(",")}\r\n`,
+    line: (call: CallView): string => `${COLUMNS.map((column) => cell(call[column])).join(",")}\r\n`,
+  },
+};
+
+export const exportCalls = workspaceOperation({
+  summary: "Streams every matching call as JSON Lines or CSV, newest first.",
+  role: "viewer",
+  input: inputOf({ ...callFilters, format: oneOf(["jsonl", "csv"]).default("jsonl") }),
+  async run(context, { format, ...filters }) {
+    const { type, head, line } = FORMATS[format];
+    const pages = callPages(context, filters);
+    const encode = (start: string, rows: CallRow[]): Uint8Array =>
+      new TextEncoder().encode(start + rows.map(presentCall).map(line).join(""));
+    // Read before the reply begins, so that a log that cannot be reached is an error and not an empty file.
+    const first = await pages.next();
+    const body = new ReadableStream<Uint8Array>({
+      start: (controller) => controller.enqueue(encode(head, first.value ?? [])),
+      async pull(controller) {
+        const { done, value } = await pages.next();
+        if (done) controller.close();
+        else controller.enqueue(encode("", value));
+      },
+    });
+    const disposition = `attachment; filename="${context.workspace.name}-calls.${format}"`;
+    return new Response(body, { headers: { "content-type": type, "content-disposition": disposition } });
+  },
+});
+
+function cell(value: CallView[keyof CallView]): string {
+  if (value === null || value === undefined || typeof value === "number") return String(value ?? "");
+  // A spreadsheet runs what starts with one of these, and where ; is its separator, what follows that too.
+  const inert = visible(typeof value === "string" ? value : stringify(value)).replace(
+    /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g,
+    "$1'",
+  );
+  return `"${inert.replaceAll('"', '""')}"`;
+}

@@ -1,0 +1,127 @@
+// The values that operations take. Numbers may come as text, since queries and forms have nothing else.
+import * as z from "zod";
+import { messageOf, quote, visible } from "../json/text.ts";
+import { numberText } from "../json/value.ts";
+import { HTTP_TOKEN } from "../mcp/mirrored-headers.ts";
+import { didYouMean } from "../policy/read/nearest.ts";
+import { checkUrl } from "../security/outbound.ts";
+import { type Env, reachOf } from "../state/env.ts";
+import { Rejection } from "../state/rejection.ts";
+
+/** A misspelt key is refused: a filter or an expiry that is silently dropped would mislead. */
+export function inputOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const unknown = (key: string): string => `Unknown key ${quote(key)}.${didYouMean(key, Object.keys(shape))}`;
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys" ? issue.keys.slice(0, 10).map(unknown).join(" ") : "Expected an object.",
+  });
+}
+
+export const nothing = inputOf({});
+
+export const text = z.string({ error: ({ input }) => (input === undefined ? "This is missing." : "Expected text.") });
+
+/** Names a workspace, a server or a policy. */
+export const slug = text.regex(
+  /^[a-z0-9][a-z0-9_-]{0,62}$/,
+  "A name has 1 to 63 lower-case letters, digits, _ or -, and starts with a letter or a digit.",
+);
+
+/** Names an agent or a member, for people to read. */
+export const label = text
+  .trim()
+  .min(1, "A name cannot be empty.")
+  .max(100, "A name has at most 100 characters.")
+  .refine((name) => name === visible(name), "A name cannot hold control or invisible characters.");
+
+export function oneOf<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
+  return z.enum(words, { error: `Expected one of ${words.join(", ")}.` });
+}
+
+export const flag = z.preprocess(
+  (value) => (value === "true" || value === "false" ? value === "true" : value),
+  z.boolean("Expected true or false."),
+);
+
+function asNumber(value: unknown): unknown {
+  const digits = typeof value === "string" && /^\d+(\.\d+)?$/.test(value.trim()) ? value : numberText(value);
+  return digits === undefined ? value : Number(digits);
+}
+
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
+  const error = `Expected a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? " up" : ` to ${max}`}.`;
+  return z.preprocess(asNumber, z.int(error).min(min, error).max(max, error));
+}
+
+export function seconds(max: number): z.ZodType<number> {
+  const error = `Expected seconds, above 0 and at most ${max}.`;
+  return z.preprocess(asNumber, z.number(error).positive(error).max(max, error));
+}
+
+const TIME_HINT = "Expected a date, or a time with its zone, such as 2027-01-31 or 2027-01-31T09:00:00Z.";
+/** Epoch seconds stay below this until the year 5138, and epoch milliseconds passed it in 1973. */
+const SECONDS_OR_MILLISECONDS = 1e11;
+
+/** ISO 8601, or a Unix time in seconds or milliseconds. It is read as milliseconds. */
+export const time = z
+  .preprocess(
+    // A query turns the plus of a zone into a space.
+    (value) => asNumber(typeof value === "string" ? value.replace(/(:\d\d(?:\.\d+)?) (?=\d\d:\d\d$)/, "$1+") : value),
+    z.union(
+      [
+        z.iso.datetime({ offset: true }),
+        z.iso.datetime({ offset: true, precision: -1 }),
+        z.iso.date(),
+        z.number().min(0).max(253e12),
+      ],
+      TIME_HINT,
+    ),
+  )
+  .transform((value) =>
+    typeof value === "string" ? Date.parse(value) : Math.round(value < SECONDS_OR_MILLISECONDS ? value * 1000 : value),
+  );
+
+/** Null means never. */
+export const expiry = time.refine((at) => at > Date.now(), "This time has already passed.").nullish();
+
+export function iso(at: number): string;
+export function iso(at: number | null): string | null;
+export function iso(at: number | null): string | null {
+  return at === null ? null : new Date(at).toISOString();
+}
+
+/** The gateway sets these itself, and a fixed value would break the conversation. */
+const RESERVED_HEADER =
+  /^(?:mcp-.*|accept|accept-encoding|connection|content-(?:length|type|encoding)|expect|host|keep-alive|last-event-id|te|trailer|transfer-encoding|upgrade)$/;
+
+/** No message repeats a value, since values are credentials. */
+export const headers = z
+  .record(
+    z.string(),
+    text.trim().max(8192, "A header's value has at most 8,192 characters."),
+    "Expected names, each with its value.",
+  )
+  .superRefine((given, context) => {
+    const names = Object.keys(given).map((name) => name.toLowerCase());
+    if (names.length > 32) context.addIssue("There are at most 32 headers.");
+    for (const [index, [name, value]] of Object.entries(given).entries()) {
+      const refuse = (fault: string): void =>
+        context.addIssue(`The header ${quote(name.split(/[:\s]/)[0] ?? "")} ${fault}.`);
+      if (!HTTP_TOKEN.test(name)) refuse("does not have a valid name");
+      else if (RESERVED_HEADER.test(name.toLowerCase())) refuse("is set by the gateway");
+      else if (names.indexOf(name.toLowerCase()) !== index) refuse("is given twice");
+      else if (/[^\t\x20-\x7e]/.test(value)) refuse("has a line break or a character outside ASCII in its value");
+    }
+  })
+  .transform((given) => Object.fromEntries(Object.entries(given).map(([name, value]) => [name.toLowerCase(), value])));
+
+export const url = text.trim().max(4096, "A URL has at most 4,096 characters.");
+
+/** The guard runs again on every fetch. This is so that the operator hears of a refusal at once. */
+export function checkReachable(env: Env, given: string): void {
+  try {
+    checkUrl(given, reachOf(env));
+  } catch (error) {
+    throw new Rejection("invalid_input", `url: ${messageOf(error)}`, [{ path: "/url", message: messageOf(error) }]);
+  }
+}

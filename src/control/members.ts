@@ -1,0 +1,77 @@
+import { quote } from "../json/text.ts";
+import { randomId } from "../security/digest.ts";
+import { mintOf } from "../state/registry.ts";
+import { found, unwrap } from "../state/rejection.ts";
+import { type MemberRow, ROLES, type Role } from "../state/workspace/holders.ts";
+import { expiry, inputOf, iso, label, nothing, oneOf, text } from "./inputs.ts";
+import { workspaceOperation } from "./operation.ts";
+
+export interface MemberView {
+  id: string;
+  name: string;
+  role: Role;
+  created_at: string;
+  expires_at: string | null;
+}
+
+export const listMembers = workspaceOperation({
+  summary: "Lists the members.",
+  role: "viewer",
+  input: nothing,
+  run: async ({ store }) => ({ members: (await store.listMembers()).map(present) }),
+});
+
+export const readMember = workspaceOperation({
+  summary: "Reads a member.",
+  role: "viewer",
+  input: inputOf({ member: text }),
+  run: async ({ store }, { member }) =>
+    present(found(await store.findMember(member), `member with the id ${quote(member)}`).member),
+});
+
+export const createMember = workspaceOperation({
+  summary: "Adds a member. Their token is shown only in this reply.",
+  role: "admin",
+  audit: "member.create",
+  input: inputOf({ name: label, role: oneOf(ROLES), expires_at: expiry }),
+  async run({ env, act, store, workspace }, { name, role, expires_at = null }) {
+    const id = randomId();
+    const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, id);
+    const member = await unwrap(
+      store.addMember(act, { id, name, role, key_hash: hash, created_at: Date.now(), expires_at }),
+    );
+    return { ...present(member), token };
+  },
+});
+
+export const updateMember = workspaceOperation({
+  summary: "Changes a member's name, role or expiry.",
+  role: "admin",
+  audit: "member.update",
+  input: inputOf({ member: text, name: label.optional(), role: oneOf(ROLES).optional(), expires_at: expiry }),
+  run: async ({ act, store }, { member, ...changes }) =>
+    present(await unwrap(store.updateMember(act, member, changes))),
+});
+
+export const rotateMemberToken = workspaceOperation({
+  summary: "Replaces a member's token. The old one stops at once.",
+  role: "admin",
+  audit: "member.rotate",
+  input: inputOf({ member: text, expires_at: expiry }),
+  async run({ env, act, store, workspace }, { member, expires_at }) {
+    const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, member);
+    return { ...present(await unwrap(store.updateMember(act, member, { key_hash: hash, expires_at }))), token };
+  },
+});
+
+export const deleteMember = workspaceOperation({
+  summary: "Revokes a member's token and removes them.",
+  role: "admin",
+  audit: "member.delete",
+  input: inputOf({ member: text }),
+  run: ({ act, store }, { member }) => unwrap(store.removeMember(act, member)),
+});
+
+function present({ id, name, role, created_at, expires_at }: MemberRow): MemberView {
+  return { id, name, role, created_at: iso(created_at), expires_at: iso(expires_at) };
+}

@@ -1,0 +1,116 @@
+import type * as z from "zod";
+import { quote } from "../json/text.ts";
+import { pointer } from "../json/value.ts";
+import type { Act } from "../state/audit.ts";
+import { type Env, type Remote, registryOf, workspaceOf } from "../state/env.ts";
+import { found, Rejection } from "../state/rejection.ts";
+import { ROLES, type Role } from "../state/workspace/holders.ts";
+import type { Workspace } from "../state/workspace/workspace.ts";
+
+/** Each may do what those before it may. The owner holds the admin token, and belongs to no one workspace. */
+const RANKS = [...ROLES, "owner"] as const;
+export type Rank = (typeof RANKS)[number];
+
+export interface WorkspaceName {
+  id: string;
+  name: string;
+}
+
+export interface Operator {
+  id: string;
+  name: string;
+  role: Role | "owner";
+  workspace?: WorkspaceName;
+}
+
+/** Who asks, and where the gateway was reached. */
+export interface Requester {
+  env: Env;
+  operator: Operator;
+  origin: string;
+}
+
+export interface Context extends Requester {
+  act: Act;
+}
+
+export interface WorkspaceContext extends Context {
+  workspace: WorkspaceName;
+  store: Remote<Workspace>;
+}
+
+interface Definition<Schema extends z.ZodType, Output, In> {
+  summary: string;
+  /** The lowest role that may do it. */
+  role: Rank;
+  /** What the audit trail calls it. Every operation that changes something has one. */
+  audit?: string;
+  input: Schema;
+  run(context: In, input: z.output<Schema>): Promise<Output>;
+}
+
+/** Something that an operator can do. The API and the dashboard both go through `perform`, so neither can skip a check. */
+export interface Operation<Output = unknown> {
+  summary: string;
+  role: Rank;
+  audit: string | undefined;
+  input: z.ZodType;
+  /** `input` may be a function, so that a request's body is read only for a caller who is allowed in. */
+  perform(
+    requester: Requester,
+    workspace: string | undefined,
+    input?: object | (() => Promise<object>),
+  ): Promise<Output>;
+}
+
+export function mayAct({ role }: Operator, needed: Rank): boolean {
+  return RANKS.indexOf(role) >= RANKS.indexOf(needed);
+}
+
+/** An operation on the gateway as a whole. */
+export function gatewayOperation<Schema extends z.ZodType, Output>(
+  definition: Definition<Schema, Output, Context>,
+): Operation<Output> {
+  return operation(definition, async (context) => context);
+}
+
+export function workspaceOperation<Schema extends z.ZodType, Output>(
+  definition: Definition<Schema, Output, WorkspaceContext>,
+): Operation<Output> {
+  return operation(definition, async (context, name = "") => {
+    const workspace = await enter(context, name);
+    return { ...context, workspace, store: workspaceOf(context.env, workspace.id) };
+  });
+}
+
+function operation<Schema extends z.ZodType, Output, In>(
+  { summary, role, audit, input, run }: Definition<Schema, Output, In>,
+  prepare: (context: Context, workspace: string | undefined) => Promise<In>,
+): Operation<Output> {
+  const perform: Operation<Output>["perform"] = async (requester, workspace, given = {}) => {
+    const { operator } = requester;
+    if (!mayAct(operator, role)) {
+      const needed = role === "owner" ? "the gateway's admin token" : `the role ${role} or a higher one`;
+      throw new Rejection("forbidden", `This needs ${needed}, and your role is ${operator.role}.`);
+    }
+    const act = { actor: { id: operator.id, name: operator.name }, action: audit ?? "" };
+    const context = await prepare({ ...requester, act }, workspace);
+    return run(context, validate(input, typeof given === "function" ? await given() : given));
+  };
+  return { summary, role, audit, input, perform };
+}
+
+/** A member hears the same of every workspace but their own, whether or not it exists. */
+async function enter({ env, operator }: Requester, name: string): Promise<WorkspaceName> {
+  if (!operator.workspace) return found(await registryOf(env).find(name), `workspace named ${quote(name)}`);
+  if (operator.workspace.name === name) return operator.workspace;
+  throw new Rejection("forbidden", `Your token is for the workspace ${quote(operator.workspace.name)} only.`);
+}
+
+function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(input);
+  if (!error) return data;
+  const details = error.issues.slice(0, 20).map(({ path, message }) => ({ path: pointer(path), message }));
+  const causes = details.map(({ path, message }) => (path ? `${path.slice(1)}: ${message}` : message));
+  throw new Rejection("invalid_input", causes.join(" "), details);
+}

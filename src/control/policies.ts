@@ -1,0 +1,97 @@
+import * as z from "zod";
+import { decodeFile } from "../json/bytes.ts";
+import { byteLength, plural } from "../json/text.ts";
+import type { Problem } from "../policy/model.ts";
+import { readPolicy } from "../policy/read/read.ts";
+import { MAX_FILE_BYTES } from "../policy/read/source.ts";
+import { found, Rejection, unwrap } from "../state/rejection.ts";
+import { type PolicySave, policyLabel } from "../state/workspace/policies.ts";
+import { inputOf, iso, nothing } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import {
+  describePolicy,
+  type PolicyFile,
+  policyFile,
+  policyName,
+  requireValid,
+  storedPolicy,
+  warningsFor,
+} from "./policy-context.ts";
+
+/** The revisions that a save may replace: 0 stands for no policy, and `any` for whichever exists. */
+export const ifMatch = z.union([z.array(z.int()), z.literal("any")]).optional();
+
+export interface Saved {
+  revision: number;
+  warnings: Problem[];
+}
+
+export const listPolicies = workspaceOperation({
+  summary: "Lists the named policies, with the agents that each is assigned to.",
+  role: "viewer",
+  input: nothing,
+  async run({ store }) {
+    const [heads, agents] = await Promise.all([store.namedPolicies(), store.listAgents()]);
+    const policies = heads.map(({ policy, revision, author, created_at }) => ({
+      ...{ name: policy, revision, author, time: iso(created_at) },
+      agents: agents.filter((agent) => agent.policy === policy).map(({ id }) => id),
+    }));
+    return { policies };
+  },
+});
+
+export const getPolicy = workspaceOperation({
+  summary: "Reads the policy in force, as it was written.",
+  role: "viewer",
+  input: inputOf({ policy: policyName }),
+  async run(context, { policy }) {
+    const { revision, text, reading } = found(await storedPolicy(context, policy), describePolicy(policy));
+    return {
+      ...{ name: policyLabel(policy), revision, text, valid: reading.valid },
+      mode: reading.valid ? reading.policy.mode : null,
+      errors: reading.valid ? [] : reading.errors,
+      warnings: reading.valid ? await warningsFor(context, policy, reading) : [],
+    };
+  },
+});
+
+export const putPolicy = workspaceOperation({
+  summary: "Saves a policy. It binds the next call.",
+  role: "editor",
+  audit: "policy.save",
+  input: inputOf({ policy: policyName, text: policyFile, if_match: ifMatch }),
+  run: (context, { policy, text, if_match }) => savePolicy(context, text, { policy, expected: if_match }),
+});
+
+export const deletePolicy = workspaceOperation({
+  summary: "Deletes a policy. Every call of the agents under it is then refused.",
+  role: "editor",
+  audit: "policy.delete",
+  input: inputOf({ policy: policyName, if_match: ifMatch }),
+  async run({ act, store }, { policy, if_match }): Promise<Saved> {
+    const revision = await unwrap(store.savePolicy(act, { policy, text: null, expected: if_match }));
+    const stranded = (await store.listAgents()).filter((agent) => (agent.policy ?? "") === policy).length;
+    const message = `It was the policy of ${plural(stranded, "agent")}, whose calls are now all refused.`;
+    return { revision, warnings: stranded > 0 ? [{ path: "", message }] : [] };
+  },
+});
+
+/** The one way in which a policy is saved. It is stored as UTF-8, however it came. */
+export async function savePolicy(
+  context: WorkspaceContext,
+  file: PolicyFile,
+  save: Omit<PolicySave, "text">,
+): Promise<Saved> {
+  checkSize(file);
+  const reading = requireValid(await readPolicy(file));
+  const text = typeof file === "string" ? file : decodeFile(file);
+  checkSize(text);
+  const warnings = await warningsFor(context, save.policy, reading, await storedPolicy(context, save.policy));
+  return { revision: await unwrap(context.store.savePolicy(context.act, { ...save, text })), warnings };
+}
+
+function checkSize(file: PolicyFile): void {
+  if ((typeof file === "string" ? byteLength(file) : file.length) <= MAX_FILE_BYTES) return;
+  const message = "The policy is larger than the limit of 1 MiB.";
+  throw new Rejection("too_large", message, [{ path: "", message }]);
+}

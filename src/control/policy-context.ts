@@ -1,0 +1,117 @@
+// What reading, checking and trying a policy all need from the workspace.
+import * as z from "zod";
+import { decodeFile } from "../json/bytes.ts";
+import { stringify } from "../json/stringify.ts";
+import { quote } from "../json/text.ts";
+import { isObject, type Json } from "../json/value.ts";
+import { type KnownTool, readsArguments } from "../policy/known-tool.ts";
+import { lint } from "../policy/lint/lint.ts";
+import type { Policy, Problem } from "../policy/model.ts";
+import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
+import { InputSchema } from "../policy/schema/input-schema.ts";
+import { found, Rejection } from "../state/rejection.ts";
+import type { Route } from "../state/workspace/tools.ts";
+import { slug } from "./inputs.ts";
+import type { WorkspaceContext } from "./operation.ts";
+
+const DEFINITIONS_PER_READ = 4_000_000;
+/** Past this the remaining schemas are left unread, which costs some warnings and keeps the isolate alive. */
+const MAX_SCHEMA_CHARACTERS = 12_000_000;
+
+/** Empty for the workspace's own policy. */
+export const policyName = slug.optional().transform((name) => name ?? "");
+
+export type PolicyFile = Uint8Array | string;
+
+/** A file's bytes, its text, or the document itself. */
+export const policyFile = z
+  .unknown()
+  .meta({ type: ["string", "object"] })
+  .transform((value, context): PolicyFile => {
+    if (typeof value === "string" || value instanceof Uint8Array) return value;
+    if (isObject(value) || Array.isArray(value)) return stringify(value as Json);
+    context.addIssue("Expected text in JSON or YAML, or the document itself.");
+    return z.NEVER;
+  });
+
+export interface StoredPolicy {
+  revision: number;
+  text: string;
+  reading: PolicyReading;
+}
+
+export function describePolicy(name: string): string {
+  return name === "" ? "policy in this workspace yet" : `policy named ${quote(name)}`;
+}
+
+/** The policy in force, valid or not. */
+export async function storedPolicy({ store }: WorkspaceContext, name: string): Promise<StoredPolicy | undefined> {
+  const { revision, content } = await store.currentPolicy(name);
+  if (revision === null || content === null) return undefined;
+  return { revision, text: textOf(content), reading: await readPolicy(new Uint8Array(content)) };
+}
+
+/** What was written straight to KV may not even be text, and is then shown as well as it can be. */
+export function textOf(content: ArrayBuffer): string {
+  try {
+    return decodeFile(new Uint8Array(content));
+  } catch {
+    return new TextDecoder().decode(content);
+  }
+}
+
+export function requireValid(reading: PolicyReading): ValidPolicy {
+  if (reading.valid) return reading;
+  throw new Rejection("invalid_policy", `The policy is not valid. ${summarize(reading.errors)}`, reading.errors);
+}
+
+/** The draft if there is one, or else the policy in force. */
+export async function policyToTry(
+  context: WorkspaceContext,
+  name: string,
+  draft: PolicyFile | undefined,
+): Promise<ValidPolicy> {
+  return requireValid(
+    draft === undefined
+      ? found(await storedPolicy(context, name), describePolicy(name)).reading
+      : await readPolicy(draft),
+  );
+}
+
+/** The workspace's tools, with the schemas of those whose arguments the policy reads. */
+export async function knownTools({ store }: WorkspaceContext, policy: Policy): Promise<KnownTool[]> {
+  const tools: (Route & KnownTool)[] = found(await store.snapshot(), "such workspace").routes;
+  const wanted = tools.filter((tool) => readsArguments(policy, tool));
+  for (let start = 0, total = 0; start < wanted.length && total < MAX_SCHEMA_CHARACTERS; ) {
+    let size = 0;
+    const batch = wanted
+      .slice(start)
+      .filter((tool, index) => (size += tool.size) <= DEFINITIONS_PER_READ || index === 0);
+    const definitions = await store.definitions(batch.map(({ hash }) => hash));
+    for (const [index, tool] of batch.entries()) tool.schema = InputSchema.ofDefinition(definitions[index] ?? "{}");
+    start += batch.length;
+    total += batch.reduce((sum, tool) => sum + tool.size, 0);
+  }
+  return tools;
+}
+
+/** `replaces` is the policy in force, where the reading is a draft of its successor. */
+export async function warningsFor(
+  context: WorkspaceContext,
+  name: string,
+  reading: ValidPolicy,
+  replaces?: StoredPolicy,
+): Promise<Problem[]> {
+  const rulesOf = (stored: StoredPolicy | undefined): Policy | undefined =>
+    stored?.reading.valid ? stored.reading.policy : undefined;
+  const [tools, workspacePolicy] = await Promise.all([
+    knownTools(context, reading.policy),
+    name === "" ? undefined : storedPolicy(context, ""),
+  ]);
+  // Before the first server is added, every name would match nothing.
+  return lint(reading, {
+    tools: tools.length > 0 ? tools : undefined,
+    previous: rulesOf(replaces),
+    workspacePolicy: rulesOf(workspacePolicy),
+  });
+}

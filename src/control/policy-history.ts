@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { unifiedDiff } from "../json/diff.ts";
+import { found } from "../state/rejection.ts";
+import type { Revision } from "../state/workspace/policy-history.ts";
+import { inputOf, iso, wholeNumber } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { cursorTo, limit, pageFrom } from "./paging.ts";
+import { ifMatch, savePolicy } from "./policies.ts";
+import { describePolicy, policyName, textOf } from "./policy-context.ts";
+
+export interface RevisionView {
+  revision: number;
+  /** Null for what was written straight to KV. */
+  author: string | null;
+  source: Revision["source"];
+  time: string;
+  deleted: boolean;
+}
+
+export const listRevisions = workspaceOperation({
+  summary: "Lists a policy's revisions with author and time, newest first.",
+  role: "viewer",
+  input: inputOf({ policy: policyName, limit, cursor: cursorTo(z.int()) }),
+  async run({ store }, input) {
+    const rows = await store.policyHistory(input.policy, input.limit + 1, input.cursor);
+    const { page, cursor } = pageFrom(rows, input.limit, ({ revision }) => revision);
+    return { revisions: page.map(present), cursor };
+  },
+});
+
+export const readRevision = workspaceOperation({
+  summary: "Reads one revision of a policy.",
+  role: "viewer",
+  input: inputOf({ policy: policyName, revision: wholeNumber(1) }),
+  run: (context, { policy, revision }) => revisionOf(context, policy, revision),
+});
+
+export const diffRevisions = workspaceOperation({
+  summary: "Shows what changed between two revisions; by default, in the newest.",
+  role: "viewer",
+  input: inputOf({ policy: policyName, from: wholeNumber(0).optional(), to: wholeNumber(1).optional() }),
+  async run(context, { policy, ...range }) {
+    const to = range.to ?? found((await context.store.policyHistory(policy, 1))[0], describePolicy(policy)).revision;
+    const from = range.from ?? to - 1;
+    const side = async (revision: number): Promise<{ name: string; text: string }> => ({
+      name: `revision ${revision}`,
+      text: revision === 0 ? "" : ((await revisionOf(context, policy, revision)).text ?? ""),
+    });
+    return { from, to, diff: unifiedDiff(await side(from), await side(to)) };
+  },
+});
+
+export const rollBack = workspaceOperation({
+  summary: "Saves an earlier revision again, as the newest.",
+  role: "editor",
+  audit: "policy.rollback",
+  input: inputOf({ policy: policyName, revision: wholeNumber(1), if_match: ifMatch }),
+  async run(context, { policy, revision, if_match }) {
+    const text = found(
+      (await revisionOf(context, policy, revision)).text ?? undefined,
+      `text in revision ${revision}, which deleted the policy`,
+    );
+    return savePolicy(context, text, { policy, expected: if_match, restores: revision });
+  },
+});
+
+async function revisionOf(
+  { store }: WorkspaceContext,
+  policy: string,
+  revision: number,
+): Promise<RevisionView & { text: string | null }> {
+  const row = found(await store.policyRevision(policy, revision), `revision ${revision} of this policy`);
+  return { ...present(row), text: row.content && textOf(row.content) };
+}
+
+function present({ revision, author, source, created_at, hash }: Revision): RevisionView {
+  return { revision, author, source, time: iso(created_at), deleted: hash === null };
+}

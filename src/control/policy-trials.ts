@@ -1,0 +1,109 @@
+// Trying a policy, or a draft of one, with the gateway's own engine. Nothing here counts, forwards or stores.
+import * as z from "zod";
+import { unifiedDiff } from "../json/diff.ts";
+import { isObject, type JsonObject } from "../json/value.ts";
+import { readPolicy, summarize } from "../policy/read/read.ts";
+import { readSource } from "../policy/read/source.ts";
+import { readCases, runCases } from "../policy/simulate/cases.ts";
+import { explain } from "../policy/simulate/explain.ts";
+import { Replay } from "../policy/simulate/replay.ts";
+import { type CallRow, callId } from "../state/call-row.ts";
+import { Rejection } from "../state/rejection.ts";
+import { policyLabel } from "../state/workspace/policies.ts";
+import { callFilters, callPages } from "./calls.ts";
+import { inputOf, text, wholeNumber } from "./inputs.ts";
+import { workspaceOperation } from "./operation.ts";
+import { knownTools, policyFile, policyName, policyToTry, storedPolicy, warningsFor } from "./policy-context.ts";
+
+const MAX_REPLAYED = { calls: 50_000, characters: 16_000_000 };
+
+const subject = { policy: policyName, draft: policyFile.optional().describe("Tried in place of the policy in force.") };
+
+export const checkPolicy = workspaceOperation({
+  summary: "Checks a draft against the workspace's tools, and shows how it differs from the policy in force.",
+  role: "viewer",
+  input: inputOf({ policy: policyName, text: policyFile }),
+  async run(context, { policy, text: draft }) {
+    const [reading, stored] = await Promise.all([readPolicy(draft), storedPolicy(context, policy)]);
+    const revision = stored?.revision ?? 0;
+    if (!reading.valid) return { valid: false, errors: reading.errors, warnings: [], revision, diff: null };
+    const diff = unifiedDiff(
+      { name: `revision ${revision}`, text: stored?.text ?? "" },
+      { name: "draft", text: reading.source.text },
+    );
+    return { valid: true, errors: [], warnings: await warningsFor(context, policy, reading, stored), revision, diff };
+  },
+});
+
+export const explainCall = workspaceOperation({
+  summary: "Says how one call would be decided, and by which rule.",
+  role: "viewer",
+  input: inputOf({
+    ...subject,
+    tool: text,
+    arguments: z.unknown().meta({ type: "object" }).refine(isObject, "Expected an object.").optional(),
+  }),
+  async run(context, { policy, draft, tool, arguments: args }) {
+    const reading = await policyToTry(context, policy, draft);
+    return explain(
+      reading,
+      { tool, arguments: args as JsonObject | undefined },
+      await knownTools(context, reading.policy),
+    );
+  },
+});
+
+export const testPolicy = workspaceOperation({
+  summary: "Runs calls with expected outcomes, on a simulated clock.",
+  role: "viewer",
+  input: inputOf({ ...subject, cases: policyFile }),
+  async run(context, { policy, draft, cases: file }) {
+    const reading = await policyToTry(context, policy, draft);
+    const source = await readSource(file);
+    const cases = readCases(source);
+    if (!cases)
+      throw new Rejection("invalid_input", `The cases are not valid. ${summarize(source.errors)}`, source.errors);
+    return runCases(reading, cases, await knownTools(context, reading.policy));
+  },
+});
+
+export const replayPolicy = workspaceOperation({
+  summary:
+    "Runs a draft against the calls logged under this policy, or those of one agent, and shows what would change.",
+  role: "viewer",
+  input: inputOf({
+    ...subject,
+    agent: callFilters.agent,
+    since: callFilters.since,
+    until: callFilters.until,
+    limit: wholeNumber(1, MAX_REPLAYED.calls).default(10_000).describe("The newest this many calls are read."),
+  }),
+  async run(context, { policy, draft, limit, ...filters }) {
+    const reading = await policyToTry(context, policy, draft);
+    const isWanted = (row: CallRow): boolean =>
+      row.method === "tools/call" && (filters.agent !== undefined || row.policy === policyLabel(policy));
+    const { rows, truncated } = await newest(callPages(context, filters), limit, isWanted);
+    const replay = new Replay(reading, await knownTools(context, reading.policy));
+    for (const row of rows.reverse()) replay.add({ ...row, id: callId(row.agent, row.seq), tool: row.tool ?? "" });
+    return { ...replay.report(), truncated };
+  },
+});
+
+async function newest(
+  pages: AsyncIterable<CallRow[]>,
+  limit: number,
+  isWanted: (row: CallRow) => boolean,
+): Promise<{ rows: CallRow[]; truncated: boolean }> {
+  const rows: CallRow[] = [];
+  let [read, characters] = [0, 0];
+  for await (const page of pages) {
+    for (const row of page) {
+      if (rows.length === limit || characters > MAX_REPLAYED.characters || ++read > 2 * MAX_REPLAYED.calls)
+        return { rows, truncated: true };
+      if (!isWanted(row)) continue;
+      rows.push(row);
+      characters += row.arguments?.length ?? 0;
+    }
+  }
+  return { rows, truncated: false };
+}

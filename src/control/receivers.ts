@@ -1,0 +1,208 @@
+import * as z from "zod";
+import { quote } from "../json/text.ts";
+import { randomId } from "../security/digest.ts";
+import { newSigningSecret } from "../security/webhook-signature.ts";
+import { logOf } from "../state/env.ts";
+import { found, unwrap } from "../state/rejection.ts";
+import {
+  EVENT_TYPES,
+  type EventType,
+  openReceiver,
+  type Receiver,
+  type ReceiverSecrets,
+  sealReceiver,
+} from "../state/workspace/receivers.ts";
+import { checkReachable, flag, headers, inputOf, iso, nothing, oneOf, text, url } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+
+/** A workspace has one collector, so its id is fixed. */
+const COLLECTOR = "otlp";
+
+export interface ReceiverView {
+  id: string;
+  /** Its origin only: the rest of a webhook's URL is often the credential. */
+  url: string;
+  events: EventType[] | null;
+  created_at: string;
+  queued: number;
+  dropped: number;
+  delivered_at: string | null;
+  last_error: string | null;
+  last_error_at: string | null;
+}
+
+const events = z
+  .array(oneOf(EVENT_TYPES), "Expected a list of event types.")
+  .min(1, "Name at least one, or leave it out for all.")
+  .nullish();
+
+export const listWebhooks = workspaceOperation({
+  summary: "Lists the webhooks, with how their deliveries are going.",
+  role: "viewer",
+  input: nothing,
+  run: async (context) => ({ webhooks: await present(context, await receiversOf(context, "webhook")) }),
+});
+
+export const readWebhook = workspaceOperation({
+  summary: "Reads a webhook.",
+  role: "viewer",
+  input: inputOf({ webhook: text }),
+  run: async (context, { webhook }) => presentOne(context, await findWebhook(context, webhook)),
+});
+
+export const createWebhook = workspaceOperation({
+  summary: "Adds a webhook. Its signing secret is shown only in this reply.",
+  role: "admin",
+  audit: "webhook.create",
+  input: inputOf({ url, events, headers: headers.optional() }),
+  async run(context, input) {
+    const secret = newSigningSecret();
+    const receiver = { id: randomId(), kind: "webhook", events: input.events ?? null, created_at: Date.now() } as const;
+    return {
+      ...(await save(context, receiver, { url: input.url, headers: input.headers ?? {}, signingSecret: secret })),
+      secret,
+    };
+  },
+});
+
+export const updateWebhook = workspaceOperation({
+  summary: "Changes a webhook, or replaces its signing secret.",
+  role: "admin",
+  audit: "webhook.update",
+  input: inputOf({
+    webhook: text,
+    url: url.optional(),
+    events,
+    headers: headers.optional(),
+    rotate_secret: flag.optional(),
+  }),
+  async run(context, input) {
+    const old = await findWebhook(context, input.webhook);
+    const before = await openReceiver(context.env, context.workspace.id, old);
+    const secret = input.rotate_secret ? newSigningSecret() : undefined;
+    const target = input.url === undefined || input.url === old.display_url ? before.url : input.url;
+    const secrets = {
+      url: target,
+      headers: input.headers ?? headersKept(before, target),
+      signingSecret: secret ?? before.signingSecret,
+    };
+    return {
+      ...(await save(context, { ...old, events: input.events === undefined ? old.events : input.events }, secrets)),
+      secret,
+    };
+  },
+});
+
+export const testWebhook = workspaceOperation({
+  summary: "Queues a test event for a webhook.",
+  role: "admin",
+  input: inputOf({ webhook: text }),
+  async run(context, { webhook }) {
+    const { env, workspace } = context;
+    const { id } = await findWebhook(context, webhook);
+    const event = {
+      type: "webhook.test",
+      time: Date.now(),
+      text: `A test from Wicket's workspace ${workspace.name}.`,
+      data: {},
+    } as const;
+    await logOf(env, workspace.id).announce(workspace.id, event, id);
+  },
+});
+
+export const deleteWebhook = workspaceOperation({
+  summary: "Removes a webhook, and what is still queued for it.",
+  role: "admin",
+  audit: "webhook.delete",
+  input: inputOf({ webhook: text }),
+  run: ({ act, store }, { webhook }) => unwrap(store.removeReceiver(act, "webhook", webhook)),
+});
+
+export const readCollector = workspaceOperation({
+  summary: "Reads where spans are exported to.",
+  role: "viewer",
+  input: nothing,
+  run: async (context) =>
+    presentOne(context, found((await receiversOf(context, "otlp"))[0], "OpenTelemetry collector")),
+});
+
+export const putCollector = workspaceOperation({
+  summary: "Exports each call as an OpenTelemetry span, over OTLP/HTTP. A URL without a path gets /v1/traces.",
+  role: "admin",
+  audit: "otlp.put",
+  input: inputOf({ url, headers: headers.optional() }),
+  async run(context, input) {
+    const [old] = await receiversOf(context, "otlp");
+    const before = old && (await openReceiver(context.env, context.workspace.id, old));
+    const given = URL.parse(input.url);
+    const target = given?.pathname === "/" ? `${given.origin}/v1/traces${given.search}` : input.url;
+    const receiver = { id: COLLECTOR, kind: "otlp", events: null, created_at: old?.created_at ?? Date.now() } as const;
+    checkReachable(context.env, input.url);
+    return save(context, receiver, { url: target, headers: input.headers ?? headersKept(before, target) });
+  },
+});
+
+export const deleteCollector = workspaceOperation({
+  summary: "Stops exporting spans.",
+  role: "admin",
+  audit: "otlp.delete",
+  input: nothing,
+  run: ({ act, store }) => unwrap(store.removeReceiver(act, "otlp", COLLECTOR)),
+});
+
+/** Credentials that are not given again are kept only for the origin that they were given for. */
+function headersKept(before: ReceiverSecrets | undefined, target: string): Record<string, string> {
+  return before && URL.parse(before.url)?.origin === URL.parse(target)?.origin ? before.headers : {};
+}
+
+async function save(
+  context: WorkspaceContext,
+  given: Omit<Receiver, "sealed" | "display_url">,
+  secrets: ReceiverSecrets,
+): Promise<ReceiverView> {
+  const { env, act, store, workspace } = context;
+  checkReachable(env, secrets.url);
+  const receiver = {
+    ...given,
+    display_url: `${new URL(secrets.url).origin}/…`,
+    sealed: await sealReceiver(env, workspace.id, given.id, secrets),
+  };
+  await unwrap(store.putReceiver(act, receiver));
+  return presentOne(context, receiver);
+}
+
+async function receiversOf({ store }: WorkspaceContext, kind: Receiver["kind"]): Promise<Receiver[]> {
+  return found(await store.overview(), "such workspace").receivers.filter((receiver) => receiver.kind === kind);
+}
+
+async function findWebhook(context: WorkspaceContext, id: string): Promise<Receiver> {
+  return found(
+    (await receiversOf(context, "webhook")).find((each) => each.id === id),
+    `webhook with the id ${quote(id)}`,
+  );
+}
+
+async function presentOne(context: WorkspaceContext, receiver: Receiver): Promise<ReceiverView> {
+  return found((await present(context, [receiver]))[0], "such receiver");
+}
+
+async function present({ env, workspace }: WorkspaceContext, receivers: Receiver[]): Promise<ReceiverView[]> {
+  const health = await logOf(env, workspace.id).health();
+  return receivers.map(({ id, display_url, events: types, created_at }) => {
+    const {
+      queued = 0,
+      dropped = 0,
+      delivered_at = null,
+      last_error = null,
+      last_error_at = null,
+    } = health.receivers.find(({ receiver }) => receiver === id) ?? {};
+    const progress = {
+      queued,
+      dropped,
+      delivered_at: iso(delivered_at),
+      last_error,
+      last_error_at: iso(last_error_at),
+    };
+    return { id, url: display_url, events: types, created_at: iso(created_at), ...progress };
+  });
+}

@@ -1,0 +1,203 @@
+import * as z from "zod";
+import { unifiedDiff } from "../json/diff.ts";
+import { parseJson } from "../json/parse.ts";
+import { pretty } from "../json/pretty.ts";
+import { type JsonObject, RawJson } from "../json/value.ts";
+import { CATEGORIES, type Policy } from "../policy/model.ts";
+import { isHeld } from "../policy/plan.ts";
+import { type RecordOptions, recordOf, recordsOf, type ToolRecord } from "../risk/record.ts";
+import { relatedNames } from "../risk/related.ts";
+import { found, unwrap } from "../state/rejection.ts";
+import { categoryInForce, reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
+import type { StoredTool } from "../state/workspace/reviews.ts";
+import { inputOf, oneOf, text } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { storedPolicy } from "./policy-context.ts";
+import { serverDetail } from "./servers.ts";
+
+export interface ToolView extends ToolRecord {
+  server: string;
+  /** The server's own name for it. `name` is the one that agents and policies use. */
+  own_name: string;
+  hash: string;
+  pinned_hash: string;
+  review: "accepted" | "new" | "changed";
+  /** Under the workspace's own policy. A named policy has its own `on_tool_change`. */
+  held: boolean;
+  /** Why agents are not offered it, whatever the policy. */
+  withheld: string | null;
+}
+
+export interface ToolDetail extends ToolView {
+  definition: RawJson;
+  /** These two are null unless it was redefined. */
+  pinned_definition: RawJson | null;
+  diff: string | null;
+}
+
+type OnChange = Pick<Policy, "onToolChange">;
+
+export const listTools = workspaceOperation({
+  summary: "Lists a server's tools, each with its risk record.",
+  role: "viewer",
+  input: inputOf({ server: text }),
+  async run(context, { server }) {
+    const [tools, onChange] = await Promise.all([storedTools(context, server), onToolChange(context)]);
+    const records = recordsOf(tools.map(definitionOf), (_, index) => optionsOf(found(tools[index], "such tool")));
+    return { tools: tools.map((tool, index) => present(tool, found(records[index], "such tool"), onChange)) };
+  },
+});
+
+export const readTool = workspaceOperation({
+  summary: "Reads a tool's record and definition, with what changed since it was pinned.",
+  role: "viewer",
+  input: inputOf({ server: text, tool: text }),
+  run: (context, { server, tool }) => toolDetail(context, server, tool),
+});
+
+export const listChanges = workspaceOperation({
+  summary: "Shows a server's definitions and instructions that nobody has accepted, with their differences.",
+  role: "viewer",
+  input: inputOf({ server: text }),
+  async run(context, input) {
+    const [{ server }, tools, onChange] = await Promise.all([
+      serverDetail(context, input.server),
+      storedTools(context, input.server),
+      onToolChange(context),
+    ]);
+    const unreviewed = reviewOfInstructions(server);
+    const [now, pinned] = [server.profile.instructions ?? "", server.pinned_instructions ?? ""];
+    const instructions = unreviewed && {
+      ...{ text: now, pinned_text: pinned, findings: server.instruction_findings },
+      diff: unifiedDiff({ name: "pinned", text: pinned }, { name: "listed now", text: now }),
+      held: isHeld(onChange, { name: server.name, unreviewed }),
+    };
+    return { tools: tools.filter(reviewOf).map((tool) => detail(tool, onChange)), instructions: instructions ?? null };
+  },
+});
+
+export const acceptTools = workspaceOperation({
+  summary: "Pins the present definitions of tools. With a hash, only the definition that was reviewed is accepted.",
+  role: "editor",
+  audit: "server.accept",
+  input: inputOf({
+    server: text,
+    tools: z
+      .array(
+        z.union(
+          [text.transform((name) => ({ name })), inputOf({ name: text, hash: text.optional() })],
+          "Expected a name, or {name, hash}.",
+        ),
+        "Expected a list of tools.",
+      )
+      .default([]),
+    instructions: z.union([z.boolean(), text]).optional().describe("The text that was reviewed, or true."),
+  }).refine(
+    ({ tools, instructions = false }) => tools.length > 0 || instructions !== false,
+    "Name at least one tool in tools, or give instructions.",
+  ),
+  run: async ({ act, store }, { server, ...acceptance }) => ({
+    accepted: await unwrap(store.acceptTools(act, server, acceptance)),
+  }),
+});
+
+export const overrideRating = workspaceOperation({
+  summary: "Replaces the classifier's category for a tool. Policies follow it from the next call.",
+  role: "editor",
+  audit: "rating.override",
+  input: inputOf({
+    server: text,
+    tool: text,
+    category: z.preprocess(
+      (word) => CATEGORIES.find((each) => each.toLowerCase() === String(word).toLowerCase()),
+      oneOf(CATEGORIES),
+    ),
+    reason: text.trim().max(500, "A reason has at most 500 characters.").nullish(),
+  }),
+  async run(context, { server, tool, category, reason }) {
+    await unwrap(context.store.overrideRating(context.act, server, tool, category, reason || null));
+    return toolDetail(context, server, tool);
+  },
+});
+
+export const resetRating = workspaceOperation({
+  summary: "Returns a tool to the classifier's category.",
+  role: "editor",
+  audit: "rating.reset",
+  input: inputOf({ server: text, tool: text }),
+  run: ({ act, store }, { server, tool }) => unwrap(store.overrideRating(act, server, tool, null, null)),
+});
+
+export async function storedTools({ store }: WorkspaceContext, server: string): Promise<StoredTool[]> {
+  const all: StoredTool[] = [];
+  for (;;) {
+    const { tools, isLast } = await unwrap(store.tools(server, { after: all.at(-1)?.id }));
+    all.push(...tools);
+    if (isLast) return all;
+  }
+}
+
+async function toolDetail(context: WorkspaceContext, server: string, name: string): Promise<ToolDetail> {
+  const [page, { tools: siblings }, onChange] = await Promise.all([
+    unwrap(context.store.tools(server, { only: name })),
+    serverDetail(context, server),
+    onToolChange(context),
+  ]);
+  const tool = found(page.tools[0], "such tool");
+  return detail(tool, onChange, relatedNames(siblings.map(nameOf)).get(nameOf(tool)));
+}
+
+async function onToolChange(context: WorkspaceContext): Promise<OnChange> {
+  const { reading } = (await storedPolicy(context, "")) ?? {};
+  return reading?.valid ? reading.policy : { onToolChange: "hold_risky" };
+}
+
+function nameOf({ name, own_name }: Pick<StoredTool, "name" | "own_name">): string {
+  return name ?? own_name;
+}
+
+function definitionOf({ definition }: StoredTool): JsonObject {
+  return parseJson(definition) as JsonObject;
+}
+
+function optionsOf(tool: StoredTool): RecordOptions {
+  const category = categoryInForce(tool);
+  const isOverridden = category === tool.override_category;
+  const reason = isOverridden
+    ? (tool.override_reason ?? undefined)
+    : "The rating of its pinned definition stands until the new one is accepted.";
+  return {
+    name: nameOf(tool),
+    rating: tool.rating,
+    findings: tool.findings,
+    override: isOverridden || category !== tool.category ? { category, reason } : undefined,
+  };
+}
+
+function present(tool: StoredTool, record: ToolRecord, onChange: OnChange): ToolView {
+  const { server, own_name, name, hash, pinned_hash, is_accepted, problem } = tool;
+  return {
+    ...record,
+    ...{ server, own_name, hash, pinned_hash },
+    review: hash === pinned_hash ? (is_accepted ? "accepted" : "new") : "changed",
+    held: isHeld(onChange, { name: record.name, unreviewed: reviewOf(tool) }),
+    withheld: problem ?? (name === null ? "its name belongs to another server" : null),
+  };
+}
+
+function detail(tool: StoredTool, onChange: OnChange, related?: string[]): ToolDetail {
+  const { definition, pinnedDefinition } = tool;
+  const side = (name: string, json: string): { name: string; text: string } => ({
+    name,
+    text: pretty(parseJson(json), { sortKeys: true }),
+  });
+  return {
+    ...present(tool, recordOf(definitionOf(tool), { ...optionsOf(tool), related }), onChange),
+    definition: new RawJson(definition),
+    pinned_definition: pinnedDefinition === undefined ? null : new RawJson(pinnedDefinition),
+    diff:
+      pinnedDefinition === undefined
+        ? null
+        : unifiedDiff(side("pinned", pinnedDefinition), side("listed now", definition)),
+  };
+}

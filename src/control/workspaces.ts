@@ -1,0 +1,94 @@
+import { logOf, registryOf } from "../state/env.ts";
+import { found, unwrap } from "../state/rejection.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../state/workspace/core.ts";
+import { flag, inputOf, iso, nothing, slug, wholeNumber } from "./inputs.ts";
+import { gatewayOperation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
+
+export interface WorkspaceSummary {
+  id: string;
+  url: string;
+}
+
+export interface WorkspaceDetail extends WorkspaceSummary, Settings {
+  created_at: string;
+  /** Null while the log cannot be reached, which must not hide the suspend switch. */
+  log: { bytes: number; full: boolean } | null;
+}
+
+export function mcpUrl(origin: string, workspace: string): string {
+  return `${origin}/mcp/${workspace}`;
+}
+
+export const whoAmI = gatewayOperation({
+  summary: "Says whose token this is.",
+  role: "viewer",
+  input: nothing,
+  run: async ({ operator: { id, name, role, workspace } }) => ({ id, name, role, workspace: workspace?.name ?? null }),
+});
+
+export const listWorkspaces = gatewayOperation({
+  summary: "Lists the workspaces that the token opens.",
+  role: "viewer",
+  input: nothing,
+  async run({ env, operator, origin }) {
+    const workspaces = operator.workspace ? [operator.workspace] : await registryOf(env).list();
+    return { workspaces: workspaces.map(({ name }): WorkspaceSummary => ({ id: name, url: mcpUrl(origin, name) })) };
+  },
+});
+
+export const createWorkspace = gatewayOperation({
+  summary: "Creates a workspace.",
+  role: "owner",
+  audit: "workspace.create",
+  input: inputOf({ id: slug }),
+  async run({ env, act, origin }, { id }): Promise<WorkspaceSummary> {
+    await unwrap(registryOf(env).create(act, id, origin));
+    return { id, url: mcpUrl(origin, id) };
+  },
+});
+
+export const readWorkspace = workspaceOperation({
+  summary: "Reads a workspace's settings and the size of its log.",
+  role: "viewer",
+  input: nothing,
+  run: describe,
+});
+
+export const updateWorkspace = workspaceOperation({
+  summary: "Changes a workspace's settings, or suspends all its agents at once.",
+  role: "admin",
+  audit: "workspace.update",
+  input: inputOf({
+    suspended: flag.optional(),
+    log_retention_days: wholeNumber(1, 3650).optional(),
+    log_max_megabytes: wholeNumber(1, DEFAULT_SETTINGS.log_max_megabytes).optional(),
+    tool_refresh_minutes: wholeNumber(1, 10_080).optional(),
+  }),
+  async run(context, changes) {
+    await context.store.configure(context.act, changes);
+    return describe(context);
+  },
+});
+
+export const deleteWorkspace = workspaceOperation({
+  summary: "Deletes a workspace with its servers, policies, agents, members and log.",
+  role: "admin",
+  audit: "workspace.delete",
+  input: nothing,
+  async run({ env, act, store, workspace }) {
+    await store.destroy();
+    await registryOf(env).remove(act, workspace.id);
+  },
+});
+
+async function describe({ env, store, origin, workspace }: WorkspaceContext): Promise<WorkspaceDetail> {
+  const [overview, health] = await Promise.all([
+    store.overview(),
+    logOf(env, workspace.id)
+      .health()
+      .catch(() => undefined),
+  ]);
+  const { name, created_at, settings } = found(overview, "such workspace");
+  const log = health ? { bytes: health.bytes, full: health.isFull } : null;
+  return { id: name, url: mcpUrl(origin, name), created_at: iso(created_at), ...settings, log };
+}

@@ -1,0 +1,29 @@
+import { Hono } from "hono";
+import { serveMcp } from "./gateway/serve.ts";
+import { policyJsonSchema } from "./policy/read/document.ts";
+import { type Env, setupFault } from "./state/env.ts";
+
+export { Agent } from "./state/agent/agent.ts";
+export { Budget } from "./state/budget.ts";
+export { Log } from "./state/log/log.ts";
+export { Registry } from "./state/registry.ts";
+export { Relay } from "./state/relay/relay.ts";
+export { Workspace } from "./state/workspace/workspace.ts";
+
+const app = new Hono<{ Bindings: Env }>({ strict: false });
+
+app.all("/mcp/:workspace", ({ req, env, executionCtx }) =>
+  serveMcp(req.raw, env, executionCtx, req.param("workspace")),
+);
+app.get("/healthz", (c) => c.json({ status: "ok" }));
+app.get("/schema/policy.json", (c) => c.json(policyJsonSchema(), 200, { "access-control-allow-origin": "*" }));
+// Loaded when first needed, so that an isolate that serves only agents never pays for it.
+app.all("/api/*", async ({ req, env }) => (await import("./api/api.ts")).api.fetch(req.raw, env));
+
+export default {
+  fetch(request, env, context) {
+    const message = setupFault(env);
+    if (message) return Response.json({ error: { code: "not_configured", message } }, { status: 503 });
+    return app.fetch(request, env, context);
+  },
+} satisfies ExportedHandler<Env>;

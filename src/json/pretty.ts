@@ -1,0 +1,27 @@
+import { open } from "./parse.ts";
+import { stringify } from "./stringify.ts";
+import { isObject, type Json } from "./value.ts";
+
+/** Indented for people to read, with every digit kept. */
+export function pretty(value: Json, { sortKeys = false } = {}): string {
+  const write = (raw: Json, indent: string): string => {
+    const opened = open(raw) ?? null;
+    const inner = `${indent}  `;
+    const block = (start: string, lines: string[], end: string): string =>
+      lines.length === 0 ? start + end : `${start}\n${inner}${lines.join(`,\n${inner}`)}\n${indent}${end}`;
+    if (Array.isArray(opened))
+      return block(
+        "[",
+        opened.map((element) => write(element ?? null, inner)),
+        "]",
+      );
+    if (!isObject(opened)) return stringify(opened);
+    const keys = Object.keys(opened).filter((key) => opened[key] !== undefined);
+    return block(
+      "{",
+      (sortKeys ? keys.sort() : keys).map((key) => `${JSON.stringify(key)}: ${write(opened[key] ?? null, inner)}`),
+      "}",
+    );
+  };
+  return write(value, "");
+}

@@ -1,0 +1,51 @@
+import { plural } from "../../json/text.ts";
+import type { Alarm } from "../alarm.ts";
+import type { Act } from "../audit.ts";
+import { logOf } from "../env.ts";
+import { inert, type WebhookEvent } from "../log/events.ts";
+import type { Core } from "./core.ts";
+import { reviewOf } from "./review.ts";
+import type { Sync } from "./tools.ts";
+
+const LISTED_BY_SERVER: Act = { actor: { id: "server", name: "listed by the server" }, action: "server.notice" };
+const MAX_NAMED = 50;
+const MAX_WAITING = 100;
+
+/** Tells people of definitions that await a review. A notice is stored with the change, so a crash cannot lose it. */
+export class ChangeNotices {
+  constructor(
+    private readonly core: Core,
+    private readonly chores: Alarm,
+  ) {}
+
+  /** Call within the transaction that stores the change. */
+  add(server: string, unreviewed: Sync["unreviewed"], instructions: boolean): void {
+    const { db, audit, identity } = this.core;
+    const tools = unreviewed.slice(0, MAX_NAMED).map((tool) => ({
+      name: tool.name ?? tool.own_name,
+      change: tool.hash === tool.pinned_hash ? "new" : "changed",
+      hash: tool.hash,
+      risky: reviewOf(tool) === "risky",
+    }));
+    const details = { tools, count: unreviewed.length, instructions };
+    const names = tools.slice(0, 5).map(({ name }) => inert(name));
+    const news = [
+      tools.length > 0 && `${plural(unreviewed.length, "new or redefined tool")} (${names.join(", ")})`,
+      instructions && "new instructions",
+    ];
+    const text = `The server ${server} in ${identity.name} has ${news.filter(Boolean).join(" and ")}. To review: wicket server changes ${server} --workspace ${identity.name}`;
+    const event: WebhookEvent = { type: "tools.changed", time: Date.now(), text, data: { server, ...details } };
+    db.put("notices", { event: JSON.stringify(event) });
+    db.run("DELETE FROM notices WHERE id <= last_insert_rowid() - ?", MAX_WAITING);
+    audit.record(LISTED_BY_SERVER, server, details);
+    this.chores.within(0);
+  }
+
+  async send(): Promise<void> {
+    const { db, env, identity } = this.core;
+    for (const { id, event } of db.all<{ id: number; event: string }>("SELECT * FROM notices ORDER BY id")) {
+      await logOf(env, identity.id).announce(identity.id, JSON.parse(event));
+      db.run("DELETE FROM notices WHERE id = ?", id);
+    }
+  }
+}

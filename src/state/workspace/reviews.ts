@@ -1,0 +1,126 @@
+import { quote } from "../../json/text.ts";
+import type { Category } from "../../policy/model.ts";
+import { didYouMean } from "../../policy/read/nearest.ts";
+import type { Act } from "../audit.ts";
+import { found, Rejection } from "../rejection.ts";
+import type { Core } from "./core.ts";
+import type { Inventory } from "./inventory.ts";
+import { hasOutgrownRating } from "./review.ts";
+import type { Assessment, ToolRow } from "./tools.ts";
+
+export interface Acceptance {
+  /** With a hash, only that definition is accepted. */
+  tools: { name: string; hash?: string }[];
+  /** The text that was reviewed, or `true` for whatever it is now. */
+  instructions?: string | boolean;
+}
+
+export interface ToolSelection {
+  only?: string;
+  /** The id of the last tool of the page before. */
+  after?: number;
+}
+
+export interface StoredTool extends ToolRow, Assessment {
+  definition: string;
+  /** Only where it differs. */
+  pinnedDefinition: string | undefined;
+}
+
+export interface ToolPage {
+  tools: StoredTool[];
+  isLast: boolean;
+}
+
+const PAGE_CHARACTERS = 4_000_000;
+
+/** What an operator sees of, and decides about, a server's definitions: which to accept, and where the classifier is wrong. */
+export class Reviews {
+  constructor(
+    private readonly core: Core,
+    private readonly inventory: Inventory,
+  ) {}
+
+  read(server: string, { only, after = 0 }: ToolSelection): ToolPage {
+    const { servers, tools } = this.inventory;
+    const rows =
+      only === undefined
+        ? tools.of(servers.get(server).name).filter(({ id }) => id > after)
+        : [this.toolOf(server, only)];
+    const page: StoredTool[] = [];
+    let characters = 0;
+    for (const row of rows) {
+      if (characters > PAGE_CHARACTERS) break;
+      const definition = tools.definition(row.hash) ?? "{}";
+      const pinnedDefinition = row.pinned_hash === row.hash ? undefined : tools.definition(row.pinned_hash);
+      page.push({
+        ...row,
+        ...found(tools.assessment(server, row.hash), "rating of this tool"),
+        definition,
+        pinnedDefinition,
+      });
+      characters += definition.length + (pinnedDefinition?.length ?? 0);
+    }
+    return { tools: page, isLast: page.length === rows.length };
+  }
+
+  /** All or none. Returns what is now pinned. */
+  accept(
+    act: Act,
+    name: string,
+    { tools: named, instructions = false }: Acceptance,
+  ): Promise<{ name: string; hash: string }[]> {
+    const { servers, tools } = this.inventory;
+    return this.core.commit((record) => {
+      const server = servers.get(name);
+      const rows = named.map(({ name: tool, hash }) => {
+        const row = this.toolOf(name, tool);
+        if (hash === undefined || hash === row.hash) return row;
+        throw new Rejection("conflict", `${quote(tool)} was redefined since it was reviewed. Look at it again.`, {
+          tool,
+          hash: row.hash,
+        });
+      });
+      if (typeof instructions === "string" && instructions !== server.profile.instructions) {
+        throw new Rejection("conflict", "The instructions changed since they were reviewed. Look at them again.");
+      }
+      tools.accept(name, rows);
+      if (instructions !== false) servers.put({ ...server, pinned_instructions: server.profile.instructions ?? null });
+      const accepted = rows.map((row) => ({ name: row.name ?? row.own_name, hash: row.hash }));
+      this.core.bumpRevision();
+      record(act, name, {
+        tools: accepted.slice(0, 1000),
+        count: accepted.length,
+        instructions: instructions !== false,
+      });
+      return accepted;
+    });
+  }
+
+  /** Null returns to the classifier's rating. */
+  override(act: Act, server: string, tool: string, category: Category | null, reason: string | null): Promise<void> {
+    return this.core.commit((record) => {
+      const row = this.toolOf(server, tool);
+      if (category && hasOutgrownRating({ ...row, override_category: category })) {
+        throw new Rejection(
+          "conflict",
+          `${quote(tool)} was redefined and now looks riskier. Accept its definition first.`,
+        );
+      }
+      this.inventory.tools.override(row, category, reason);
+      this.core.bumpRevision();
+      record(act, server, { tool: row.own_name, category, reason });
+    });
+  }
+
+  private toolOf(server: string, name: string): ToolRow {
+    const { servers, tools } = this.inventory;
+    const row = tools.find(servers.get(server).name, name);
+    if (row) return row;
+    const hint = didYouMean(
+      name,
+      tools.of(server).map((each) => each.name ?? each.own_name),
+    );
+    throw new Rejection("not_found", `The server ${quote(server)} has no tool named ${quote(name)}.${hint}`);
+  }
+}
