@@ -14,7 +14,6 @@ import type { Route } from "../state/workspace/tools.ts";
 import { slug } from "./inputs.ts";
 import type { WorkspaceContext } from "./operation.ts";
 
-const DEFINITIONS_PER_READ = 4_000_000;
 /** Past this the remaining schemas are left unread, which costs some warnings and keeps the isolate alive. */
 const MAX_SCHEMA_CHARACTERS = 12_000_000;
 
@@ -81,16 +80,14 @@ export async function policyToTry(
 /** The workspace's tools, with the schemas of those whose arguments the policy reads. */
 export async function knownTools({ store }: WorkspaceContext, policy: Policy): Promise<KnownTool[]> {
   const tools: (Route & KnownTool)[] = found(await store.snapshot(), "such workspace").routes;
-  const wanted = tools.filter((tool) => readsArguments(policy, tool));
-  for (let start = 0, total = 0; start < wanted.length && total < MAX_SCHEMA_CHARACTERS; ) {
-    let size = 0;
-    const batch = wanted
-      .slice(start)
-      .filter((tool, index) => (size += tool.size) <= DEFINITIONS_PER_READ || index === 0);
-    const definitions = await store.definitions(batch.map(({ hash }) => hash));
-    for (const [index, tool] of batch.entries()) tool.schema = InputSchema.ofDefinition(definitions[index] ?? "{}");
-    start += batch.length;
-    total += batch.reduce((sum, tool) => sum + tool.size, 0);
+  let wanted = tools.filter((tool) => readsArguments(policy, tool));
+  for (let characters = 0; wanted.length > 0 && characters < MAX_SCHEMA_CHARACTERS; ) {
+    const definitions = await store.definitions(wanted.map(({ hash }) => hash));
+    for (const [index, tool] of wanted.slice(0, definitions.length).entries()) {
+      tool.schema = InputSchema.ofDefinition(definitions[index] ?? "{}");
+      characters += tool.size;
+    }
+    wanted = wanted.slice(definitions.length);
   }
   return tools;
 }

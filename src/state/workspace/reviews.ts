@@ -6,7 +6,7 @@ import { found, Rejection } from "../rejection.ts";
 import type { Core } from "./core.ts";
 import type { Inventory } from "./inventory.ts";
 import { hasOutgrownRating } from "./review.ts";
-import type { Assessment, ToolRow } from "./tools.ts";
+import { type Assessment, CHARACTERS_PER_REPLY, type ToolRow } from "./tools.ts";
 
 export interface Acceptance {
   /** With a hash, only that definition is accepted. */
@@ -32,8 +32,6 @@ export interface ToolPage {
   isLast: boolean;
 }
 
-const PAGE_CHARACTERS = 4_000_000;
-
 /** What an operator sees of, and decides about, a server's definitions: which to accept, and where the classifier is wrong. */
 export class Reviews {
   constructor(
@@ -50,7 +48,7 @@ export class Reviews {
     const page: StoredTool[] = [];
     let characters = 0;
     for (const row of rows) {
-      if (characters > PAGE_CHARACTERS) break;
+      if (characters > CHARACTERS_PER_REPLY) break;
       const definition = tools.definition(row.hash) ?? "{}";
       const pinnedDefinition = row.pinned_hash === row.hash ? undefined : tools.definition(row.pinned_hash);
       page.push({

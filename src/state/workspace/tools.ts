@@ -45,6 +45,8 @@ export interface Sync {
   unreviewed: Omit<ToolRow, "id">[];
 }
 
+/** No less than a page of `tools/list`, and well within what one call to an object can carry. */
+export const CHARACTERS_PER_REPLY = 4_000_000;
 const OFFERED = "present AND name IS NOT NULL AND problem IS NULL";
 
 /** The `tools`, `assessments` and `definitions` tables. */
@@ -73,6 +75,17 @@ export class Tools {
 
   definition(hash: string): string | undefined {
     return this.db.value<string>("SELECT text FROM definitions WHERE hash = ?", hash);
+  }
+
+  definitions(hashes: string[]): (string | undefined)[] {
+    const texts: (string | undefined)[] = [];
+    let characters = 0;
+    for (const hash of hashes) {
+      if (characters > CHARACTERS_PER_REPLY) break;
+      texts.push(this.definition(hash));
+      characters += texts.at(-1)?.length ?? 0;
+    }
+    return texts;
   }
 
   assessment(server: string, hash: string): Assessment | undefined {

@@ -141,8 +141,9 @@ export class Workspace extends DurableObject<Env> {
     return this.core.exists ? this.policies.resolve(policy, seen) : { revision: null, until: null, content: null };
   }
 
+  /** As many as fit one reply, from the first on. */
   definitions(hashes: string[]): (string | undefined)[] {
-    return hashes.map((hash) => this.inventory.tools.definition(hash));
+    return this.inventory.tools.definitions(hashes);
   }
 
   /** Undefined if the server is gone or has moved. */
