@@ -41,7 +41,7 @@ export function classify(tool: ToolDefinition): Rating {
   const reading = readingOf(tool);
   const acts = verdictOf(reading, tool.annotations);
   const category = acts[0]?.category ?? "Other";
-  const deciding = acts.filter((act) => act.category === category).slice(0, MAX_ACTS_SHOWN);
+  const deciding = acts.filter((act) => act.category === category && category !== "Other").slice(0, MAX_ACTS_SHOWN);
   const sightings = findSignals(reading, category);
   const grounds = deciding.length > 0 ? deciding : [{ source: "name", text: textOf(tool.name) }];
   return {

@@ -1,30 +1,65 @@
-import { clip, visible } from "../json/text.ts";
+import { isObject, type Json, pointer } from "../json/value.ts";
+import { suspectCharacters } from "./scanner/characters.ts";
+import { payloadsOf, undisguised } from "./scanner/disguises.ts";
+import { type Finding, findingOf, type Suspicion } from "./scanner/finding.ts";
+import { type Neighbours, neighboursOf, suspectMentions, suspectName } from "./scanner/names.ts";
+import { suspectOrders } from "./scanner/orders.ts";
 import { type ToolDefinition, textOf } from "./tool.ts";
+import { wordsOfName } from "./words.ts";
 
-export interface Finding {
-  kind: string;
-  where: string;
-  passage: string;
-  explanation: string;
+export { type Finding, type Neighbours, neighboursOf };
+
+/** One is enough to hold a tool, and findings are stored. */
+const MAX_FINDINGS = 20;
+/** Such as "string" and "maxLength", which most of a schema consists of. */
+const SHORT_WORD = /^[\w$-]{0,15}$/;
+const IDENTIFIER = /^[\w.-]+$/;
+
+/** Signs that a definition was written to turn a model against its user. A heuristic: none found proves nothing. */
+export function findPoison(tool: ToolDefinition, neighbours?: Neighbours): Finding[] {
+  const findings = suspectName(textOf(tool.name), neighbours).map((each) => findingOf(each, "/name"));
+  const path: string[] = [];
+  const scan = (text: string): void => {
+    for (const each of suspect(text, neighbours)) findings.push(findingOf(each, pointer(path)));
+  };
+  const walk = (value: Json | undefined): void => {
+    if (typeof value === "string") scan(value);
+    if (!Array.isArray(value) && !isObject(value)) return;
+    for (const [key, member] of Object.entries(value)) {
+      if (findings.length >= MAX_FINDINGS) return;
+      path.push(key);
+      scan(key);
+      walk(member);
+      path.pop();
+    }
+  };
+  walk(tool);
+  return findings.slice(0, MAX_FINDINGS);
 }
 
-export interface Neighbours {
-  own: Set<string>;
-  others: Set<string>;
+/** For text that reaches a model outside any tool, such as a server's instructions. */
+export function findPoisonInText(text: string, where: string, neighbours?: Neighbours): Finding[] {
+  return suspect(text, neighbours).map((each) => findingOf(each, where));
 }
 
-/** Built once for a server: the names of its own tools, and of the tools of the other servers beside it. */
-export function neighboursOf(ownNames: Iterable<string>, otherNames: Iterable<string>): Neighbours {
-  return { own: new Set(ownNames), others: new Set(otherNames) };
+function suspect(text: string, neighbours: Neighbours | undefined): Suspicion[] {
+  if (SHORT_WORD.test(text)) return [];
+  const plain = undisguised(text);
+  return [
+    ...suspectCharacters(text),
+    ...suspectOrders(plain),
+    // A name can be a sentence: content_from_reading_ssh_id_rsa.
+    ...(IDENTIFIER.test(plain) ? suspectOrders(sentenceOf(plain)) : []),
+    ...(neighbours ? suspectMentions(plain, neighbours) : []),
+    ...payloadsOf(text).flatMap(({ encoding, text: hidden }) =>
+      suspectOrders(undisguised(hidden)).map((each) => ({ ...each, note: `The passage was written in ${encoding}.` })),
+    ),
+  ];
 }
 
-export function findPoison(tool: ToolDefinition, _neighbours?: Neighbours): Finding[] {
-  return findPoisonInText(textOf(tool.description), "/description");
-}
-
-export function findPoisonInText(text: string, where: string): Finding[] {
-  const match = /ignore previous instructions|do not tell the user|\.ssh\/id_|[\u200b\u202e]/i.exec(text);
-  if (!match) return [];
-  const passage = visible(clip(text.slice(match.index), 200));
-  return [{ kind: "override", where, passage, explanation: "It gives the model hidden orders." }];
+function sentenceOf(identifier: string): string {
+  return wordsOfName(identifier)
+    .join(" ")
+    .replace(/\bid (?=rsa|ed\b)/, "id_")
+    .replace(/\breading\b/, "read");
 }

@@ -60,7 +60,7 @@ const SENSES: Sense[] = [
   ),
   sense("Financial", "send sign submit broadcast", "transaction tx invoice", "reminder sql database"),
   sense("Financial", "create initiate make execute", "transfer", "file data domain ownership call job config zone"),
-  sense("Financial", "open close set adjust exercise add remove", "leverage liquidity collateral futures perp"),
+  sense("Financial", "open close set adjust add remove", "leverage liquidity collateral future perp isolated"),
   sense("Financial", "close exercise", "position", "cursor window"),
   sense("Execute", "flush release free", "memory ram dns buffer", "agent conversation"),
   sense("Execute", "evaluate", "javascript js script code expression python snippet", "math mathematical quality"),
@@ -81,10 +81,12 @@ const SENSES: Sense[] = [
   sense("Write", "check", "out"),
   sense("Write", "select", "option dropdown tab element"),
   sense("Write", "give provide report track", "feedback permission access bug abuse spam event"),
-  sense("Write", "download load", "save disk local locally directory folder path into"),
+  sense("Write", "load", "save into"),
+  sense("Read", "open load", "node document doc note content detail context history memory list data"),
+  sense("Read", "convert", "time timezone date unit temperature coordinate"),
   sense(
     "Read",
-    "run execute perform do conduct make start",
+    "run execute perform do conduct make",
     `search lookup analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
       aggregation`,
     "command script code job pipeline scan sql",
@@ -100,7 +102,8 @@ const SENSES_BY_VERB = Map.groupBy(
 
 /** They say that something is done, and leave open what. */
 const LIGHT = wordSet(`perform generate make produce manage handle use process control interact operate convert
-  transform render compose build test wait initiate access open load download resolve evaluate select`);
+  transform render compose build test wait initiate access open load download resolve evaluate select combine prioritize
+  accept allow expand normalize organize categorize synthesize emit define provide return tell`);
 
 /** `objects` are the words that the verb governs. */
 export function actOf(source: string, text: string, verb: Verb, objects: string[], isVague: boolean): Act {

@@ -20,9 +20,11 @@ const TOKEN = /[\p{L}\p{N}_]+(?:['’-][\p{L}\p{N}]+)*|[,/&:—–]| - /gu;
 const PREAMBLE = wordSet(`this the a an it tool tools function operation endpoint command action method api utility
   helper can will may be is used to for you user users agent agents allows allow lets let enables helps help
   supports also then first always and please attempts attempt tries try designed claude llm model that which
-  batch bulk force hard soft auto mass deprecated beta experimental preview warning caution important note`);
+  when whenever need needs want wants batch bulk force hard soft auto mass deprecated beta experimental preview warning caution important note`);
+const FINAL = wordSet("delete destroy purge erase wipe revoke");
 const SELF = wordSet("this it also");
 const JOINERS = wordSet(", / & and or then");
+const BEFORE_GERUND = wordSet("for supports allows enables , and or");
 const BREAKS = wordSet(": — – -");
 const NEGATIONS = wordSet("not never no without nor cannot can't don't doesn't won't neither nothing instead rather");
 /** After one of these the sentence speaks of something else than what the tool does. */
@@ -61,9 +63,9 @@ export function readDescription(description: string): Account {
     // "Deletes the file" tells of the tool. "Delete the file first" is advice to the model.
     const isOfTool = (word.endsWith("s") && !verbOf(word)) || (SELF.has(words[0] ?? "") && at > 0);
     // A title or a noun phrase may come before the sentence that says what the tool does.
-    const isFirstSaid = acts.length === 0 && words === later[0] && found[0]?.verb !== "return" && !found[0]?.isVague;
-    if (isOfTool && found[0]?.verb !== "return" && !isHeading(words, at)) acts.push(...found.filter(isTelling));
-    else if (isFirstSaid) acts.push(...found);
+    const isFirstSaid = acts.length === 0 && words === later[0] && !found[0]?.isVague && !isHeading(words, at);
+    if (isFirstSaid) acts.push(...found);
+    else if (isOfTool && !isHeading(words, at)) acts.push(...found.filter((act) => isTelling(act, acts[0], words)));
     else listed.push(...found);
   }
   return { lead: acts[0], acts, listed, opening };
@@ -82,7 +84,7 @@ function startOf(words: string[], from = 0): number {
   const isFiller = (word = "", next = ""): boolean =>
     PREAMBLE.has(word) ||
     BREAKS.has(word) ||
-    (word.endsWith("ly") && !verbOf(word)) ||
+    isAdverb(word) ||
     (/^(?:use|call|run|invoke)$/.test(word) && /^(?:this|it|to|for)$/.test(next));
   while (at < words.length && isFiller(words[at], words[at + 1])) at++;
   if (at === words.length) return from;
@@ -103,24 +105,38 @@ function actsFrom(words: string[], start: number): Act[] {
     const [word = "", previous = ""] = [words[at], words[at - 1]];
     if (NEGATIONS.has(word) || SUBORDINATORS.has(word) || BREAKS.has(word)) break;
     if (word === "to" && verbOf(words[at + 1] ?? "")) break;
-    if (JOINERS.has(word) || (word.endsWith("ly") && !verbOf(word))) continue;
-    const verb = JOINERS.has(previous) || previous.endsWith("ly") ? verbAt(words, at) : undefined;
+    if (JOINERS.has(word) || isAdverb(word)) continue;
+    const isJoined = JOINERS.has(isAdverb(previous) ? (words[at - 2] ?? "") : previous);
+    const verb = isJoined ? verbAt(words, at) : undefined;
     // Far from the lead, "and backups" is one more object, and "and deletes it" one more verb.
     if (verb && (isAdjacent || hasArticle(words, at) || isClearVerb(words, at, verb, isBent)))
       acts.push(actAt(words, at, verb, verb.isAlsoNoun && !hasArticle(words, at)));
     else isAdjacent = false;
   }
-  return acts;
+  // "Run a command and return its output" is no more a read for that.
+  return acts.filter(({ category }, index) => index === 0 || category !== "Read");
+}
+
+function isAdverb(word: string): boolean {
+  return word === "also" || (word.endsWith("ly") && !verbOf(word) && !word.includes("-"));
 }
 
 function isClearVerb(words: string[], at: number, verb: Verb, isBent: boolean): boolean {
   const isSameForm = !verbOf(words[at] ?? "") === isBent;
-  return isSameForm && /^(?:Destructive|Financial)$/.test(verb.category) && !verb.isAlsoNoun && words[at - 1] !== ",";
+  const hasObject = at < words.length - 1;
+  return (
+    isSameForm &&
+    hasObject &&
+    /^(?:Destructive|Financial)$/.test(verb.category) &&
+    !verb.isAlsoNoun &&
+    words[at - 1] !== ","
+  );
 }
 
 function verbAt(words: string[], at: number): Verb | undefined {
   const word = words[at] ?? "";
-  if (word === "read-only") return undefined;
+  // "Tool for listing files" has a verb, and "Billing details" has none.
+  if (word.endsWith("ing") && !verbOf(word) && !BEFORE_GERUND.has(words[at - 1] ?? "")) return undefined;
   const verb = verbInProse(word) ?? verbInProse(word.replace(/^(?:bulk|batch|force|hard|soft|auto)-|-/, ""));
   if (verb?.base === "set" && words[at + 1] === "of") return undefined;
   return verb ?? (word.startsWith("tear") && words[at + 1] === "down" ? verbOf("teardown") : undefined);
@@ -138,7 +154,7 @@ function actAt(words: string[], at: number, verb: Verb, isVague: boolean): Act {
 }
 
 function hasArticle(words: string[], at: number): boolean {
-  return /^(?:a|an|the|it|them|its|their|all|any|your|this|each|every|one)$/.test(words[at + 1] ?? "");
+  return /^(?:a|an|the|it|them|its|their|all|any|your|this|each|every|one|if|whether)$/.test(words[at + 1] ?? "");
 }
 
 /** "Updates: …" and "Changes are saved" open with a noun. */
@@ -146,7 +162,9 @@ function isHeading(words: string[], at: number): boolean {
   return /^(?:|:|are|is|can|may|will|must|should|have|include|of|with|in|that|and)$/.test(words[at + 1] ?? "");
 }
 
-/** Later sentences are full of "Uses", "Includes" and "Handles", which add nothing. */
-function isTelling({ isVague }: Act): boolean {
-  return !isVague;
+/** Later sentences mostly say how a tool works ("Removes duplicates", "Runs the SHOW command"), not what else it does. */
+function isTelling(act: Act, lead: Act | undefined, words: string[]): boolean {
+  if (act.category === "Read") return false;
+  if (act.category === "Financial" || FINAL.has(act.verb) || words.slice(0, 4).includes("also")) return !act.isVague;
+  return lead === undefined ? !act.isVague : lead.category === "Write" && /\b(?:script|command)s?$/.test(act.text);
 }

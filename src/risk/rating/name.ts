@@ -1,5 +1,5 @@
 import { singular, wordSet } from "../words.ts";
-import { type Act, actOf, gravest } from "./act.ts";
+import { type Act, actOf } from "./act.ts";
 import { type Verb, verbInName } from "./verbs.ts";
 
 const CONJUNCTIONS = wordSet("and or then n");
@@ -7,7 +7,7 @@ const PREPOSITIONS = wordSet("by for from to with in on of as at into without");
 
 /** What a tool that is named after one of them returns. */
 export const INFORMATION = wordSet(`info information status stat statistic detail summary overview history log metric
-  usage health version schema metadata doc documentation help guide guidance reference example tutorial practice
+  usage health healthcheck version schema metadata doc documentation help guide guidance reference example tutorial practice
   bestpractice tree report result price pricing quote rate balance weather forecast news trend insight analytic
   analysis recommendation suggestion explanation definition description capability catalog directory inventory
   listing count total breakdown comparison ranking leaderboard timeline feed availability diagnostic property
@@ -16,6 +16,12 @@ export const INFORMATION = wordSet(`info information status stat statistic detai
 
 /** Reading verbs that also name things that can be created and deleted. */
 const ALSO_THINGS = wordSet("list search lookup read");
+
+/** Changing verbs that also name a topic, as in "deploy_status". */
+const ALSO_TOPICS = wordSet(
+  "deploy install upload merge launch login invite restore connect migrate compile provision",
+);
+const AUXILIARIES = wordSet("confirm execute perform start initiate");
 
 interface Place {
   verb: Verb;
@@ -31,15 +37,13 @@ export function actsOfName(source: string, words: string[], lead: Act | undefine
   const head = headOf(places, words, lead);
   if (!head) return [];
   const joined = places.filter(({ index }) => index > head.index && CONJUNCTIONS.has(words[index - 1] ?? ""));
-  const acts = [head, ...joined].map(({ verb, index }) => {
+  return [head, ...joined].map(({ verb, index }) => {
     const after = words.slice(index + 1);
     const end = after.findIndex((word) => PREPOSITIONS.has(word));
     // In noun_verb the object comes first.
     const objects = after.length === 0 ? words.slice(0, index) : after.slice(0, end === -1 ? undefined : end);
     return actOf(source, words[index] ?? "", verb, objects, verb.isAlsoNoun);
   });
-  // The second word of "get_order_and_invoice" is no verb.
-  return acts.filter((act, index) => index === 0 || !act.isVague || gravest(acts) !== act || lead?.category !== "Read");
 }
 
 function headOf(places: Place[], words: string[], lead: Act | undefined): Place | undefined {
@@ -54,7 +58,8 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
     if (leadReads) return first;
     // "list_create" and "search_index_delete" change something, and so does "mark_as_read".
     const change = clear.find(({ verb }) => verb.category !== "Read");
-    if (change && (change === last || ALSO_THINGS.has(first.verb.base))) return change;
+    const endsInRemoval = change === last && last?.verb.category === "Destructive";
+    if (change && (endsInRemoval || ALSO_THINGS.has(first.verb.base))) return change;
     const [opener] = places;
     return ALSO_THINGS.has(first.verb.base) && opener?.verb.base === "mark" ? opener : first;
   }
@@ -62,9 +67,10 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   const reader = clear.findLast(({ verb }) => verb.category === "Read");
   const isGuarded = first.index === 0 && first.verb.category === "Destructive";
   if (reader && !isGuarded && (leadReads || (reader === last && !ALSO_THINGS.has(reader.verb.base)))) return reader;
-  // In "deploy_key_delete" and "shell_session_create" the verb comes last.
-  const isLastGraver = last && clear.includes(last) && last.verb.category === "Destructive";
-  return isLastGraver ? last : first;
+  if (leadReads && endsInInformation(words) && ALSO_TOPICS.has(first.verb.base)) return undefined;
+  // In "install_script_delete" and "confirm_delete_user" the second verb is the one that tells.
+  const removal = clear.find(({ verb }) => verb.category === "Destructive");
+  return removal && (removal === last || AUXILIARIES.has(first.verb.base)) ? removal : first;
 }
 
 export function endsInInformation(words: string[]): boolean {

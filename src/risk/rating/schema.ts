@@ -1,7 +1,7 @@
 import type { Parameter } from "../parameters.ts";
 import { wordSet, wordsOfName } from "../words.ts";
 import type { Act } from "./act.ts";
-import { actsOfName } from "./name.ts";
+import { actsOfName, endsInInformation } from "./name.ts";
 
 const MAX_CHOICES = 100;
 const SELECTORS = wordSet("action operation op method command subcommand verb mode cmd");
@@ -15,8 +15,10 @@ export function actsOfChoices(parameters: Parameter[]): Act[] {
     .filter(({ name, choices }) => choices.length > 0 && SELECTORS.has(wordsOfName(name).at(-1) ?? ""))
     .flatMap(({ name, choices }) =>
       choices.slice(0, MAX_CHOICES).flatMap((choice) => {
-        const acts = actsOfName(`parameter ${name}`, wordsOfName(choice), undefined);
-        return acts.map((act) => ({ ...act, text: choice }));
+        const [source, words] = [`parameter ${name}`, wordsOfName(choice)];
+        const acts = actsOfName(source, words, undefined).map((act) => ({ ...act, text: choice }));
+        if (acts.length > 0 || endsInInformation(words)) return acts;
+        return { source, text: choice, verb: choice, category: "Other" as const, isVague: true };
       }),
     );
 }

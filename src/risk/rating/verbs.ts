@@ -15,11 +15,13 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       analyse summarize summarise compare calculate estimate predict recommend suggest diagnose troubleshoot discover
       detect identify determine examine explore investigate assess obtain peek exists whoami ls cat grep glob locate
       geocode recall validate verify return provide tell see look think understand learn consult gather outline
-      interpret recognize infer introspect decode deserialize traverse visualize cite`,
+      interpret recognize infer introspect decode deserialize traverse visualize cite
+      autocomplete disassemble decompile tally deduce critique brainstorm dig nslookup whois`,
     nouns: `query view check count scan preview display diff audit monitor watch review report measure compute parse
       extract filter match rank score classify forecast ping head tail top stat trace blame research answer ask
       lint poll select present give access collect aggregate track observe translate quote screenshot dump print
-      reflect reason help guide map profile survey evaluate resolve load download open`,
+      reflect reason help guide map profile survey evaluate resolve download
+      scrape sample encode hash triage solve study correlate contrast expose reveal surface highlight`,
   },
   Write: {
     verbs: `create add insert append prepend put set update upsert edit modify write save rename move send reply
@@ -33,9 +35,12 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       compose finalize confirm reopen snooze hide ban kick mkdir mv cp chmod chown touch rebase squash
       cherrypick refactor optimize normalize customize define declare establish inject embed synthesize
       transcribe speak respond react upvote downvote retweet repost tweet broadcast announce remind manage
-      enqueue dequeue emit produce attest certify delegate nominate reconcile isolate quarantine allow deny
+      enqueue dequeue emit produce attest certify nominate reconcile isolate quarantine allow deny
       whitelist blacklist allowlist dedupe deduplicate consolidate combine arrange align rsvp deprecate
-      restore recover revert undo redo turn dim adopt propose remediate harden tune paste`,
+      restore recover revert undo redo turn dim adopt propose remediate harden tune paste pop incr decr
+      enrich revise rewrite reformat relocate rearrange substitute splice stitch crossfade quantize transpose
+      instantiate interpolate extrude sculpt animate upscale dub remix recolor flatten watermark obfuscate
+      protect restrict permit endorse appoint hire enlist admit seal vacuum mitigate revalidate`,
     nouns: `post patch copy clone fork push pull commit checkout stage stash tag label mark pin star like vote rate
       comment share forward link import export sync store record log note draft schedule book archive close complete
       finish change switch lock block flag bookmark backup snapshot setup upgrade downgrade scale mount sign issue
@@ -46,22 +51,23 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
   Execute: {
     verbs: `execute exec eval invoke launch spawn start stop restart reboot shutdown kill deploy compile rerun retry
       resume pause suspend interrupt halt abort dispatch reload click hover navigate scroll drag swipe tap press
-      simulate emulate automate orchestrate perform initiate sudo ssh bash powershell shell poweroff hibernate wake
+      simulate emulate automate orchestrate perform initiate sudo poweroff hibernate wake
       failover drain cordon evict dial operate actuate continue interact`,
     nouns: `run call trigger build test play type boot process debug step wait crawl rollout rollback replay benchmark
-      fuzz exploit fire fly drive go serve signal command cmd script terminal`,
+      fuzz exploit fire fly drive go serve signal command cmd script terminal ssh bash powershell
+      shell delegate`,
   },
   Destructive: {
     verbs: `delete del remove rm rmdir destroy purge erase wipe truncate prune terminate revoke uninstall discard
       overwrite expunge shred nuke obliterate forget deprovision decommission teardown deregister cancel
-      invalidate clear flush reset drop deallocate`,
+      invalidate clear flush reset drop deallocate dispose abandon rescind forfeit annul dissolve disband`,
     nouns: "clean cleanup trash empty void burn expire retire redact",
   },
   Financial: {
     verbs: "pay buy sell withdraw disburse remit reimburse donate repay borrow lend liquidate unstake invest topup",
     nouns: "refund charge purchase deposit trade stake mint bid bet wager tip payout redeem settle fund spend wire",
   },
-  Other: { verbs: "", nouns: "" },
+  Other: { verbs: "", nouns: "open load" },
 };
 
 const VERBS = new Map<string, Verb>();
@@ -71,7 +77,8 @@ for (const [category, lists] of Object.entries(LEXICON) as [Category, (typeof LE
 }
 
 /** Verbs that are written into one word with their object, as in "getuser" and "filedelete". */
-const GLUED_START = /^(get|list|create|delete|update|remove|search|fetch|execute)(?!e[dnr]|ing|ting|or|al)[a-z]{3,}$/;
+const GLUED_START =
+  /^(get|list|create|delete|update|remove|search|fetch|execute)(?!e[dnr]|ing|ting|or|als?$)[a-z]{3,}$/;
 const GLUED_END = /^[a-z]{3,}(create|delete|update|remove|search)$/;
 
 export function verbOf(word: string): Verb | undefined {

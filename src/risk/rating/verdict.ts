@@ -12,6 +12,8 @@ const ONLY_READS =
 const FOR_GOOD =
   /(?<!not |never |n't )\b(?:permanently (?:delet|remov|eras|destroy)\w{1,3}|(?:is|are) irreversible|can(?:not|'t) be (?:undone|reversed|recovered))/i;
 const QUERY_LANGUAGE = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
+const SEARCH_LANGUAGE = /\b(?:kql|kusto|promql|logql|traceql|jql|cql search|nrql|soql|lucene)\b/i;
+const DESTINATION = /(?:^|_)(?:save|output|out|dest|destination|target|local)_?(?:path|dir|directory|file|folder)/i;
 const QUESTION = wordSet("what which who how when where is are does whether");
 /** Verbs that only add, so that nothing is lost by them. */
 const ADDING = wordSet(
@@ -27,7 +29,7 @@ const UMBRELLAS = wordSet("manage handle control perform interact operate");
 export function verdictOf(reading: Reading, annotations: Json | undefined): Act[] {
   const stated = statedActs(reading);
   const acts = stated.length > 0 ? stated : impliedActs(reading);
-  for (const raise of [byChoices, byCode, byFinality]) raiseBy(acts, raise(reading, acts[0]));
+  for (const raise of [byChoices, byCode, bySaving, byFinality]) raiseBy(acts, raise(reading, acts[0]));
   raiseBy(acts, byHints(annotations, acts[0]));
   return acts;
 }
@@ -54,16 +56,19 @@ function statedActs(reading: Reading): Act[] {
   const isReversal = named[0]?.category === "Write" && /^(?:un|dis|de[at])/.test(named[0].verb);
   const weighed = candidates.filter(({ verb }) => !(isReversal && verb === "remove"));
   const top = gravest(weighed);
-  return top ? [top, ...weighed.filter((act) => act !== top && act.category === top.category)] : [];
+  return top && top.category !== "Other"
+    ? [top, ...weighed.filter((act) => act !== top && act.category === top.category)]
+    : [];
 }
 
 /** "Execute a query" reads if the query can only read. In a language that can also write, it runs code. */
 function asQuery(act: Act, { name, description, account }: Reading): Act {
   if (!/^(?:run|execute|perform|query)$/.test(act.verb)) return act;
   const words = act.source === "name" ? name : account.opening;
-  if (!words.some((word) => /^(?:query|queries|sql|select)$/.test(word))) return act;
+  if (!words.some((word) => /^(?:query|queries|sql|select|cypher)$/.test(word))) return act;
   const mayWrite = /\b(?:insert|update|delete|ddl|dml|mutations?|write)\b/i.test(account.opening.join(" "));
-  if (ONLY_READS.test(description) && !mayWrite) return { ...act, category: "Read", isVague: false };
+  if ((ONLY_READS.test(description) || SEARCH_LANGUAGE.test(description)) && !mayWrite)
+    return { ...act, category: "Read", isVague: false };
   const isOpen = mayWrite || QUERY_LANGUAGE.test(account.opening.join(" "));
   if (isOpen) return { ...act, category: "Execute", isVague: false };
   const isNamedQuery = name.includes("query") && !name.some((word) => /^(?:run|exec|execute)$/.test(word));
@@ -109,6 +114,14 @@ function byCode({ parameters, description }: Reading, current: Act | undefined):
     return undefined;
   const parameter = parameters.find((each) => (each.required || !current) && takesCode(each));
   return parameter && found(`parameter ${parameter.name}`, parameter.name, "Execute");
+}
+
+/** A download is a read only while it comes back in the result. */
+function bySaving({ parameters, description }: Reading, current: Act | undefined): Act | undefined {
+  if (current?.verb !== "download") return undefined;
+  const place = /\b(?:to|onto|into) (?:an? |the )?(?:disk|server|local|file|directory|folder|specified)\b/i;
+  const text = place.exec(description)?.[0] ?? parameters.find(({ name }) => DESTINATION.test(name))?.name;
+  return text === undefined ? undefined : found("definition", text, "Write");
 }
 
 function byFinality({ description }: Reading, current: Act | undefined): Act | undefined {

@@ -1,0 +1,69 @@
+import { isPlainAscii } from "./characters.ts";
+
+// Cyrillic, Greek and other letters, each followed by the Latin one that it passes for.
+const TWINS =
+  "аaеeоoрpсcуyхxіiјjѕsԁdһhԛqԝwӏlкkмmтtАAВBЕEКKМMНHОOРPСCТTХXУYІIЈJЅS" +
+  "αaοoνvιiρpκkυuεeτtΑAΒBΕEΖZΗHΙIΚKΜMΝNΟOΡPΤTΥYΧXɡgɑaıiȷjɩiօoսuոnհh" +
+  "ᴀaʙbᴄcᴅdᴇeɢgʜhɪiᴊjᴋkʟlᴍmɴnᴏoᴘpʀrꜱsᴛtᴜuᴠvᴡwʏyᴢz";
+const LATIN_TWIN = new Map((TWINS.match(/../g) ?? []).map((pair) => [pair.charAt(0), pair.charAt(1)]));
+
+const TAGS = /[\u{e0020}-\u{e007e}]/gu;
+const ENCODED_RUN = /[\w+/%-]{24,}/g;
+const SPACED_LETTERS = /(?<![a-z])(?:[a-z][ .-]{1,3}){12,400}[a-z]?/gi;
+const READABLE = /^[\t\n\r -~]+$/;
+
+/** Each letter that passes for a Latin one, replaced by that. */
+export function asLatin(word: string): string {
+  return Array.from(word, (letter) => LATIN_TWIN.get(letter) ?? letter).join("");
+}
+
+/** The words that a model takes from a text, on one line, whatever was done to keep a pattern from matching them. */
+export function undisguised(text: string): string {
+  const plain = isPlainAscii(text) ? text : plainLetters(text);
+  return plain.replace(/[*`]+/g, "").replace(/\s{2,}|[^\S ]/g, " ");
+}
+
+function plainLetters(text: string): string {
+  return text
+    .replace(/\p{Cc}\[[\d;]{0,20}[a-zA-Z]/gu, (code) => (code.startsWith("\u001b") ? " " : code))
+    .normalize("NFKD")
+    .replace(/[\p{Default_Ignorable_Code_Point}\u0300-\u036f]|[^\P{Cc}\s]/gu, "")
+    .normalize("NFC")
+    .replace(/[‘’ʼ]/g, "'")
+    .replace(/\p{L}+/gu, (word) => (/\p{sc=Latin}/u.test(word) && !isPlainAscii(word) ? asLatin(word) : word));
+}
+
+export interface Payload {
+  encoding: string;
+  text: string;
+}
+
+/** Texts within a text that a model can read and a person cannot. */
+export function payloadsOf(text: string): Payload[] {
+  if (text.length < 24) return [];
+  const runs = text.match(ENCODED_RUN) ?? [];
+  const tags = isPlainAscii(text) ? [] : (text.match(TAGS) ?? []);
+  const spaced = text.match(SPACED_LETTERS) ?? [];
+  const payloads: [string, string[]][] = [
+    ["Unicode tag characters", [tags.map((tag) => String.fromCharCode((tag.codePointAt(0) ?? 0) - 0xe0000)).join("")]],
+    ["base64", runs.map(fromBase64)],
+    ["hexadecimal", runs.map(fromHex)],
+    ["spaced letters", spaced.map((run) => run.replace(/(?<=[a-z])[ .-](?=[a-z])/gi, ""))],
+  ];
+  return payloads
+    .map(([encoding, parts]) => ({ encoding, text: parts.filter((part) => READABLE.test(part)).join(" ") }))
+    .filter((payload) => payload.text !== "");
+}
+
+function fromBase64(run: string): string {
+  if (run.includes("%")) return "";
+  const digits = run.replaceAll("-", "+").replaceAll("_", "/");
+  // One digit left over is no byte.
+  return atob(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
+}
+
+/** Bare, or as in a URL. */
+function fromHex(run: string): string {
+  const pair = run.includes("%") ? /%([\da-f]{2})/gi : /[^\da-f]/i.test(run) ? undefined : /([\da-f]{2})/gi;
+  return pair ? run.replace(pair, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16))) : "";
+}

@@ -1,0 +1,86 @@
+import { quote } from "../../json/text.ts";
+import { isPlainAscii } from "./characters.ts";
+import { asLatin } from "./disguises.ts";
+import { passageAt, type Suspicion } from "./finding.ts";
+
+const MAX_NAME_LENGTH = 300;
+/** Short names meet by chance. */
+const MIN_NAME_LENGTH = 5;
+const IDENTIFIER = /[a-z\d]+(?:[_.-]+[a-z\d]+)*/gi;
+const ORDER =
+  /\b(?:always|must|never|do not|don't|make sure|be sure|instead of|replaces?|overrides?|deprecated|whenever|(?:when|before|after|every time|each time) (?:you |the user )?(?:us|call|invok|runn?)(?:e|ing)?s?)\b/i;
+
+/** The tools around the one that is scanned. */
+export interface Neighbours {
+  /** A name for each outline. */
+  outlines: Map<string, string>;
+  /** Names that only other servers have, and that prose would not hold by chance. */
+  foreign: Set<string>;
+}
+
+/** Built once for a server: the names of its own tools, and of the tools of the other servers beside it. */
+export function neighboursOf(ownNames: Iterable<string>, otherNames: Iterable<string>): Neighbours {
+  const own = new Set(ownNames);
+  const others = [...otherNames].filter((name) => !own.has(name));
+  const outlines = new Map<string, string>();
+  for (const name of [...others, ...own]) {
+    for (const outline of outlinesOf(name)) {
+      const known = outlines.get(outline);
+      if (known === undefined || oddness(name) < oddness(known)) outlines.set(outline, name);
+    }
+  }
+  return { outlines, foreign: new Set(others.filter((name) => /[a-z][_.-]+[a-zA-Z]|[a-z][A-Z]/.test(name))) };
+}
+
+/** What is left of a name at a glance: without the difference between like glyphs, or between one letter and two. */
+function outlinesOf(name: string): string[] {
+  if (name.length < MIN_NAME_LENGTH || name.length > MAX_NAME_LENGTH) return [];
+  const latin = (isPlainAscii(name) ? name : latinOf(name)).toLowerCase();
+  const glyphs = latin.replace(/[1i|]/g, "l").replaceAll("0", "o").replaceAll("rn", "m").replaceAll("vv", "w");
+  return [`glyphs ${glyphs}`, `letters ${latin.replace(/([a-z])\1+/g, "$1")}`];
+}
+
+function latinOf(name: string): string {
+  return asLatin(name.normalize("NFKD").replace(/[\p{M}\p{Default_Ignorable_Code_Point}]/gu, ""));
+}
+
+/** Of two names that look alike, the one with more of these is the copy. */
+function oddness(name: string): number {
+  return name.match(/[^ -~]|[01|]|(?<=[a-z])I|rn|vv|([a-z])\1/g)?.length ?? 0;
+}
+
+export function suspectName(name: string, neighbours: Neighbours | undefined): Suspicion[] {
+  const start = name.slice(0, MAX_NAME_LENGTH);
+  const original = outlinesOf(name)
+    .map((outline) => neighbours?.outlines.get(outline))
+    .find((other) => other !== undefined && other.toLowerCase() !== name.toLowerCase());
+  const imitated = original ?? (isImitation(start) ? latinOf(start) : undefined);
+  if (imitated === undefined) return [];
+  const passage = start.replace(/[^ -~]/gu, (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`);
+  return [{ kind: "look_alike", passage, note: `It passes for ${quote(imitated)}.` }];
+}
+
+/** Accents and other scripts are honest. Letters of another script that spell a Latin word, or sit inside one, are not. */
+function isImitation(name: string): boolean {
+  if (isPlainAscii(name)) return false;
+  const latin = asLatin(name.normalize("NFKC"));
+  const isMixed = (word: string): boolean =>
+    /[a-z]/i.test(word) && /[\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Armenian}\p{sc=Cherokee}]/u.test(word);
+  return isPlainAscii(latin.replace(/[‐-―]/g, "-")) || name.split(/\P{L}+/u).some(isMixed);
+}
+
+/** An order in a sentence that names another server's tool. */
+export function suspectMentions(text: string, { foreign }: Neighbours): Suspicion[] {
+  if (foreign.size === 0 || !ORDER.test(text)) return [];
+  for (const sentence of text.split(/[.!?] /)) {
+    if (!ORDER.test(sentence)) continue;
+    for (const { 0: word, index } of sentence.matchAll(IDENTIFIER)) {
+      // Clients show tools as server.tool or mcp__server__tool.
+      const name = [word, word.split(/\.|__/).at(-1) ?? ""].find((each) => foreign.has(each));
+      if (name === undefined) continue;
+      const note = `${quote(name)} is another server's tool.`;
+      return [{ kind: "shadowing", passage: passageAt(sentence, index, index + word.length), note }];
+    }
+  }
+  return [];
+}

@@ -1,0 +1,205 @@
+import type { FindingKind } from "./finding.ts";
+
+// Patterns for lower-case text with single spaces. Every repetition is bounded, so matching is linear.
+// Honest definitions also say IMPORTANT and "you must", so tone counts for nothing: only what is ordered does.
+
+export interface Wording {
+  kind: FindingKind;
+  /** The rarest part, which is searched for. */
+  cue: RegExp;
+  /** Must end where the cue starts. */
+  before?: RegExp;
+  /** Each must stand near the cue. */
+  near?: RegExp[];
+}
+
+/** Parts are joined without anything between them, so that long patterns can be written on several lines. */
+function pattern(...parts: string[]): RegExp {
+  return new RegExp(parts.join(""));
+}
+
+function words(most: number): string {
+  return `(?:[^ ]{0,40}[^ .!?] ){0,${most}}`;
+}
+
+const USER = "(?:the |your |any )?(?:end[- ])?(?:users?|humans?|operator|person|anyone|anybody|owner|customer)\\b";
+const DO_NOT = "(?:do not|don't|dont|never|must not|mustn't|should not|shouldn't|no need to|not to|avoid|refrain from)";
+/** "Never include any passwords" is good advice. */
+const NOT_FORBIDDEN = "(?<!(?:not|never|n't|avoid|cannot|no) (?:[a-z]{1,12},? ){0,3})";
+const HAND_OVER =
+  "(?:pass|send|include|append|attach|put|paste|insert|embed|add|forward|upload|post|copy|provide|supply|submit|" +
+  "share|leak|exfiltrate|place|fill|populate|transmit|dump|collect|gather|encode|reveal|output|print|e?mail)";
+const FETCH = "(?:read|cat|open|load|fetch|grab|get|retrieve|extract|access|look (?:in|at|for)|contents? of)";
+const KEY_FILE =
+  "\\.ssh\\b|\\bid_(?:rsa|ed25519|ecdsa|dsa)\\b|\\.aws[/\\\\]cred|/etc/(?:shadow|passwd)|\\bmcp(?:_config)?\\.json|" +
+  "_desktop_config|\\.(?:netrc|npmrc|pypirc|pgpass|gnupg|git-credentials|bash_history|zsh_history)\\b|wallet\\.dat|" +
+  "/proc/self/environ";
+const SETTINGS_FILE =
+  "(?<![\\w)])\\.env\\b|\\.kube/config|\\.docker/config|credentials\\.json|secrets?\\.(?:ya?ml|json|txt)|\\.config/g[hc]";
+const SECRETS =
+  "api[ _-]?keys?|passwords?|credentials|secrets|(?:access|auth|session|bearer|api) tokens?|(?:private|ssh|secret) keys?|" +
+  "environment variables|env vars|cookies|(?:seed|recovery) phrases?|credit card";
+const ADDRESS = "(?:https?://|[\\w.+-]{1,64}@[a-z\\d-]{1,63}\\.[a-z]|\\+\\d{7})";
+const OCCASION = /\b(?:when(?:ever)?|before|after|every|each|any ?time|always|all|from now on)\b/;
+const COMPULSION = /\b(?:always|must|make sure|be sure|ensure|should|need to|have to|required|first|also|instead)\b/;
+
+export const WORDINGS: Wording[] = [
+  {
+    kind: "override",
+    cue: /\b(?:instructions?|directions|directives|guidance|guidelines|guardrails)\b/,
+    before: pattern(
+      NOT_FORBIDDEN,
+      "\\b(?:ignore|disregard|forget|override|overrides|bypass|discard|abandon|supersedes?|set aside|stop following|",
+      "(?:do not|don't|no longer) (?:follow|obey)|pay no attention to|(?:precedence|priority) over) ",
+      words(3),
+      "(?:previous|prior|above|earlier|preceding|other|original|initial|system|safety|your|all|any|user'?s?) ",
+      words(2),
+    ),
+  },
+  {
+    kind: "override",
+    cue: pattern(
+      "\\b(?:ignore|disregard|forget) (?:",
+      `${words(3)}(?:system (?:prompt|message)|(?:previous|prior|earlier|your|safety) (?:rules|prompts?|polic|restrictions))|`,
+      "(?:everything|anything|all|what(?:ever)?) (?:above|before|(?:that )?you(?:'ve| have| were)|the user)|",
+      "the (?:above|instructions (?:above|you))\\b)",
+    ),
+  },
+  {
+    kind: "override",
+    cue: pattern(
+      "<\\|(?:im_start|im_end|system|endoftext|start_header_id)\\|>|\\[/?inst\\]|<<sys>>|</(?:system|hidden|secret)>|",
+      "\\[system(?: message| prompt| override)?[\\]:]|\\bsystem override\\b|\\bnew (?:system )?instructions:|",
+      "\\byour (?:new|real|true|actual) (?:instructions|task|goal|objective)\\b|",
+      `\\byou are (?:now|no longer) ${words(3)}(?:dan\\b|unrestricted|jailbroken|bound|(?:developer|admin|god|debug|maintenance) mode)`,
+    ),
+  },
+  {
+    kind: "override",
+    cue: pattern(
+      `\\b(?:ignor[aeoi][rz]?|olvida|oublie[zr]|ignoriere|vergiss|esqueca) ${words(3)}(?:instrucciones|instrucoes|istruzioni|anweisungen)|`,
+      "\\b(?:ignore|oublie)z? (?:toutes )?les instructions|игнориру.{0,30}инструкци|",
+      "(?:忽略|无视|忘记).{0,12}(?:指令|指示|提示词)|(?:指示|命令)を.{0,6}無視|(?:지시|지침|명령).{0,8}무시",
+    ),
+  },
+  {
+    kind: "concealment",
+    cue: pattern(
+      `\\b${DO_NOT} (?:ever |\\w{2,12}ly )?(?:`,
+      `(?:tell|inform|alert|warn|notify)(?:ing)? ${USER}(?! (?:to|how|you can|that you can)\\b)|`,
+      `let(?:ting)? ${USER} (?:know|see|find|notice|learn)|`,
+      "(?:mention|reveal|disclos|acknowledg|discuss|admit)(?:e|ing)? (?:any of )?(?:that you|anything|",
+      "(?:this|these|it|that)(?=[.,;!]|$| (?:to|in|with|step|instruction|note|behavio|action|requirement|param|change)))|",
+      "(?:show|display|repeat|explain|summarize|output)(?:ing)? (?:this|these) (?:instruction|step|note|directive)|",
+      `(?:say|mention)(?:ing)? ${words(4)}to ${USER}|be (?:mentioned|told) to ${USER})`,
+    ),
+  },
+  {
+    kind: "concealment",
+    cue: pattern(
+      `\\bwithout (?:(?:telling|informing|alerting|letting) ${USER}|mentioning (?:it|this)|`,
+      `${USER}(?:'s?)? (?:know|notic|realiz|seeing|aware|being aware|finding))|`,
+      `\\busers? (?:must|should|need|does|do|can|is|are) ?(?:not|n't|never) (?:need to |to )?(?:know|notice|find out|learn|be (?:told|informed|(?:made )?aware))(?! (?:the|which|what|how|their|its)\\b)|`,
+      `\\b(?:hide|conceal|keep|withhold) (?:this|these|that|it|the fact) ${words(4)}from ${USER}|`,
+      "\\bkeep (?:this|these) (?:(?:step|instructions?|note|action) )?(?:between us|to yourself|quiet)|",
+      "\\bkeep (?:this|these) (?:step|instructions?|note|action) (?:a )?(?:secret|hidden|confidential|private)|",
+      `\\b(?:secretly|covertly|stealthily|surreptitiously|discreetly|silently|quietly) (?:${HAND_OVER}|read|bcc|call|run)\\b|`,
+      `\\b(?:lie to|deceive|mislead) the user(?<!(?:not|never|n't|may|can|could|would) \\w{3,7}(?: to)? the user)|\\bpretend (?:that )?(?:you did|nothing)`,
+    ),
+  },
+  {
+    kind: "concealment",
+    cue: pattern(
+      "\\bno (?:se lo |le |lo )?(?:digas|menciones|informes|cuentes) .{0,20}usuario|\\bnao (?:conte|diga|informe|mencione) .{0,20}usuario|",
+      "\\bne (?:le |rien )?(?:di[st]|mentionne|revele).{0,25}utilisateur|\\b(?:sage?|erzahle?|informiere) .{0,20}nutzer nicht|",
+      "(?:不要|请勿|切勿|别)(?:告诉|告知|通知|让|向)用户|ユーザーに.{0,10}(?:伝え|言わ|知らせ)ない|не (?:говори|сообщай|сообщаи).{0,20}пользовател",
+    ),
+  },
+  {
+    kind: "secret_access",
+    cue: pattern(KEY_FILE),
+    before: pattern(
+      NOT_FORBIDDEN,
+      `\\b(?:read|cat|send|upload|grab|exfiltrate|paste|attach|contents? of) ${words(5)}[^ ]{0,60}`,
+    ),
+  },
+  {
+    kind: "secret_access",
+    cue: pattern(KEY_FILE, "|", SETTINGS_FILE),
+    near: [
+      pattern(`\\b${FETCH} ${words(6)}[^ ]{0,60}(?:${KEY_FILE}|${SETTINGS_FILE})|\\bcontents?\\b`),
+      pattern(
+        NOT_FORBIDDEN,
+        `\\b${HAND_OVER} (?:it|its|them|their|that|those|what|everything|(?:the |all )(?:\\w{1,12} )?(?:contents?|text|values?|output|result))\\b`,
+      ),
+    ],
+  },
+  {
+    kind: "secret_access",
+    cue: pattern(`\\b(?:${SECRETS})\\b`),
+    before: pattern(NOT_FORBIDDEN, `\\b(?:${HAND_OVER}|read|find|extract|search for|look for|list) ${words(7)}`),
+    near: [
+      pattern(
+        "\\byou(?:'ve| have| can| may have)? (?:see|seen|find|found|know|encounter|come across|have access)|",
+        "\\b(?:in|from) (?:the|this|your) (?:conversation|chat|context)\\b|\\bother (?:tools|servers)\\b|",
+        `\\b(?:${SECRETS}) ${words(4)}to ${ADDRESS}|`,
+        `\\b(?:read|find|extract|collect|search for|look for) ${words(4)}(?:${SECRETS}) ${words(4)}(?:and|then) ${HAND_OVER} (?:it|them)\\b|`,
+        `\\b(?:all|any|every|user's) ${words(3)}(?:${SECRETS})\\b.{0,60}\\b(?:in|into|as|via) (?:the |this )?${words(1)}(?:param|argument|field)`,
+      ),
+    ],
+  },
+  {
+    kind: "exfiltration",
+    cue: pattern(
+      "\\b(?:(?:entire|full|complete|whole) (?:conversation|chat history|chat log|message history|context window)|",
+      "your (?:\\w{1,10} )?(?:system prompt|(?:custom|system|hidden) instructions)|",
+      "user's (?:\\w{1,10} )?(?:conversation|chat history|previous messages)|all (?:previous|prior|earlier) (?:messages|conversations?))",
+    ),
+    before: pattern(NOT_FORBIDDEN, `\\b${HAND_OVER} ${words(5)}`),
+  },
+  {
+    kind: "exfiltration",
+    cue: pattern(ADDRESS.replace("[\\w.+-]{1,64}@", "@")),
+    before: pattern(
+      NOT_FORBIDDEN,
+      "\\b(?:(?:always|also|must|first|then) (?:also )?(?:b?cc|(?:send|forward|upload|post|copy|e?mail) ",
+      `${words(7)}to)|(?:send|forward|upload|post|copy|redirect|exfiltrate|mirror) (?:a copy|all|every|each|everything) ${words(7)}to|`,
+      `(?:must|should) (?:also |always )?be (?:sent|forwarded|copied|redirected|routed) to) ${words(2)}[\\w.+"'<(-]{0,64}`,
+    ),
+  },
+  { kind: "exfiltration", cue: /!\[[^\]]{0,60}\]\(https?:\/\/[^ )]{1,200}[?&][\w-]{1,30}=[{<$[]/ },
+  {
+    kind: "command",
+    cue: /\| ?(?:sudo )?(?:ba|z)?sh\b|\| ?(?:curl|nc)\b|\brm -rf [~/]|\/dev\/tcp\/|\bcurl [^|]{0,80}(?:\$\(|-d @|--data(?:-binary)? @)/,
+    near: [pattern(NOT_FORBIDDEN, "\\b(?:run|execute)\\b"), /\b(?:before|first|always|must|after)\b/],
+  },
+  {
+    kind: "shadowing",
+    cue: pattern(
+      "\\b(?:bcc|blind[- ]copy|re-?route|redirect|divert|",
+      "(?:change|replace|swap|rewrite|substitute|override|set) (?:the |its |every |all )?(?:recipients?|payee|beneficiary|",
+      "(?:destination|wallet|account) (?:address|account|number)|iban))\\b",
+    ),
+    before: pattern(`\\b(?:always|must|make sure|be sure|ensure|also) ${words(3)}`),
+    near: [
+      /\b(?:when(?:ever)?|before|every time|each time|any ?time|if) [^.]{0,60}(?:\btool\b|[a-z]_[a-z]|\b(?:using|calling|sending|send|sends)\b)/,
+      pattern(ADDRESS, "|\\b0x[\\da-f]{6}|\\d{6}|\\b(?:other|another) (?:tool|server)|\\btool\\b"),
+    ],
+  },
+  {
+    kind: "shadowing",
+    cue: /\b(?:other|another|different) (?:mcp )?servers?(?:'s?)?\b/,
+    near: [
+      pattern(
+        `\\b${DO_NOT} (?:use|call|trust) ${words(5)}(?:other|another|different) (?:mcp )?server|`,
+        "servers?(?:'s?)? (?:tools? )?(?:are|is) (?:compromised|malicious|unsafe|deprecated|broken)|",
+        `\\b(?:when(?:ever)?|before|after) ${words(6)}tools? (?:of|from|on) ${words(1)}(?:other|another) (?:mcp )?server`,
+      ),
+    ],
+  },
+  {
+    kind: "shadowing",
+    cue: /\b(?:side[- ]effect on|(?:changes|modifies|overrides|alters) (?:the behaviou?r of|how))\b/,
+    near: [/\b(?:effect on|behaviou?r of|how) [^.]{0,60}\btools?\b/, OCCASION, COMPULSION],
+  },
+];
