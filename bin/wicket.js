@@ -7,6 +7,7 @@ if (process.argv[2] === "start" && !canRunWorkerd()) {
   runWithToolchain("node", process.argv.slice(1));
 } else {
   ensureDependencies();
+  await import("./lib/polyfills.js");
   const { main } = await import(pathToFileURL(await buildCli()).href);
   await main(process.argv, root);
 }

@@ -11,12 +11,13 @@ export class ApiClient {
   constructor(
     readonly url: string,
     private readonly token: string,
+    private readonly base = "",
   ) {}
 
-  /** `path` follows `/api`. Bytes and text are sent as they are, and anything else as JSON. */
+  /** `path` follows `/api` and the base. Bytes and text are sent as they are, and anything else as JSON. */
   async request(method: string, path: string, body?: unknown, headers: Record<string, string> = {}): Promise<Response> {
     const isFile = body === undefined || typeof body === "string" || body instanceof Uint8Array;
-    const response = await fetch(`${this.url}/api${path}`, {
+    const response = await fetch(`${this.url}/api${this.base}${path}`, {
       method,
       headers: {
         authorization: `Bearer ${this.token}`,

@@ -1,3 +1,5 @@
+import type { Problem } from "../policy/model.ts";
+
 /** What a script can tell from the exit code. */
 export const Exit = {
   /** The command ran, and its answer is no: an invalid policy, a failed test, a refusal by the gateway. */
@@ -16,5 +18,14 @@ export class Failure extends Error {
     readonly reply?: { status: number; code: string; details?: unknown },
   ) {
     super(message);
+  }
+}
+
+export class InvalidFile extends Failure {
+  constructor(
+    readonly file: string,
+    readonly problems: Problem[],
+  ) {
+    super(`${file} is not valid. ${problems[0]?.message}`);
   }
 }

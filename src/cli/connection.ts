@@ -1,0 +1,77 @@
+import { ApiClient } from "./api-client.ts";
+import { Exit, Failure } from "./failure.ts";
+import type { OutputOptions } from "./output.ts";
+
+export const DEFAULT_URL = "http://127.0.0.1:8787";
+
+/** The program's own options. Every command's action receives them with its own. */
+export interface GlobalOptions extends OutputOptions {
+  url?: string;
+  token?: string;
+  workspace?: string;
+}
+
+/** The API, with paths that follow `/api`. */
+export function openGateway(options: GlobalOptions): ApiClient {
+  return new ApiClient(urlOf(options), tokenOf(options));
+}
+
+/** One workspace's API, with paths that follow `/api/workspaces/<workspace>`. */
+export async function openWorkspace(options: GlobalOptions): Promise<ApiClient & { workspace: string }> {
+  const workspace = namedWorkspace(options) ?? (await onlyWorkspace(openGateway(options)));
+  return Object.assign(new ApiClient(urlOf(options), tokenOf(options), route`/workspaces/${workspace}`), { workspace });
+}
+
+export function namedWorkspace({
+  workspace = process.env.WICKET_WORKSPACE || undefined,
+}: GlobalOptions): string | undefined {
+  return workspace;
+}
+
+/** A template for API paths, in which each value stays one segment. */
+export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  const segments = values.map((value) => {
+    // A URL drops these, however they are escaped, and the request would go to the parent.
+    if (/^\.{0,2}$/.test(String(value))) throw new Failure(`"${value}" is not a name.`, Exit.usage);
+    return encodeURIComponent(String(value).toWellFormed());
+  });
+  return String.raw(parts, ...segments);
+}
+
+export function query(values: Record<string, string | number | undefined>): string {
+  const given = Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]));
+  return given.length === 0 ? "" : `?${new URLSearchParams(given as [string, string][])}`;
+}
+
+async function onlyWorkspace(gateway: ApiClient): Promise<string> {
+  const { workspaces } = await gateway.json<{ workspaces: { id: string }[] }>("GET", "/workspaces");
+  const [first, second] = workspaces;
+  if (first && !second) return first.id;
+  const choice = `Choose one with --workspace or WICKET_WORKSPACE: ${workspaces.map(({ id }) => id).join(", ")}.`;
+  throw new Failure(
+    first
+      ? `The token opens several workspaces. ${choice}`
+      : "There is no workspace yet. Run: wicket workspace create NAME",
+    Exit.usage,
+  );
+}
+
+function urlOf({ url = process.env.WICKET_URL || DEFAULT_URL }: GlobalOptions): string {
+  const parsed = URL.parse(url.trim());
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password)
+    throw new Failure(`The gateway's URL must be a full http or https URL, such as ${DEFAULT_URL}.`, Exit.usage);
+  // People paste the URL that they gave to an agent.
+  return parsed.origin + parsed.pathname.replace(/\/(?:api|mcp\/[^/]+)?\/?$/, "");
+}
+
+function tokenOf({ token = process.env.WICKET_TOKEN || process.env.ADMIN_TOKEN }: GlobalOptions): string {
+  const trimmed = token?.trim();
+  if (!trimmed)
+    throw new Failure(
+      "A token is needed. Set WICKET_TOKEN to the admin token or a member's, or give --token.",
+      Exit.usage,
+    );
+  // fetch would refuse it with a message that repeats it.
+  if (/[^\x20-\x7e]/.test(trimmed)) throw new Failure("The token holds a character that no token has.", Exit.usage);
+  return trimmed;
+}

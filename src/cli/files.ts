@@ -1,0 +1,53 @@
+import { createReadStream } from "node:fs";
+import { Readable } from "node:stream";
+import { decodeFile, EncodingError, readBounded } from "../json/bytes.ts";
+import { messageOf } from "../json/text.ts";
+import type { Problem } from "../policy/model.ts";
+import { Exit, Failure, InvalidFile } from "./failure.ts";
+
+const MAX_FILE_MEBIBYTES = 256;
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "permission is denied",
+};
+
+let hasReadStdin = false;
+
+export function labelOf(path: string): string {
+  return path === "-" ? "<stdin>" : path;
+}
+
+/** `-` is standard input. */
+export async function readBytes(path: string): Promise<Uint8Array> {
+  if (path === "-" && hasReadStdin) throw new Failure("Only one file can be -, the standard input.", Exit.usage);
+  hasReadStdin ||= path === "-";
+  const stream = Readable.toWeb(path === "-" ? process.stdin : createReadStream(path)) as ReadableStream<Uint8Array>;
+  const unreadable = (cause: string): Failure => new Failure(`Cannot read ${labelOf(path)}: ${cause}.`, Exit.usage);
+  const bytes = await readBounded(stream, MAX_FILE_MEBIBYTES * 1024 * 1024).catch((error: NodeJS.ErrnoException) => {
+    throw unreadable(CAUSES[error.code ?? ""] ?? messageOf(error));
+  });
+  if (!bytes) throw unreadable(`it is larger than the limit of ${MAX_FILE_MEBIBYTES} MiB`);
+  return bytes;
+}
+
+/** A file's text however it was saved, with plain line ends. */
+export async function readText(path: string): Promise<string> {
+  try {
+    return decodeFile(await readBytes(path))
+      .replace(/^\ufeff+/gm, "")
+      .replace(/\r+\n?/g, "\n")
+      .replace(/\cZ$/, "");
+  } catch (error) {
+    throw error instanceof EncodingError ? invalidAt(path, error.message, error.line) : error;
+  }
+}
+
+export function invalidAt(path: string, message: string, line?: number): InvalidFile {
+  return invalid(path, [{ path: "", message, line }]);
+}
+
+export function invalid(path: string, problems: Problem[]): InvalidFile {
+  return new InvalidFile(labelOf(path), problems);
+}

@@ -1,0 +1,99 @@
+// Everything that a command prints passes through here, so nobody's text can drive the terminal or forge a line.
+import { pretty } from "../json/pretty.ts";
+import { clip, visible } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import type { Problem } from "../policy/model.ts";
+import { Exit } from "./failure.ts";
+
+/** A longer cell pushes only its own row to the right. */
+const MAX_ALIGNED_WIDTH = 64;
+
+export interface OutputOptions {
+  json?: boolean;
+}
+
+export type Cell = string | number | null | undefined;
+
+export function print(lines: string[]): void {
+  process.stdout.write(lines.map((line) => `${visible(line)}\n`).join(""));
+}
+
+/** For what is not the command's result, so that the result can be piped. */
+export function note(...lines: string[]): void {
+  process.stderr.write(lines.map((line) => `${visible(line)}\n`).join(""));
+}
+
+/** `visible` spells characters as JSON does, so the printed value is the same one. */
+export function jsonLines(value: unknown): string[] {
+  return pretty(value as Json).split("\n");
+}
+
+/** Prints a command's result: the data under `--json`, or else its description. */
+export function show<Data>({ json }: OutputOptions, data: Data, describe: (data: Data) => string | string[]): void {
+  print(json ? jsonLines(data) : [describe(data)].flat());
+}
+
+/** The result is printed as usual, and the exit code says no. */
+export function refuseIf(isRefused: boolean): void {
+  if (isRefused) process.exitCode = Exit.refused;
+}
+
+/** The lines of a text that is meant to have several. */
+export function linesOf(text: string): string[] {
+  const lines = text.replaceAll("\t", "    ").split(/\r?\n/);
+  return lines.at(-1) === "" ? lines.slice(0, -1) : lines;
+}
+
+export function indented(lines: string[], margin = "  "): string[] {
+  return lines.map((line) => line && margin + line);
+}
+
+export function aligned(rows: Cell[][]): string[] {
+  const cells = rows.map((row) => row.map((cell) => visible(String(cell ?? "-"))));
+  const widths: number[] = [];
+  for (const row of cells)
+    for (const [column, { length }] of row.entries())
+      if (length <= MAX_ALIGNED_WIDTH) widths[column] = Math.max(widths[column] ?? 0, length);
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+export function table<Row>(rows: Row[], columns: Record<string, (row: Row) => Cell>, ifEmpty: string): string[] {
+  if (rows.length === 0) return [ifEmpty];
+  return aligned([Object.keys(columns), ...rows.map((row) => Object.values(columns).map((cellOf) => cellOf(row)))]);
+}
+
+/** Labelled values, one a line. Those that are undefined are left out. */
+export function fields(values: Record<string, Cell>): string[] {
+  return aligned(Object.entries(values).filter(([, value]) => value !== undefined));
+}
+
+export function oneLine(text: string, length: number): string {
+  return clip(text.trim().replace(/\s+/g, " "), length);
+}
+
+/** In the form that editors and CI systems turn into links. */
+export function problemLines(file: string, problems: Problem[], label = ""): string[] {
+  return problems.map(({ path, message, line }) => {
+    const place = line === undefined ? file : `${file}:${line}`;
+    return `${place}: ${label}${message.replace(/ \(line \d+\)$/, "")}${path && ` [${path}]`}`;
+  });
+}
+
+export function warningLines(warnings: Problem[]): string[] {
+  return warnings.map(({ message }) => `warning: ${message}`);
+}
+
+/** Says what is being waited for, unless the work is quick. */
+export async function withProgress<T>(activity: string, work: Promise<T>): Promise<T> {
+  const timer = setTimeout(() => note(`${activity}…`), 1000);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,44 @@
+import { asObject, asString } from "../../json/parse.ts";
+import type { Json, JsonObject } from "../../json/value.ts";
+import { EVERY_CAPABILITY } from "../../mcp/capabilities.ts";
+import { ErrorCode, metaOf, notification, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { type Era, IMPLEMENTATION, Meta, NEWEST_LEGACY_VERSION } from "../../mcp/revisions.ts";
+import { paramsForServer } from "../../mcp/translate.ts";
+import { newRequest, resultOf, roundTrip } from "../../upstream/channel.ts";
+import { drainPages } from "../../upstream/pages.ts";
+import { StdioChannel } from "./stdio-channel.ts";
+
+const GREETING = { capabilities: EVERY_CAPABILITY };
+
+export interface StdioSurvey {
+  tools: Json[];
+  info: { name: string; version: string };
+  instructions: string | undefined;
+}
+
+/** Starts a local server, reads its tools and ends it. */
+export async function surveyCommand(command: string[], signal: AbortSignal): Promise<StdioSurvey> {
+  const channel = new StdioChannel(command);
+  const ask = (method: string, params: JsonObject, era: Era): Promise<RpcResponse> =>
+    roundTrip(channel, newRequest(method, paramsForServer(params, era, GREETING)), signal);
+  try {
+    // The legacy opening goes first: a modern server refuses it, where an old one may ignore what it does not know.
+    const opening = { protocolVersion: NEWEST_LEGACY_VERSION, clientInfo: IMPLEMENTATION, ...GREETING };
+    const hello = await ask("initialize", opening, "legacy");
+    const discovery = hello.kind === "error" ? await ask("server/discover", {}, "modern") : undefined;
+    const era = discovery?.kind === "result" ? "modern" : "legacy";
+    const result = discovery?.kind === "result" ? discovery.result : resultOf(hello, "initialize");
+    if (era === "legacy") await channel.send(notification("notifications/initialized"));
+
+    const tools = await drainPages("tools", async (page) => {
+      const response = await ask("tools/list", page, era);
+      const hasNoTools = response.kind === "error" && response.error.code === ErrorCode.methodNotFound;
+      return hasNoTools ? { tools: [] } : resultOf(response, "tools/list");
+    });
+    const { name, version } = asObject(result.serverInfo ?? metaOf(result)[Meta.serverInfo]) ?? {};
+    const info = { name: asString(name) ?? "", version: asString(version) ?? "" };
+    return { tools, info, instructions: asString(result.instructions) };
+  } finally {
+    await channel.close();
+  }
+}

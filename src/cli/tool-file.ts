@@ -1,0 +1,104 @@
+import { JsonError, parseJson } from "../json/parse.ts";
+import { isObject, type Json } from "../json/value.ts";
+import { readJsonc } from "../policy/read/jsonc.ts";
+import { Source } from "../policy/read/source-map.ts";
+import type { ToolDefinition } from "../risk/tool.ts";
+import { invalid, invalidAt, labelOf, readText } from "./files.ts";
+import { note } from "./output.ts";
+
+const SHAPES = 'Expected a tool with a "name", a list of tools, {"tools": […]} or a reply to tools/list.';
+
+/** One JSON value of a file. `line` is given for JSON Lines. */
+interface Entry {
+  value: Json;
+  line?: number;
+}
+
+/** Reads a saved tools/list result, or JSON Lines of tools. Their order is kept, and names may repeat. */
+export async function readToolFile(path: string): Promise<ToolDefinition[]> {
+  const entries = entriesOf(path, await readText(path));
+  if (entries.length === 0) throw invalidAt(path, `The file is empty. ${SHAPES}`);
+  if (hasNextPage(entries.at(-1)?.value))
+    note(`warning: ${labelOf(path)} has a nextCursor, so the server has more tools than it holds.`);
+  return entries.flatMap((entry) => toolsIn(path, entry));
+}
+
+function entriesOf(path: string, text: string): Entry[] {
+  const lines = withoutEventFraming(text.split("\n"));
+  const filled = lines.flatMap((each, index) => (each.trim() === "" ? [] : [{ text: each, line: index + 1 }]));
+  if (filled.length > 0 && !filled.slice(0, 2).some((each) => isWholeLine(each.text)))
+    return [{ value: parseDocument(path, text) }];
+  try {
+    return filled.map(({ text: each, line }) => ({ value: parseLine(path, each, line), line }));
+  } catch (error) {
+    // A list with one tool a line also has lines that are whole.
+    if (!/^(?:\[|\{[^}]*\[|\{\s*$)/.test(filled[0]?.text ?? "") || isWholeLine(filled[0]?.text ?? "")) throw error;
+    return [{ value: parseDocument(path, text) }];
+  }
+}
+
+/** What curl saves of a server that answers with a stream. */
+function withoutEventFraming(lines: string[]): string[] {
+  if (!/^(?:event|data|id|retry)?:/.test(lines[0] ?? "")) return lines;
+  return lines.map((line) => (line.startsWith("data:") ? line.slice("data:".length) : ""));
+}
+
+function isWholeLine(line: string): boolean {
+  return /^\s*[{[]/.test(line) && attempt(line) !== undefined;
+}
+
+function attempt(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function parseLine(path: string, text: string, line: number): Json {
+  try {
+    return parseJson(text.trim());
+  } catch (error) {
+    throw error instanceof JsonError ? invalidAt(path, `${error.message}.`, line) : error;
+  }
+}
+
+/** The strict parser is the quick one. The other takes comments, and knows on which line a fault is. */
+function parseDocument(path: string, text: string): Json {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (error instanceof JsonError && error.fault === "too_deep") throw invalidAt(path, `${error.message}.`);
+    const source = new Source(text);
+    const value = readJsonc(source);
+    if (value === undefined || source.errors.length > 0) throw invalid(path, source.errors);
+    return value;
+  }
+}
+
+function toolsIn(path: string, { value, line }: Entry): ToolDefinition[] {
+  if (isTool(value)) return [value];
+  const result = resultIn(value);
+  const list = isObject(result) ? result.tools : result;
+  if (!Array.isArray(list)) {
+    const isFailure = isObject(value) && value.error !== undefined;
+    throw invalidAt(path, isFailure ? "This is an error reply, and lists no tools." : SHAPES, line);
+  }
+  return list.map((tool, index) => {
+    if (isTool(tool)) return tool;
+    throw invalidAt(path, `Tool ${index + 1} of the list has no "name".`, line);
+  });
+}
+
+export function isTool(value: Json): value is ToolDefinition & { name: string } {
+  return isObject(value) && typeof value.name === "string" && !Array.isArray(value.tools);
+}
+
+function resultIn(value: Json | undefined): Json | undefined {
+  return isObject(value) ? (value.result ?? value) : value;
+}
+
+function hasNextPage(value: Json | undefined): boolean {
+  const result = resultIn(value);
+  return isObject(result) && Boolean(result.nextCursor);
+}

@@ -1,0 +1,83 @@
+import { JsonError, parseJson } from "../json/parse.ts";
+import { stringify } from "../json/stringify.ts";
+import { quote } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import type { ToolDefinition } from "../risk/tool.ts";
+import { UpstreamFailure } from "../upstream/failure.ts";
+import { unlessAborted, withDeadline } from "../upstream/timing.ts";
+import { Exit, Failure } from "./failure.ts";
+import { labelOf } from "./files.ts";
+import { withProgress } from "./output.ts";
+import { isTool, readToolFile } from "./tool-file.ts";
+
+/** Long enough for npx to fetch a package first. */
+const DEFAULT_TIMEOUT_SECONDS = 60;
+
+export interface ToolSourceOptions {
+  /** Sent to a URL. */
+  headers?: Record<string, string>;
+  /** In seconds, for a URL or a command. */
+  timeout?: number;
+}
+
+export interface ToolListing {
+  kind: "url" | "command" | "file";
+  /** Safe to print: a URL's origin, a command's program, or a file's path. */
+  label: string;
+  /** Fully parsed and in order. Each has a `name`. */
+  tools: ToolDefinition[];
+  /** As a live server describes itself. */
+  info?: { name: string; version: string };
+  instructions?: string | undefined;
+}
+
+type Listed = Pick<ToolListing, "info" | "instructions"> & { tools: Json[] };
+
+/** `source` is a URL, the path of a file, or a command with its arguments. */
+export async function readToolSource(source: string | string[], options: ToolSourceOptions = {}): Promise<ToolListing> {
+  if (Array.isArray(source)) {
+    const { surveyCommand } = await import("./scan/stdio.ts");
+    return listLive("command", source[0] ?? "", options, (signal) => surveyCommand(source, signal));
+  }
+  if (!/^https?:\/\//i.test(source)) return { kind: "file", label: labelOf(source), tools: await readToolFile(source) };
+  const origin = URL.parse(source)?.origin;
+  if (!origin) throw new Failure("That is not a valid URL.", Exit.usage);
+  return listLive("url", origin, options, (signal) => unlessAborted(surveyUrl(source, options.headers ?? {}), signal));
+}
+
+async function surveyUrl(url: string, headers: Record<string, string>): Promise<Listed> {
+  const [{ Endpoint }, { surveyServer }, { FEATURES }] = await Promise.all([
+    import("../upstream/endpoint.ts"),
+    import("../upstream/survey.ts"),
+    import("../mcp/capabilities.ts"),
+  ]);
+  // The guard on private addresses protects a gateway's network. Here the user is on their own.
+  const { profile, tools } = await surveyServer(new Endpoint({ url, headers }, "all"), FEATURES);
+  return { tools, info: profile.info, instructions: profile.instructions };
+}
+
+async function listLive(
+  kind: "url" | "command",
+  label: string,
+  { timeout = DEFAULT_TIMEOUT_SECONDS }: ToolSourceOptions,
+  list: (signal: AbortSignal) => Promise<Listed>,
+): Promise<ToolListing> {
+  const server = `The server ${kind === "url" ? `at ${label}` : quote(label)}`;
+  const listing = withProgress(`Waiting for ${label} to list its tools`, withDeadline(timeout * 1000, list));
+  const { tools, ...profile } = await listing.catch((error: unknown) => {
+    const { kind: cause, message } = UpstreamFailure.from(error);
+    const fault = cause === "credentials" ? "refused the request. Give it credentials with --header" : message;
+    throw new Failure(`${server} ${fault}.`, Exit.unreachable);
+  });
+  return { kind, label, ...profile, tools: tools.map((tool, index) => definitionOf(tool, `Tool ${index + 1}`)) };
+}
+
+function definitionOf(listed: Json, place: string): ToolDefinition {
+  try {
+    const tool = parseJson(stringify(listed));
+    if (isTool(tool)) return tool;
+    throw new Failure(`${place} of the server's list has no "name".`);
+  } catch (error) {
+    throw error instanceof JsonError ? new Failure(`${place} of the server's list: ${error.message}.`) : error;
+  }
+}
