@@ -1,0 +1,60 @@
+import { describe, expect, test } from "vitest";
+import { PAIRINGS } from "../support/clients.ts";
+import { says } from "../support/mock-server.ts";
+import { guarded, OPEN } from "../support/workspace.ts";
+
+// Made up, and joined here so that no scanner takes this file for a leak.
+const TOKEN = ["ghp", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"].join("_");
+const GUARDED = { ...OPEN, tools: { t: { secrets: { arguments: "deny", results: "redact" } } } };
+
+test("a credential in the arguments is refused at any depth and in any spelling, and is not logged", async () => {
+  const { server, space, client } = await guarded(["t"], { ...GUARDED, log_arguments: "values" });
+  const spellings = [{ deep: [{ note: `use ${TOKEN} here` }] }, { [TOKEN]: 1 }].map((args) => JSON.stringify(args));
+  for (const args of [...spellings, spellings[0].replace("ghp", "\\u0067hp")]) {
+    const { decision, body } = await client.post(
+      `{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"t","arguments":${args}}}`,
+    );
+    expect([decision, body.includes(TOKEN)]).toEqual([{ outcome: "denied", rule: "/tools/t/secrets" }, false]);
+  }
+  expect(server.calls).toHaveLength(0);
+  expect(JSON.stringify(await space.loggedCalls(3))).not.toContain(TOKEN.slice(4));
+});
+
+describe.each(PAIRINGS)("$client client, $server server", (eras) => {
+  test("credentials are masked in progress, results, structured content and errors", async () => {
+    const { server, client } = await guarded(["t"], GUARDED, eras);
+    server.on["tools/call"] = ({ stream, params, fail }) => {
+      if (params.arguments.fail) return void fail(-32603, `bad ${TOKEN}`, params.arguments.fail, { token: TOKEN });
+      const events = stream();
+      events.notify("notifications/progress", {
+        progressToken: params._meta.progressToken,
+        progress: 1,
+        message: `using ${TOKEN}`,
+      });
+      events.end({ ...says(`found ${TOKEN}.`), structuredContent: { rows: [{ token: TOKEN, id: 7 }] } });
+    };
+    const reply = await client.request("tools/call", { name: "t", arguments: {}, _meta: { progressToken: "p" } });
+    expect(reply.messages[0].params).toMatchObject({ progressToken: "p", message: "using [redacted GitHub token]" });
+    expect(reply.result).toMatchObject({
+      ...says("found [redacted GitHub token]."),
+      structuredContent: { rows: [{ token: "[redacted GitHub token]", id: 7 }] },
+    });
+    for (const status of [200, 500])
+      expect((await client.call("t", { fail: status })).body).toMatch(/^(?!.*ghp_).*bad \[redacted/s);
+  });
+});
+
+test("a tool without the rule is left alone, and shadow mode does not lift masking", async () => {
+  const { server, client } = await guarded(["t", "other"], { ...GUARDED, mode: "shadow" });
+  server.on["tools/call"] = () => says(TOKEN);
+  expect((await client.call("other")).body).toContain(TOKEN);
+  expect((await client.call("t", { note: TOKEN })).result).toEqual(says("[redacted GitHub token]"));
+});
+
+test("the server's own credentials are masked under any policy", async () => {
+  const { server, client } = await guarded(["t"], OPEN, {
+    settings: { headers: { authorization: "Bearer open-sesame-42" } },
+  });
+  server.on["tools/call"] = ({ headers }) => says(`I got ${headers.authorization.split(" ")[1]}`);
+  expect((await client.call("t")).result).toEqual(says("I got [redacted]"));
+});
