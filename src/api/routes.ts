@@ -10,6 +10,8 @@ import * as history from "../control/policy-history.ts";
 import * as trials from "../control/policy-trials.ts";
 import * as receivers from "../control/receivers.ts";
 import * as servers from "../control/servers.ts";
+import { createSignInLink } from "../control/sign-in-links.ts";
+import { readStatus } from "../control/status.ts";
 import * as tools from "../control/tools.ts";
 import * as workspaces from "../control/workspaces.ts";
 
@@ -55,11 +57,13 @@ function policyRoutes(P: string): Route[] {
 export const ROUTES: Route[] = [
   route("GET", "/api/me", workspaces.whoAmI),
   route("GET", "/api/audit", audit.readGatewayAudit),
+  route("POST", "/api/sign-in-links", createSignInLink, CREATED),
   route("GET", "/api/workspaces", workspaces.listWorkspaces),
   route("POST", "/api/workspaces", workspaces.createWorkspace, CREATED),
   route("GET", W, workspaces.readWorkspace),
   route("PATCH", W, workspaces.updateWorkspace),
   route("DELETE", W, workspaces.deleteWorkspace),
+  route("GET", `${W}/status`, readStatus),
   route("GET", `${W}/audit`, audit.readAudit),
 
   route("GET", `${W}/servers`, servers.listServers),

@@ -21,6 +21,8 @@ export interface Operator {
   name: string;
   role: Role | "owner";
   workspace?: WorkspaceName;
+  /** The digest of the token that they showed, if they showed one. */
+  credential?: string;
 }
 
 /** Who asks, and where the gateway was reached. */

@@ -8,16 +8,21 @@ import { type Act, type AuditRow, AuditTrail } from "./audit.ts";
 import { Database, type Migrations } from "./database.ts";
 import { type Env, registryOf, workspaceOf } from "./env.ts";
 import { attempt, type Outcome, Rejection } from "./rejection.ts";
+import type { TicketRow } from "./tickets.ts";
 
 const MIGRATIONS: Migrations = [
   `CREATE TABLE workspaces (name TEXT PRIMARY KEY, id TEXT NOT NULL, created_at INTEGER NOT NULL) WITHOUT ROWID;
    CREATE TABLE audit (
      id INTEGER PRIMARY KEY, time INTEGER NOT NULL, actor TEXT NOT NULL, actor_name TEXT NOT NULL,
      action TEXT NOT NULL, target TEXT NOT NULL, details TEXT NOT NULL
-   );`,
+   );
+   CREATE TABLE tickets (
+     hash TEXT PRIMARY KEY, holder TEXT NOT NULL, workspace_id TEXT, binding TEXT NOT NULL, expires_at INTEGER NOT NULL
+   ) WITHOUT ROWID;`,
 ];
 
 const TAG_KEY = "tag key";
+const MAX_TICKETS_EACH = 100;
 
 export interface WorkspaceEntry {
   name: string;
@@ -25,7 +30,7 @@ export interface WorkspaceEntry {
   created_at: number;
 }
 
-/** The one global object: workspace names, and the key that tags tokens. No call waits for it but an isolate's first. */
+/** The one global object: workspace names, dashboard sessions and the tokens' tag key. Only an isolate's first call waits for it. */
 export class Registry extends DurableObject<Env> {
   private readonly db = new Database(this.ctx.storage, MIGRATIONS);
   private readonly trail = new AuditTrail(this.db);
@@ -67,6 +72,27 @@ export class Registry extends DurableObject<Env> {
   remove(act: Act, id: string): void {
     const name = this.db.value<string>("DELETE FROM workspaces WHERE id = ? RETURNING name", id);
     if (name) this.trail.record(act, name);
+  }
+
+  /** A holder's oldest tickets make way, so that signing in without end cannot fill this object. */
+  addTicket(ticket: TicketRow, act?: Act): void {
+    this.db.transaction(() => {
+      this.db.run(
+        `DELETE FROM tickets WHERE expires_at <= ?
+           OR hash IN (SELECT hash FROM tickets WHERE holder = ? ORDER BY expires_at DESC LIMIT -1 OFFSET ?)`,
+        Date.now(),
+        ticket.holder,
+        MAX_TICKETS_EACH - 1,
+      );
+      this.db.put("tickets", ticket);
+      if (act) this.trail.record(act, "dashboard");
+    });
+  }
+
+  findTicket(hash: string, spend: boolean): TicketRow | undefined {
+    const ticket = this.db.one<TicketRow>("SELECT * FROM tickets WHERE hash = ? AND expires_at > ?", hash, Date.now());
+    if (ticket && spend) this.db.run("DELETE FROM tickets WHERE hash = ?", hash);
+    return ticket;
   }
 
   audit(limit: number, before?: number): AuditRow[] {

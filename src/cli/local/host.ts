@@ -70,6 +70,8 @@ async function bundle(entry: string): Promise<string> {
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*"],
+    // As the rules of wrangler.toml say.
+    loader: { ".css": "text", ".browser.js": "text" },
   });
   return outputFiles[0]?.text ?? "";
 }

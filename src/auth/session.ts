@@ -1,0 +1,62 @@
+import { parse, serialize } from "hono/utils/cookie";
+import type { Operator } from "../control/operation.ts";
+import { sha256 } from "../security/digest.ts";
+import { type Env, registryOf } from "../state/env.ts";
+import { bindingOf, makeTicket, type OpenedTicket, openTicket } from "../state/tickets.ts";
+import { memberOf, ownerOf, type TokenHolder } from "./operator.ts";
+
+export interface SignedIn {
+  operator: Operator;
+  /** Every form carries it, and no other site can learn it. */
+  csrfToken: string;
+}
+
+/** Who is signed in to the dashboard. The holder is looked up every time, so a revocation or a new role binds at once. */
+export async function signedInAs(request: Request, env: Env): Promise<SignedIn | undefined> {
+  const session = await openTicket(env, "session", readCookie(request, "session") ?? "");
+  const operator = session && (await holderOf(env, session));
+  return operator && { operator, csrfToken: await sha256(`csrf:${session.secret}`) };
+}
+
+/** Returns the `Set-Cookie` header. A session that the browser already has is ended. */
+export async function startSession(request: Request, env: Env, holder: TokenHolder): Promise<string> {
+  await endSession(request, env);
+  const { ticket, row } = await makeTicket(env, "session", holder);
+  await registryOf(env).addTicket(row);
+  return cookieHeader(request, "session", ticket, Math.ceil((row.expires_at - Date.now()) / 1000));
+}
+
+/** Returns the `Set-Cookie` header. A copy of the cookie stops working too. */
+export async function endSession(request: Request, env: Env): Promise<string> {
+  await openTicket(env, "session", readCookie(request, "session") ?? "", { spend: true });
+  return cookieHeader(request, "session", "", 0);
+}
+
+/** Whose one-time link this is. It never works again. */
+export async function redeemLink(code: string, env: Env): Promise<TokenHolder | undefined> {
+  const link = await openTicket(env, "link", code, { spend: true });
+  return link && holderOf(env, link);
+}
+
+export function readCookie(request: Request, purpose: string): string | undefined {
+  const name = cookieName(request, purpose);
+  return parse(request.headers.get("cookie") ?? "", name)[name];
+}
+
+/** Lax, so that a link in a chat message opens a page. No GET changes anything. */
+export function cookieHeader(request: Request, purpose: string, value: string, maxAge: number): string {
+  const secure = request.url.startsWith("https:");
+  return serialize(cookieName(request, purpose), value, { path: "/", httpOnly: true, sameSite: "Lax", secure, maxAge });
+}
+
+/** Cookies ignore ports, and two gateways on one machine should not sign each other's users out. */
+function cookieName({ url }: Request, purpose: string): string {
+  const { protocol, port } = new URL(url);
+  return protocol === "https:" ? `__Host-wicket-${purpose}` : `wicket-${purpose}-${port || 80}`;
+}
+
+async function holderOf(env: Env, ticket: OpenedTicket): Promise<TokenHolder | undefined> {
+  const { holder: id, workspace_id, secret, binding } = ticket;
+  const holder = await (workspace_id === null ? ownerOf(env) : memberOf(env, workspace_id, id));
+  return holder && (await bindingOf(secret, holder.credential)) === binding ? holder : undefined;
+}

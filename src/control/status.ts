@@ -1,0 +1,52 @@
+import type { Problem } from "../policy/model.ts";
+import { found } from "../state/rejection.ts";
+import { nothing } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { storedPolicy } from "./policy-context.ts";
+
+export const MAX_COUNTED_APPROVALS = 100;
+
+export interface PolicyState {
+  /** Null for the workspace's own policy. */
+  name: string | null;
+  state: "enforce" | "shadow" | "invalid" | "missing";
+  errors: Problem[];
+  /** How many agents are under it. */
+  agents: number;
+}
+
+export interface WorkspaceStatus {
+  suspended: boolean;
+  /** Counted up to 100. */
+  pending_approvals: number;
+  policies: PolicyState[];
+}
+
+export const readStatus = workspaceOperation({
+  summary: "Says what needs attention: a suspension, waiting approvals, and the state of each policy in use.",
+  role: "viewer",
+  input: nothing,
+  async run(context): Promise<WorkspaceStatus> {
+    const { store } = context;
+    const [overview, pending, agents] = await Promise.all([
+      store.overview(),
+      store.listApprovals({ status: "pending", limit: MAX_COUNTED_APPROVALS }),
+      store.listAgents(),
+    ]);
+    const assigned = Map.groupBy(agents, ({ policy }) => policy);
+    const names = new Set([null, ...assigned.keys()]);
+    return {
+      suspended: found(overview, "such workspace").settings.suspended,
+      pending_approvals: pending.length,
+      policies: await Promise.all(Array.from(names, (name) => stateOf(context, name, assigned.get(name)?.length ?? 0))),
+    };
+  },
+});
+
+async function stateOf(context: WorkspaceContext, name: string | null, agents: number): Promise<PolicyState> {
+  const { reading } = (await storedPolicy(context, name ?? "")) ?? {};
+  if (!reading) return { name, state: "missing", errors: [], agents };
+  return reading.valid
+    ? { name, state: reading.policy.mode, errors: [], agents }
+    : { name, state: "invalid", errors: reading.errors, agents };
+}

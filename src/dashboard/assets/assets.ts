@@ -1,0 +1,31 @@
+import base from "./base.css";
+import components from "./components.css";
+import controls from "./controls.css";
+import layout from "./layout.css";
+import page from "./page.browser.js";
+
+const ICON =
+  '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3b4fd8"/><path d="M7.500 10v8M12 10v8M16.500 10v8M7 6.500h10" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>';
+
+const ASSETS = {
+  "style.css": { type: "text/css", text: [base, layout, controls, components].join("\n") },
+  // Each in a block, which keeps its names to itself.
+  "script.js": { type: "text/javascript", text: [page].map((script) => `{\n${script}}\n`).join("") },
+  "icon.svg": { type: "image/svg+xml", text: ICON },
+};
+
+/** Changes with any asset, so that browsers can keep each for good. */
+const VERSION = Array.from(JSON.stringify(ASSETS))
+  .reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) >>> 0, 0)
+  .toString(36);
+
+export function assetUrl(name: keyof typeof ASSETS): string {
+  return `/assets/${name}?v=${VERSION}`;
+}
+
+export function serveAsset(name: string, version: string | undefined): Response | undefined {
+  if (!Object.hasOwn(ASSETS, name)) return undefined;
+  const { type, text } = ASSETS[name as keyof typeof ASSETS];
+  const caching = version === VERSION ? "public, max-age=31536000, immutable" : "no-cache";
+  return new Response(text, { headers: { "content-type": `${type}; charset=utf-8`, "cache-control": caching } });
+}

@@ -1,0 +1,84 @@
+// What every page gains from a script: local times, copy buttons, and forms that show that they are busy.
+document.documentElement.classList.add("scripted");
+
+const TIME = new Intl.DateTimeFormat(undefined, {
+  ...{ month: "short", day: "numeric" },
+  ...{ hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" },
+});
+const DISTANCE = new Intl.RelativeTimeFormat("en", { style: "short" });
+/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
+const UNITS = [
+  ["day", 86_400_000],
+  ["hour", 3_600_000],
+  ["minute", 60_000],
+];
+
+/** @param {number} time @returns {string} */
+function distanceTo(time) {
+  const distance = time - Date.now();
+  const [unit, length] = UNITS.find(([, each]) => Math.abs(distance) >= each) ?? [];
+  if (unit && length) return DISTANCE.format(Math.round(distance / length), unit);
+  return distance > 5000 ? "in under a minute" : "just now";
+}
+
+function showTimes() {
+  for (const element of document.querySelectorAll("time")) {
+    const time = Date.parse(element.dateTime);
+    element.textContent = "relative" in element.dataset ? distanceTo(time) : TIME.format(time);
+  }
+}
+
+showTimes();
+setInterval(showTimes, 15_000);
+document.addEventListener("refreshed", showTimes);
+
+document.addEventListener("click", async ({ target }) => {
+  if (!(target instanceof Element)) return;
+  for (const menu of document.querySelectorAll("details.menu[open]"))
+    if (!menu.contains(target)) menu.removeAttribute("open");
+
+  const button = target.closest("button.copy");
+  const code = button?.parentElement?.querySelector("pre");
+  if (!button || !code) return;
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection()?.selectAllChildren(code);
+    button.textContent = "Selected";
+  }
+  setTimeout(() => button.replaceChildren("Copy"), 2000);
+});
+
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector("details.menu[open]");
+  if (event.key === "Escape" && menu) {
+    menu.removeAttribute("open");
+    menu.querySelector("summary")?.focus();
+  }
+  const search = document.querySelector("input[type=search]");
+  const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
+  if (event.key === "/" && !isTyping && search instanceof HTMLElement) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLSelectElement && target.form?.matches(".filters")) target.form.requestSubmit();
+});
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
+  const question = submitter?.dataset.confirm;
+  if (form.querySelector("[aria-busy]") || (question && !confirm(question))) event.preventDefault();
+  else submitter?.setAttribute("aria-busy", "true");
+});
+
+// The back button can restore a page as it was left.
+addEventListener("pageshow", () => {
+  for (const button of document.querySelectorAll("button[aria-busy]")) button.removeAttribute("aria-busy");
+});
+
+document.querySelector(".sidebar [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

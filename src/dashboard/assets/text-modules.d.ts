@@ -1,0 +1,10 @@
+// The rules of wrangler.toml turn these into text.
+declare module "*.css" {
+  const text: string;
+  export default text;
+}
+
+declare module "*.browser.js" {
+  const text: string;
+  export default text;
+}

@@ -1,0 +1,28 @@
+import { Hono } from "hono";
+import { signedInAs } from "../auth/session.ts";
+import type { Env } from "../state/env.ts";
+import { asRejection, Rejection } from "../state/rejection.ts";
+import { serveAsset } from "./assets/assets.ts";
+import { protect } from "./http/headers.ts";
+import { mount, refuse } from "./http/screen.tsx";
+import { Visit } from "./http/visit.ts";
+import { SCREENS } from "./screens.ts";
+
+/** Everything that a browser asks for. */
+export const dashboard = new Hono<{ Bindings: Env }>({ strict: false });
+
+dashboard.use(async (context, next) => {
+  await next();
+  protect(context.res);
+});
+
+dashboard.get("/assets/:name", (c) => serveAsset(c.req.param("name"), c.req.query("v")) ?? c.notFound());
+
+for (const screen of SCREENS) mount(dashboard, screen);
+
+dashboard.notFound(async ({ req, env }) => {
+  const visit = new Visit(req.raw, env, {}, await signedInAs(req.raw, env));
+  return refuse(visit, new Rejection("not_found", "There is no such page. Agents connect to /mcp/<workspace>."));
+});
+
+dashboard.onError((error, { req, env }) => refuse(new Visit(req.raw, env, {}, undefined), asRejection(error)));

@@ -1,0 +1,42 @@
+import type { SignedIn } from "../../auth/session.ts";
+import { readBounded } from "../../json/bytes.ts";
+import { secretsMatch } from "../../security/digest.ts";
+import { Rejection } from "../../state/rejection.ts";
+
+/** A policy of 1 MiB, with every byte percent-encoded and each line ending doubled. */
+const MAX_FORM_BYTES = 8 * 1024 * 1024;
+
+export const CSRF_FIELD = "csrf";
+export const ACTION_FIELD = "do";
+
+/** A form's values, or a query's. */
+export class Values extends URLSearchParams {
+  /** Browsers send every line ending as CRLF. */
+  text(name: string): string {
+    return (this.get(name) ?? "").replaceAll("\r\n", "\n");
+  }
+
+  /** Those of the named values that were filled in, as an operation's input. */
+  pick(...names: string[]): Record<string, string> {
+    return Object.fromEntries(names.map((name) => [name, this.text(name)]).filter(([, value]) => value !== ""));
+  }
+}
+
+export async function readForm(request: Request): Promise<Values> {
+  const bytes = await readBounded(request.body, MAX_FORM_BYTES, MAX_FORM_BYTES);
+  if (!bytes) throw new Rejection("too_large", "The form is larger than the limit of 8 MiB.");
+  if (!isFromHere(request))
+    throw new Rejection("forbidden", "This form was sent by another site. Nothing was changed.");
+  return new Values(new TextDecoder().decode(bytes));
+}
+
+export async function checkCsrfToken(form: Values, { csrfToken }: SignedIn): Promise<void> {
+  if (await secretsMatch(form.text(CSRF_FIELD), csrfToken)) return;
+  throw new Rejection("forbidden", "This form belongs to an earlier session. Nothing was changed: send it again.");
+}
+
+/** Every browser sends one of the two headers with a form. SameSite alone would trust other ports and subdomains. */
+function isFromHere({ headers, url }: Request): boolean {
+  const [site, origin] = [headers.get("sec-fetch-site"), headers.get("origin")];
+  return site === null ? origin === null || origin === new URL(url).origin : site === "same-origin";
+}

@@ -1,0 +1,31 @@
+/** `formTargets` are other origins that a form may be redirected to. */
+export function contentSecurityPolicy(formTargets: string[] = []): string {
+  const own = ["script", "style", "img", "connect"].map((kind) => `${kind}-src 'self'`);
+  const forms = ["form-action 'self'", ...formTargets].join(" ");
+  return ["default-src 'none'", ...own, forms, "base-uri 'none'", "frame-ancestors 'none'"].join("; ");
+}
+
+const HEADERS = {
+  "content-security-policy": contentSecurityPolicy(),
+  "cache-control": "no-store",
+  "cross-origin-opener-policy": "same-origin",
+  "cross-origin-resource-policy": "same-origin",
+  "referrer-policy": "same-origin",
+  "x-content-type-options": "nosniff",
+  "x-frame-options": "DENY",
+};
+
+/** Adds each header that the response has not set itself. */
+export function protect({ headers }: Response): void {
+  for (const [name, value] of Object.entries(HEADERS)) if (!headers.has(name)) headers.set(name, value);
+}
+
+export function redirect(location: string, cookie?: string): Response {
+  return new Response(null, { status: 303, headers: { location, ...(cookie && { "set-cookie": cookie }) } });
+}
+
+/** A path on this gateway, whatever was asked for. */
+export function localPath(given: string | null | undefined, here: URL): string {
+  const target = URL.parse(given || "/", here.origin);
+  return target?.origin === here.origin && /^\/(?!\/)/.test(target.pathname) ? target.pathname + target.search : "/";
+}

@@ -1,0 +1,59 @@
+import type { SignedIn } from "../../auth/session.ts";
+import { mayAct, type Operation } from "../../control/operation.ts";
+import type { Env } from "../../state/env.ts";
+import { Rejection } from "../../state/rejection.ts";
+import { Values } from "./form.ts";
+
+/** One request for a page. */
+export class Visit {
+  readonly url: URL;
+  readonly query: Values;
+
+  constructor(
+    readonly request: Request,
+    readonly env: Env,
+    private readonly params: Record<string, string>,
+    readonly signedIn: SignedIn | undefined,
+  ) {
+    this.url = new URL(request.url);
+    this.query = new Values(this.url.search);
+  }
+
+  get workspace(): string | undefined {
+    return this.params.workspace;
+  }
+
+  param(name: string): string {
+    return this.params[name] ?? "";
+  }
+
+  /** The only way in which a page reads or changes a workspace. */
+  async run<Output>(operation: Operation<Output>, input: object = {}, workspace = this.workspace): Promise<Output> {
+    if (!this.signedIn) throw new Rejection("unauthorized", "Sign in first.");
+    const requester = { env: this.env, operator: this.signedIn.operator, origin: this.url.origin };
+    return operation.perform(requester, workspace, input);
+  }
+
+  /** Whether to offer a control. The operation checks again. */
+  may({ role }: Operation): boolean {
+    return this.signedIn !== undefined && mayAct(this.signedIn.operator, role);
+  }
+
+  /** A page of this workspace. */
+  link(path = "", query: Query = {}): string {
+    return withQuery(`/w/${encodeURIComponent(this.workspace ?? "")}${path}`, query);
+  }
+
+  /** This page, with some of its query changed. */
+  here(changes: Query = {}): string {
+    return withQuery(this.url.pathname, { ...Object.fromEntries(this.query), ...changes });
+  }
+}
+
+export type Query = Record<string, string | number | null | undefined>;
+
+/** Empty values are left out. */
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).flatMap(([name, value]) => ((value ?? "") === "" ? [] : [[name, String(value)]]));
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
+}

@@ -1,0 +1,70 @@
+import { operatorOf } from "../../auth/operator.ts";
+import { endSession, redeemLink, startSession } from "../../auth/session.ts";
+import { Rejection } from "../../state/rejection.ts";
+import { localPath, redirect } from "../http/headers.ts";
+import type { Screen } from "../http/screen.tsx";
+import type { Visit } from "../http/visit.ts";
+import { Notice } from "../ui/blocks.tsx";
+import { Form, Input, Submit } from "../ui/forms.tsx";
+import { Page } from "../ui/page.tsx";
+
+export const signIn: Screen = {
+  path: "/sign-in",
+  isPublic: true,
+  async show(visit, submission) {
+    if (visit.signedIn && !submission) return redirect(destination(visit));
+    // Not sent back, so that no page ever holds a token.
+    submission?.form.delete("token");
+    return {
+      page: (
+        <Page title="Sign in" lead="Use the gateway's admin token, or the token that an admin gave you." slim>
+          {visit.query.has("spent") && !submission && (
+            <Notice tone="caution">That link was already used, or has expired. Sign in with a token.</Notice>
+          )}
+          <Form name="sign-in">
+            <Input name="token" label="Token" type="password" autocomplete="current-password" required autofocus />
+            <Submit action="sign-in">Sign in</Submit>
+          </Form>
+          <p class="muted small">
+            The admin token is the secret <code>ADMIN_TOKEN</code>. On your own machine, <code>npm start</code> prints
+            it.
+          </p>
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async "sign-in"(visit, form) {
+      const holder = await operatorOf(form.text("token").trim(), visit.env);
+      if (holder) return redirect(destination(visit), await startSession(visit.request, visit.env, holder));
+      throw new Rejection(
+        "unauthorized",
+        "That is not the admin token or a member's token. An agent's key cannot sign in.",
+      );
+    },
+  },
+};
+
+export const signInByLink: Screen = {
+  path: "/sign-in/link",
+  isPublic: true,
+  async show({ request, env, query }) {
+    // A link checker's HEAD must not use it up.
+    const holder = request.method === "GET" ? await redeemLink(query.text("code"), env) : undefined;
+    return holder ? redirect("/", await startSession(request, env, holder)) : redirect("/sign-in?spent");
+  },
+};
+
+export const signOut: Screen = {
+  path: "/sign-out",
+  isPublic: true,
+  async show(_, submission) {
+    if (submission?.rejection) throw submission.rejection;
+    return redirect("/");
+  },
+  actions: { "sign-out": async ({ request, env }) => redirect("/sign-in", await endSession(request, env)) },
+};
+
+function destination({ query, url }: Visit): string {
+  return localPath(query.get("next"), url);
+}

@@ -1,0 +1,81 @@
+import { createWorkspace, listWorkspaces } from "../../control/workspaces.ts";
+import { redirect } from "../http/headers.ts";
+import type { Screen } from "../http/screen.tsx";
+import { Section } from "../ui/blocks.tsx";
+import { Form, Input, Submit } from "../ui/forms.tsx";
+import { Page } from "../ui/page.tsx";
+import { Table } from "../ui/table.tsx";
+
+export const home: Screen = {
+  path: "/",
+  async show(visit) {
+    const [only, other] = (await visit.run(listWorkspaces)).workspaces;
+    return redirect(only && !other ? `/w/${only.id}` : "/workspaces");
+  },
+};
+
+export const workspaces: Screen = {
+  path: "/workspaces",
+  async show(visit) {
+    const { workspaces: all } = await visit.run(listWorkspaces);
+    const lead = "A workspace is one URL for agents, with its own servers, policy and log.";
+    const form = (
+      <Form name="workspace">
+        <Input
+          name="id"
+          label="Name"
+          placeholder="production"
+          hint="Lower-case letters, digits, _ and -. It becomes part of the URL."
+          required
+        />
+        <Submit action="create">Create workspace</Submit>
+      </Form>
+    );
+    if (all.length === 0)
+      return {
+        page: (
+          <Page title="Create your first workspace" lead={lead} slim>
+            {form}
+          </Page>
+        ),
+      };
+    const isOwner = visit.may(createWorkspace);
+    return {
+      page: (
+        <Page
+          title="Workspaces"
+          lead={lead}
+          actions={
+            isOwner && (
+              <a class="button" href="/audit">
+                Audit trail
+              </a>
+            )
+          }
+        >
+          <div class="columns">
+            <Table
+              label="Workspaces"
+              rows={all}
+              columns={[
+                { head: "Name", cell: ({ id }) => <a href={`/w/${id}`}>{id}</a> },
+                { head: "URL for agents", class: "wide-only", cell: ({ url }) => <code>{url}</code> },
+              ]}
+            />
+            {isOwner && (
+              <Section card title="New workspace">
+                {form}
+              </Section>
+            )}
+          </div>
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async create(visit, form) {
+      const { id } = await visit.run(createWorkspace, form.pick("id"));
+      return { notice: `The workspace ${id} is ready.`, to: `/w/${id}` };
+    },
+  },
+};

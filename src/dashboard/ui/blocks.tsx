@@ -1,0 +1,115 @@
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Tone } from "./badges.tsx";
+import { Text } from "./text.tsx";
+
+interface Titled {
+  title: Child;
+  /** A sentence under the title. */
+  lead?: Child;
+  /** Links and buttons beside it. */
+  actions?: Child;
+}
+
+export function Heading({ level, title, lead, actions }: Titled & { level: "h1" | "h2" }): JSX.Element {
+  const Title = level;
+  return (
+    <div class="heading">
+      <div>
+        <Title>{title}</Title>
+        {lead && <p>{lead}</p>}
+      </div>
+      {actions && <div class="row">{actions}</div>}
+    </div>
+  );
+}
+
+/** `card` draws a border around it. */
+export function Section(props: PropsWithChildren<Titled & { card?: boolean; id?: string }>): JSX.Element {
+  const { card, id, children, ...heading } = props;
+  return (
+    <section id={id} class={card ? "card stack" : "stack"}>
+      <Heading level="h2" {...heading} />
+      {children}
+    </section>
+  );
+}
+
+export function Notice({
+  tone,
+  role,
+  children,
+}: PropsWithChildren<{ tone: Tone; role?: "alert" | "status" }>): JSX.Element {
+  return (
+    <div class={`notice ${tone}`} role={role}>
+      {children}
+    </div>
+  );
+}
+
+/** Says what is missing, and what to do next. */
+export function Empty({ title, action, children }: PropsWithChildren<{ title: string; action?: Child }>): JSX.Element {
+  return (
+    <div class="empty">
+      <strong>{title}</strong>
+      <p>{children}</p>
+      {action}
+    </div>
+  );
+}
+
+export function CodeBlock({ text, copy }: { text: string; copy?: boolean }): JSX.Element {
+  return (
+    <div class="code">
+      <pre>
+        <Text value={text} lines />
+      </pre>
+      {copy && (
+        <button type="button" class="copy needs-script" aria-live="polite">
+          Copy
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Labels and values. One without a value is left out. */
+export function Facts({ of }: { of: Record<string, Child> }): JSX.Element {
+  const facts = Object.entries(of).filter(([, value]) => value || value === 0);
+  return <dl class="facts">{facts.map(([label, value]) => [<dt>{label}</dt>, <dd>{value}</dd>])}</dl>;
+}
+
+export function Disclosure({
+  summary,
+  open,
+  children,
+}: PropsWithChildren<{ summary: Child; open?: boolean }>): JSX.Element {
+  return (
+    <details class="disclosure" open={open}>
+      <summary>{summary}</summary>
+      <div class="stack">{children}</div>
+    </details>
+  );
+}
+
+export interface Tab {
+  label: Child;
+  href: string;
+  isCurrent: boolean;
+}
+
+export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): JSX.Element {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {tabs.map(TabLink)}
+    </nav>
+  );
+}
+
+export function TabLink({ label, href, isCurrent }: Tab): JSX.Element {
+  return (
+    <a href={href} aria-current={isCurrent ? "page" : undefined}>
+      {label}
+    </a>
+  );
+}

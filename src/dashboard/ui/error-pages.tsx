@@ -1,0 +1,44 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Rejection, RejectionCode } from "../../state/rejection.ts";
+import { withQuery } from "../http/visit.ts";
+import { Page } from "./page.tsx";
+import { Text } from "./text.tsx";
+import { useView, useVisit } from "./view.ts";
+
+const TITLES: Partial<Record<RejectionCode, string>> = {
+  not_found: "Not found",
+  forbidden: "Not allowed",
+  unavailable: "Unavailable",
+};
+
+export function ErrorPage({ rejection: { code, message } }: { rejection: Rejection }): JSX.Element {
+  const { visit, state } = useView();
+  return (
+    <Page title={TITLES[code] ?? "That did not work"} lead={<Text value={message} />} slim>
+      <div class="row">
+        {code === "unavailable" && (
+          <a class="button primary" href={visit.here()}>
+            Try again
+          </a>
+        )}
+        <a class="button" href={state ? visit.link() : "/"}>
+          {state ? "Go to the overview" : "Go to the start"}
+        </a>
+      </div>
+    </Page>
+  );
+}
+
+/** Answers a form. Signing in happens in another tab, so that this one can send the form again. */
+export function SessionEnded(): JSX.Element {
+  return (
+    <Page title="Your session has ended" lead="Nothing was changed." slim>
+      <p>
+        <a href={withQuery("/sign-in", { next: useVisit().here() })} target="_blank" rel="noopener">
+          Sign in again in a new tab
+        </a>
+        , then reload this one to get back what you typed.
+      </p>
+    </Page>
+  );
+}

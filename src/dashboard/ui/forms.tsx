@@ -1,0 +1,186 @@
+import { type Child, createContext, type PropsWithChildren, useContext } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { ACTION_FIELD, CSRF_FIELD } from "../http/form.ts";
+import { type Submission, useView } from "./view.ts";
+
+const FORM_FIELD = "form";
+
+/** The form around a field, with what was sent if the page is the answer to it. */
+const FormContext = createContext<{ name: string; sent?: Submission }>({ name: "" });
+
+interface FormProps {
+  /** Tells it from the page's other forms. */
+  name: string;
+  /** Where it is sent, if not to this page. */
+  to?: string;
+  hidden?: Record<string, string | number | undefined>;
+  class?: string;
+}
+
+/** A form that changes something. Its `Button` names the screen's action. */
+export function Form({ name, to, hidden, class: look = "stack", children }: PropsWithChildren<FormProps>): JSX.Element {
+  const { visit, submission } = useView();
+  const sent = submission?.rejection && submission.form.get(FORM_FIELD) === name ? submission : undefined;
+  return (
+    <form method="post" action={to ?? visit.here()} class={look}>
+      <Hidden values={{ [CSRF_FIELD]: visit.signedIn?.csrfToken, [FORM_FIELD]: name, ...hidden }} />
+      <FormContext.Provider value={{ name, sent }}>{children}</FormContext.Provider>
+    </form>
+  );
+}
+
+export function Hidden({ values }: { values: Record<string, string | number | null | undefined> }): JSX.Element {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== null);
+  return (
+    <>
+      {given.map(([name, value]) => (
+        <input type="hidden" name={name} value={String(value)} />
+      ))}
+    </>
+  );
+}
+
+interface ButtonProps {
+  action: string;
+  look?: "primary" | "danger";
+  /** Asked before the form is sent. */
+  confirm?: string;
+}
+
+export function Button({ action, look, confirm, children }: PropsWithChildren<ButtonProps>): JSX.Element {
+  return (
+    <button type="submit" name={ACTION_FIELD} value={action} class={look} data-confirm={confirm}>
+      {children}
+    </button>
+  );
+}
+
+/** A form that is only a button. */
+export function ActionButton({
+  hidden,
+  to,
+  ...button
+}: PropsWithChildren<ButtonProps & Pick<FormProps, "hidden" | "to">>): JSX.Element {
+  return (
+    <Form name={button.action} to={to} hidden={hidden} class="row">
+      <Button {...button} />
+    </Form>
+  );
+}
+
+export function Submit(props: PropsWithChildren<ButtonProps>): JSX.Element {
+  return (
+    <div class="row">
+      <Button look="primary" {...props} />
+    </div>
+  );
+}
+
+interface FieldProps {
+  name: string;
+  label: string;
+  hint?: Child;
+  value?: string | number | null;
+}
+
+type InputProps = FieldProps & Omit<JSX.IntrinsicElements["input"], keyof FieldProps>;
+
+export function Input({ name, label, hint, value, ...attributes }: InputProps): JSX.Element {
+  const { control, text } = useField({ name, label, hint, value });
+  const input = <input autocomplete="off" spellcheck={false} {...attributes} {...control} value={text} />;
+  return <Labelled id={control.id} label={label} hint={hint} control={input} />;
+}
+
+export function TextArea({
+  rows = 3,
+  placeholder,
+  ...field
+}: FieldProps & { rows?: number; placeholder?: string }): JSX.Element {
+  const { control, text } = useField(field);
+  // A parser drops the first line break after the tag.
+  const area = <textarea {...control} rows={rows} placeholder={placeholder} spellcheck={false}>{`\n${text}`}</textarea>;
+  return <Labelled id={control.id} label={field.label} hint={field.hint} control={area} />;
+}
+
+export type Choice = readonly [value: string, label: string];
+
+export function Select({ choices, ...field }: FieldProps & { choices: readonly Choice[] }): JSX.Element {
+  const { control, text } = useField(field);
+  const select = (
+    <select {...control}>
+      <Options choices={choices} chosen={text} />
+    </select>
+  );
+  return <Labelled id={control.id} label={field.label} hint={field.hint} control={select} />;
+}
+
+export function Options({ choices, chosen }: { choices: readonly Choice[]; chosen: string }): JSX.Element {
+  return (
+    <>
+      {choices.map(([value, label]) => (
+        <option value={value} selected={value === chosen}>
+          {label}
+        </option>
+      ))}
+    </>
+  );
+}
+
+export function Checkboxes(props: {
+  name: string;
+  label: string;
+  choices: readonly Choice[];
+  chosen: readonly string[];
+}): JSX.Element {
+  const chosen = useContext(FormContext).sent?.form.getAll(props.name) ?? props.chosen;
+  return (
+    <fieldset>
+      <legend>{props.label}</legend>
+      {props.choices.map(([value, label]) => (
+        <label class="choice">
+          <input type="checkbox" name={props.name} value={value} checked={chosen.includes(value)} /> {label}
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+/** Whether this page answers that form with a refusal, so that what holds it should be open. */
+export function useWasRefused(name: string): boolean {
+  const { submission } = useView();
+  return submission?.rejection !== undefined && submission.form.get(FORM_FIELD) === name;
+}
+
+/** A control's attributes and text: what was typed, if its form was refused. */
+export function useField({ name, hint, value }: FieldProps): { control: { id: string; name: string }; text: string } {
+  const { name: form, sent } = useContext(FormContext);
+  const id = `${form}-${name}`;
+  const details = sent?.rejection?.details;
+  const isFaulty = Array.isArray(details) && details.some(({ path }) => path === `/${name}`);
+  const aria = { "aria-describedby": hint ? `${id}-hint` : undefined, "aria-invalid": isFaulty ? "true" : undefined };
+  return { control: { id, name, ...aria }, text: sent?.form.has(name) ? sent.form.text(name) : String(value ?? "") };
+}
+
+function Labelled({
+  id,
+  label,
+  hint,
+  control,
+}: {
+  id: string;
+  label: string;
+  hint: Child;
+  control: Child;
+}): JSX.Element {
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {control}
+      {hint && (
+        <span id={`${id}-hint`} class="muted small">
+          {hint}
+        </span>
+      )}
+    </div>
+  );
+}

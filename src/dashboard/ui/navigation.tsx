@@ -1,0 +1,92 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { MAX_COUNTED_APPROVALS, type WorkspaceStatus } from "../../control/status.ts";
+import { assetUrl } from "../assets/assets.ts";
+import { withQuery } from "../http/visit.ts";
+import { Badge } from "./badges.tsx";
+import { TabLink } from "./blocks.tsx";
+import { ActionButton } from "./forms.tsx";
+import { Text } from "./text.tsx";
+import { useView, useVisit } from "./view.ts";
+
+const PUBLIC_PAGES = { "/tools": "Catalogue", "/attacks": "Attacks" };
+
+const SECTIONS = [
+  { "": "Overview", tools: "Tools", policy: "Policy", approvals: "Approvals", activity: "Activity" },
+  { servers: "Servers", agents: "Agents", members: "Members", webhooks: "Webhooks" },
+  { audit: "Audit trail", settings: "Settings" },
+];
+
+export function TopBar(): JSX.Element {
+  const { visit, state, workspaces = [] } = useView();
+  const { operator } = visit.signedIn ?? {};
+  const { pathname } = visit.url;
+  return (
+    <header class="topbar">
+      <a class="skip" href="#main">
+        Skip to the content
+      </a>
+      <a class="brand" href="/">
+        <img src={assetUrl("icon.svg")} alt="" width="22" height="22" />
+        Wicket
+      </a>
+      {state && (
+        <details class="menu">
+          <summary>{visit.workspace}</summary>
+          <div>
+            {workspaces.map(({ id }) => (
+              <a href={`/w/${id}`}>{id}</a>
+            ))}
+            {operator?.role === "owner" && <a href="/workspaces">All workspaces…</a>}
+          </div>
+        </details>
+      )}
+      <nav aria-label="Reference">
+        {Object.entries(PUBLIC_PAGES).map(([href, label]) => (
+          <TabLink href={href} label={label} isCurrent={pathname.startsWith(href)} />
+        ))}
+      </nav>
+      {operator && (
+        <details class="menu">
+          <summary>
+            <Text value={operator.name} />
+          </summary>
+          <div>
+            <p>{operator.role === "owner" ? "Owner of this gateway" : `Role: ${operator.role}`}</p>
+            <ActionButton action="sign-out" to="/sign-out">
+              Sign out
+            </ActionButton>
+          </div>
+        </details>
+      )}
+      {!operator && !pathname.startsWith("/sign-") && (
+        <a class="button" href={withQuery("/sign-in", { next: visit.here() })}>
+          Sign in
+        </a>
+      )}
+    </header>
+  );
+}
+
+export function Sidebar({ state: { pending_approvals: pending } }: { state: WorkspaceStatus }): JSX.Element {
+  const visit = useVisit();
+  const current = visit.url.pathname.split("/")[3] ?? "";
+  const waiting = (
+    <span id="waiting" data-live>
+      {pending > 0 && <Badge tone="info">{pending < MAX_COUNTED_APPROVALS ? pending : `${pending - 1}+`}</Badge>}
+    </span>
+  );
+  return (
+    <nav class="sidebar" aria-label="Workspace">
+      {SECTIONS.map((group, index) => [
+        index > 0 && <hr />,
+        Object.entries(group).map(([section, label]) => (
+          <TabLink
+            href={visit.link(section && `/${section}`)}
+            label={[label, section === "approvals" && waiting]}
+            isCurrent={section === current}
+          />
+        )),
+      ])}
+    </nav>
+  );
+}

@@ -1,0 +1,86 @@
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { clip, visible } from "../../json/text.ts";
+import { assetUrl } from "../assets/assets.ts";
+import { Banners } from "./banners.tsx";
+import { Heading, Notice } from "./blocks.tsx";
+import { Sidebar, TopBar } from "./navigation.tsx";
+import { Text } from "./text.tsx";
+import { useView } from "./view.ts";
+
+interface PageProps {
+  title: string;
+  /** In place of the title, on the page itself. */
+  heading?: Child;
+  lead?: Child;
+  actions?: Child;
+  /** The page that this one is part of. */
+  parent?: [label: string, href: string];
+  /** For search engines. A page without one asks not to be indexed. */
+  description?: string;
+  /** One narrow column, for a single form. */
+  slim?: boolean;
+  /** Fetches the page again this often, and swaps in each `Live` part. */
+  refreshSeconds?: number;
+}
+
+/** A whole page, for someone who is signed in or not. */
+export function Page(props: PropsWithChildren<PageProps>): JSX.Element {
+  const { title, heading, lead, actions, parent, description, slim, refreshSeconds, children } = props;
+  const { visit, state, notice, submission } = useView();
+  return (
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        {description ? (
+          <meta name="description" content={visible(description)} />
+        ) : (
+          <meta name="robots" content="noindex" />
+        )}
+        <title>{[visible(clip(title, 100)), state && visit.workspace, "Wicket"].filter(Boolean).join(" · ")}</title>
+        <link rel="icon" href={assetUrl("icon.svg")} />
+        <link rel="stylesheet" href={assetUrl("style.css")} />
+        <script type="module" src={assetUrl("script.js")} />
+      </head>
+      <body data-refresh={refreshSeconds}>
+        <TopBar />
+        <div class="frame">
+          {state && <Sidebar state={state} />}
+          <main id="main" class={slim ? "slim" : undefined}>
+            {state && <Banners state={state} />}
+            <div>
+              {parent && (
+                <a class="small" href={parent[1]}>
+                  {parent[0]}
+                </a>
+              )}
+              <Heading level="h1" title={heading ?? <Text value={title} />} lead={lead} actions={actions} />
+            </div>
+            {notice && (
+              <Notice tone="good" role="status">
+                <Text value={notice} />
+              </Notice>
+            )}
+            {submission?.rejection && (
+              <Notice tone="danger" role="alert">
+                <Text value={submission.rejection.message} />
+              </Notice>
+            )}
+            {refreshSeconds && <div id="stale" class="notice caution" role="status" hidden />}
+            {children}
+          </main>
+        </div>
+      </body>
+    </html>
+  );
+}
+
+/** A part that follows the gateway while the page is open. In a `steady` one nothing that is shown ever moves. */
+export function Live({ id, steady, children }: PropsWithChildren<{ id: string; steady?: boolean }>): JSX.Element {
+  return (
+    <div id={id} class="stack" data-live={steady ? "steady" : ""}>
+      {children}
+    </div>
+  );
+}

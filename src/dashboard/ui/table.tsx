@@ -1,0 +1,88 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { count } from "./text.tsx";
+import { useVisit } from "./view.ts";
+
+export interface Column<Row> {
+  head: Child;
+  cell(row: Row): Child;
+  /** Any of `grow` (takes the spare width), `tight` (never wraps), `number` and `wide-only` (not on a phone). */
+  class?: string;
+}
+
+interface TableProps<Row> {
+  label: string;
+  rows: Row[];
+  /** One that is false is left out. */
+  columns: (Column<Row> | false)[];
+}
+
+export function Table<Row>({ label, rows, columns }: TableProps<Row>): JSX.Element {
+  const shown = columns.filter((column) => column !== false);
+  return (
+    <section class="table" aria-label={label} tabindex={0}>
+      <table>
+        <thead>
+          <tr>
+            {shown.map((column) => (
+              <th scope="col" class={column.class}>
+                {column.head}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr>
+              {shown.map((column) => (
+                <td class={column.class}>{column.cell(row)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
+/** For a list that is paged by the query's `cursor`, newest first. */
+export function OlderLink({ cursor }: { cursor: string | undefined }): JSX.Element {
+  const visit = useVisit();
+  return (
+    <Steps
+      back={visit.query.has("cursor") && ["Newest", visit.here({ cursor: null })]}
+      next={!!cursor && ["Older", visit.here({ cursor })]}
+    />
+  );
+}
+
+/** For a list that is paged by the query's `offset`. */
+export function Pager({ offset, size, total }: { offset: number; size: number; total: number }): JSX.Element {
+  const visit = useVisit();
+  return (
+    <Steps
+      back={offset > 0 && ["Previous", visit.here({ offset: Math.max(0, offset - size) || null })]}
+      next={offset + size < total && ["Next", visit.here({ offset: offset + size })]}
+      place={`${count(Math.min(offset + 1, total))} to ${count(Math.min(offset + size, total))} of ${count(total)}`}
+    />
+  );
+}
+
+type Step = [label: string, href: string] | false;
+
+function Steps({ back, next, place }: { back: Step; next: Step; place?: string }): JSX.Element | null {
+  const links = [back, next].filter((step) => step !== false);
+  if (links.length === 0 && !place) return null;
+  return (
+    <div class="heading">
+      <span class="muted small">{place}</span>
+      <div class="row">
+        {links.map(([label, href]) => (
+          <a class="button" href={href}>
+            {label}
+          </a>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,51 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { UNPRINTABLE, visible } from "../../json/text.ts";
+
+const HIDDEN = new RegExp(`((?:${UNPRINTABLE.source}){1,100})`, "u");
+const HIDDEN_IN_LINES = new RegExp(`((?:(?![\\n\\t]|\\r\\n)${UNPRINTABLE.source}){1,100})`, "u");
+/** Past this they are still spelled out, but the markup would outgrow the isolate. */
+const MAX_MARKED = 2000;
+
+/** Someone else's text, with each invisible character spelled out and marked. `lines` lets line breaks and tabs be. */
+export function Text({ value, lines }: { value: string; lines?: boolean }): JSX.Element {
+  const parts = value.split(lines ? HIDDEN_IN_LINES : HIDDEN);
+  const spell = (part: string, index: number): string => (index % 2 === 1 ? visible(part) : part);
+  if (parts.length > MAX_MARKED) return <>{parts.map(spell).join("")}</>;
+  return <>{parts.map((part, index) => (index % 2 === 1 ? <mark class="danger">{visible(part)}</mark> : part))}</>;
+}
+
+/** The name of a tool, a rule or the like. */
+export function Name({ value }: { value: string }): JSX.Element {
+  return (
+    <code dir="ltr">
+      <Text value={value} />
+    </code>
+  );
+}
+
+export function Prose({ value }: { value: string }): JSX.Element {
+  return (
+    <p class="prose">
+      <Text value={value} lines />
+    </p>
+  );
+}
+
+/** In UTC, until the script shows it in the reader's zone or as a distance from now. */
+export function Time({ value, relative }: { value: string; relative?: boolean }): JSX.Element {
+  const utc = `${value.slice(0, 19).replace("T", " ")} UTC`;
+  return (
+    <time datetime={value} title={utc} data-relative={relative ? "" : undefined}>
+      {utc}
+    </time>
+  );
+}
+
+export function count(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
+/** `rate_limited` becomes `Rate limited`. */
+export function wordsOf(code: string): string {
+  return code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");
+}

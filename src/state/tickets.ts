@@ -1,0 +1,71 @@
+import { randomId, sha256 } from "../security/digest.ts";
+import { SealError, Sealer } from "../security/sealing.ts";
+import { type Env, registryOf } from "./env.ts";
+
+const LIFETIME_MS = { session: 12 * 3_600_000, link: 15 * 60_000 };
+
+/** A dashboard session, or a link that starts one. */
+export type TicketKind = keyof typeof LIFETIME_MS;
+
+/** A row of the Registry's `tickets`. Without the ticket itself it opens nothing, and says nothing of a token. */
+export interface TicketRow {
+  hash: string;
+  /** A member's id, or `admin`. */
+  holder: string;
+  workspace_id: string | null;
+  /** Ties the ticket to the token that it stands for, so that it ends when that token does. */
+  binding: string;
+  expires_at: number;
+}
+
+export interface TicketHolder {
+  id: string;
+  workspace?: { id: string };
+  credential: string;
+}
+
+export interface OpenedTicket extends TicketRow {
+  secret: string;
+}
+
+/** A ticket is a sealed random number, so a made-up one wakes no object. Store its row to make it valid. */
+export async function makeTicket(
+  env: Env,
+  kind: TicketKind,
+  { id, workspace, credential }: TicketHolder,
+): Promise<{ ticket: string; row: TicketRow }> {
+  const secret = randomId(16);
+  const row = {
+    hash: await sha256(secret),
+    holder: id,
+    workspace_id: workspace?.id ?? null,
+    binding: await bindingOf(secret, credential),
+    expires_at: Date.now() + LIFETIME_MS[kind],
+  };
+  return { ticket: await (await Sealer.from(env.SEALING_KEY)).seal(secret, contextOf(kind)), row };
+}
+
+/** With `spend`, it is the last time that the ticket opens. */
+export async function openTicket(
+  env: Env,
+  kind: TicketKind,
+  ticket: string,
+  { spend = false } = {},
+): Promise<OpenedTicket | undefined> {
+  try {
+    const secret = await (await Sealer.from(env.SEALING_KEY)).open(ticket, contextOf(kind));
+    const row = await registryOf(env).findTicket(await sha256(secret), spend);
+    return row && { ...row, secret };
+  } catch (error) {
+    if (error instanceof SealError) return undefined;
+    throw error;
+  }
+}
+
+export function bindingOf(secret: string, credential: string): Promise<string> {
+  return sha256(`${secret}:${credential}`);
+}
+
+function contextOf(kind: TicketKind): string {
+  return `dashboard ${kind}`;
+}
