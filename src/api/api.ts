@@ -7,6 +7,7 @@ import { quote } from "../json/text.ts";
 import { isObject, type Json } from "../json/value.ts";
 import type { Env } from "../state/env.ts";
 import { asRejection, Rejection, STATUS_OF } from "../state/rejection.ts";
+import { openApiDocument } from "./openapi.ts";
 import { discardBody, readInput } from "./request.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
@@ -32,6 +33,8 @@ for (const [path, routes] of Map.groupBy(ROUTES, (route) => route.path)) {
     return refuse(req.raw, new Rejection("method_not_allowed", `This route takes ${allow}.`), { allow });
   });
 }
+
+api.get("/api/openapi.json", ({ req }) => json(openApiDocument(new URL(req.url).origin), 200, {}));
 
 api.notFound(async ({ req, env }) => {
   await authenticate(req.raw, env);

@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { IMPLEMENTATION } from "../mcp/revisions.ts";
+import { STATUS_OF } from "../state/rejection.ts";
+import { ROUTES, type Route } from "./routes.ts";
+
+type Schema = z.core.JSONSchema.BaseSchema;
+
+const ERROR = z.object({
+  error: z.object({ code: z.enum(Object.keys(STATUS_OF)), message: z.string(), details: z.unknown().optional() }),
+});
+
+/** The API in OpenAPI 3.1, made from the route table. Inputs are described in full, and replies only as objects. */
+export function openApiDocument(origin: string): object {
+  const byPath = Map.groupBy(ROUTES, ({ path }) => path.replace(/:(\w+)/g, "{$1}"));
+  const methodsOf = (routes: Route[]): object =>
+    Object.fromEntries(routes.map((route) => [route.method.toLowerCase(), describe(route)]));
+  return {
+    openapi: "3.1.0",
+    info: { title: "Wicket", version: IMPLEMENTATION.version, license: { name: "MIT", identifier: "MIT" } },
+    servers: [{ url: origin }],
+    security: [{ token: [] }],
+    paths: Object.fromEntries(Array.from(byPath, ([path, routes]) => [path, methodsOf(routes)])),
+    components: {
+      securitySchemes: {
+        token: { type: "http", scheme: "bearer", description: "The admin token, or a member's token." },
+      },
+      schemas: { Error: toJsonSchema(ERROR) },
+    },
+  };
+}
+
+function describe({ method, path, operation, status, takesFile, versioned }: Route): object {
+  const { properties = {}, required = [] } = toJsonSchema(operation.input);
+  const inPath = Array.from(path.matchAll(/:(\w+)/g), ([, name = ""]) => name);
+  // A policy's name comes only from the path, and a precondition only from its header.
+  const isElsewhere = (name: string): boolean =>
+    inPath.includes(name) || name === "if_match" || (name === "policy" && path.includes("/policy"));
+  const given = Object.entries(properties).filter(([name]) => !isElsewhere(name));
+  const hasBody = method !== "GET" && method !== "DELETE";
+  const body = {
+    type: "object",
+    properties: Object.fromEntries(given),
+    required: required.filter((name) => !isElsewhere(name)),
+    additionalProperties: false,
+  };
+  const content = takesFile
+    ? { "application/json": { schema: { type: "object" } }, "application/yaml": { schema: { type: "string" } } }
+    : { "application/json": { schema: body } };
+
+  return {
+    operationId: `${method.toLowerCase()}${path.slice("/api".length).replace(/\/:/g, "_by_").replaceAll("/", "_")}`,
+    summary: operation.summary,
+    "x-role": operation.role,
+    "x-audit": operation.audit,
+    parameters: [
+      ...inPath.map((name) => ({ name, in: "path", required: true, schema: properties[name] ?? { type: "string" } })),
+      ...(hasBody
+        ? []
+        : given.map(([name, schema]) => ({ name, in: "query", required: required.includes(name), schema }))),
+      ...(versioned && method !== "GET"
+        ? [{ name: "If-Match", in: "header", description: "The revision being replaced.", schema: { type: "string" } }]
+        : []),
+    ],
+    requestBody: hasBody && given.length > 0 ? { required: takesFile ?? body.required.length > 0, content } : undefined,
+    responses: {
+      [status ?? "2XX"]: { description: "Done.", content: { "application/json": { schema: { type: "object" } } } },
+      default: {
+        description: "Refused.",
+        content: { "application/json": { schema: { $ref: "#/components/schemas/Error" } } },
+      },
+    },
+  };
+}
+
+function toJsonSchema(schema: z.ZodType): Schema {
+  const { $schema: _, ...converted } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
+  return converted;
+}

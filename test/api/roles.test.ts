@@ -1,0 +1,171 @@
+import { expect, test } from "vitest";
+import { startReceiver } from "../support/receiver.ts";
+import { api, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
+
+const RANKS = ["viewer", "approver", "editor", "admin", "owner"];
+const W = "/workspaces/{workspace}";
+
+const policyRows = (P) => [
+  ["PUT", P, "editor", "policy.save", OPEN],
+  ["GET", P, "viewer"],
+  ["GET", `${P}/history`, "viewer"],
+  ["GET", `${P}/history/{revision}`, "viewer"],
+  ["GET", `${P}/diff`, "viewer"],
+  ["POST", `${P}/rollback`, "editor", "policy.rollback", { revision: 1 }],
+  ["POST", `${P}/check`, "viewer", null, OPEN],
+  ["POST", `${P}/explain`, "viewer", null, { tool: "drop" }],
+  ["POST", `${P}/test`, "viewer", null, { cases: [{ tool: "drop", expect: "allowed" }] }],
+  ["POST", `${P}/replay`, "viewer", null, {}],
+  ["DELETE", P, "editor", "policy.delete"],
+];
+
+/** Method, path, the lowest role that may, the audit entry that it leaves, and a body that works. Run in this order. */
+const table = ({ serverUrl, hookUrl }) => [
+  ["GET", "/me", "viewer"],
+  ["GET", "/audit", "owner"],
+  ["GET", "/workspaces", "viewer"],
+  ["POST", "/workspaces", "owner", "workspace.create", { id: `made-${crypto.randomUUID()}` }],
+  ["GET", W, "viewer"],
+  ["PATCH", W, "admin", "workspace.update", { log_retention_days: 7 }],
+  ["GET", `${W}/audit`, "viewer"],
+  ["GET", `${W}/approvals`, "viewer"],
+  ["GET", `${W}/approvals/{approval}`, "viewer"],
+  ["POST", `${W}/approvals/{approval}`, "approver", "approval.decide", { decision: "approve" }],
+  ["GET", `${W}/calls`, "viewer"],
+  ["GET", `${W}/calls/counts`, "viewer"],
+  ["GET", `${W}/calls/export`, "viewer"],
+  ["GET", `${W}/policies`, "viewer"],
+  ...policyRows(`${W}/policy`),
+  ...policyRows(`${W}/policies/{policy}`),
+  ["GET", `${W}/servers`, "viewer"],
+  ["PUT", `${W}/servers/{server}`, "admin", "server.put", { url: serverUrl }],
+  ["GET", `${W}/servers/{server}`, "viewer"],
+  ["POST", `${W}/servers/{server}/refresh`, "editor", "server.refresh"],
+  ["GET", `${W}/servers/{server}/changes`, "viewer"],
+  ["POST", `${W}/servers/{server}/accept`, "editor", "server.accept", { tools: ["drop"] }],
+  ["GET", `${W}/servers/{server}/tools`, "viewer"],
+  ["GET", `${W}/servers/{server}/tools/{tool}`, "viewer"],
+  ["PUT", `${W}/servers/{server}/tools/{tool}/rating`, "editor", "rating.override", { category: "Write" }],
+  ["DELETE", `${W}/servers/{server}/tools/{tool}/rating`, "editor", "rating.reset"],
+  ["DELETE", `${W}/servers/{server}`, "admin", "server.delete"],
+  ["GET", `${W}/agents`, "viewer"],
+  ["POST", `${W}/agents`, "admin", "agent.create", { name: "new" }],
+  ["GET", `${W}/agents/{agent}`, "viewer"],
+  ["PATCH", `${W}/agents/{agent}`, "admin", "agent.update", { suspended: true }],
+  ["POST", `${W}/agents/{agent}/rotate`, "admin", "agent.rotate"],
+  ["DELETE", `${W}/agents/{agent}`, "admin", "agent.delete"],
+  ["GET", `${W}/members`, "viewer"],
+  ["POST", `${W}/members`, "admin", "member.create", { name: "new", role: "admin" }],
+  ["GET", `${W}/members/{member}`, "viewer"],
+  ["PATCH", `${W}/members/{member}`, "admin", "member.update", { role: "admin" }],
+  ["POST", `${W}/members/{member}/rotate`, "admin", "member.rotate"],
+  ["DELETE", `${W}/members/{member}`, "admin", "member.delete"],
+  ["GET", `${W}/webhooks`, "viewer"],
+  ["POST", `${W}/webhooks`, "admin", "webhook.create", { url: hookUrl }],
+  ["GET", `${W}/webhooks/{webhook}`, "viewer"],
+  ["PATCH", `${W}/webhooks/{webhook}`, "admin", "webhook.update", { rotate_secret: true }],
+  ["POST", `${W}/webhooks/{webhook}/test`, "admin"],
+  ["DELETE", `${W}/webhooks/{webhook}`, "admin", "webhook.delete"],
+  ["PUT", `${W}/otlp`, "admin", "otlp.put", { url: hookUrl }],
+  ["GET", `${W}/otlp`, "viewer"],
+  ["DELETE", `${W}/otlp`, "admin", "otlp.delete"],
+  ["DELETE", W, "admin", "workspace.delete"],
+];
+
+async function furnishedWorkspace() {
+  const { server, space, client } = await guarded(["drop"], {
+    default: "deny",
+    approval_wait: 0,
+    tools: { drop: { action: "require_approval" } },
+  });
+  const hookUrl = (await startReceiver()).origin;
+  const addMember = (role) => space.must("POST", "/members", { name: role, role });
+  const tokens = { owner: undefined };
+  for (const role of RANKS.slice(0, -1)) tokens[role] = (await addMember(role)).token;
+  const ids = {
+    ...{ workspace: space.id, server: "main", tool: "drop", policy: "named", revision: 1 },
+    approval: (await client.call("drop")).decision.approval_id,
+    agent: (await space.addAgent()).id,
+    member: (await addMember("viewer")).id,
+    webhook: (await space.must("POST", "/webhooks", { url: hookUrl })).id,
+  };
+  const rows = table({ serverUrl: server.url, hookUrl }).map(([method, path, role, audit, body]) => ({
+    ...{ name: `${method} ${path}`, role, audit, isGlobal: !path.startsWith(W) },
+    as: (token) =>
+      api(
+        method,
+        path.replace(/\{(\w+)\}/g, (_, key) => ids[key]),
+        body,
+        { token },
+      ),
+  }));
+  return { space, tokens, rows };
+}
+
+test("the table has every route, with the role that the API's own description gives", async () => {
+  const { paths } = (await api("GET", "/openapi.json")).json;
+  const described = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(
+      ([method, operation]) => `${method.toUpperCase()} ${path.slice("/api".length)} ${operation["x-role"]}`,
+    ),
+  );
+  expect(
+    table({})
+      .map(([method, path, role]) => `${method} ${path} ${role}`)
+      .sort(),
+  ).toEqual(described.sort());
+});
+
+test.each(RANKS)("%s may do exactly what the table says, and each change is audited", async (rank) => {
+  const { space, tokens, rows } = await furnishedWorkspace();
+  const newestEntries = async (path) => (await api("GET", `${path}/audit?limit=50`)).json.entries ?? [];
+
+  for (const { name, role, audit, isGlobal, as } of rows) {
+    const [before] = await newestEntries(`/workspaces/${space.id}`);
+    const isAllowed = RANKS.indexOf(rank) >= RANKS.indexOf(role);
+    const { status, text } = await as(tokens[rank]);
+    // With nothing saved by this role, there is nothing of the named policy to read.
+    const isMissing = status === 404 && name.includes("{policy}") && RANKS.indexOf(rank) < RANKS.indexOf("editor");
+    expect(status < 300 || isMissing ? "allowed" : status, `${name}: ${text}`).toBe(isAllowed ? "allowed" : 403);
+
+    const actor_name = rank === "owner" ? "admin" : rank;
+    if (isAllowed && (audit === "workspace.delete" || (audit && isGlobal))) {
+      expect(await newestEntries(""), name).toContainEqual(expect.objectContaining({ action: audit, actor_name }));
+    } else {
+      const added = (await newestEntries(`/workspaces/${space.id}`)).filter(({ id }) => id > before.id);
+      expect(added, name).toMatchObject(isAllowed && audit ? [{ action: audit, actor_name }] : []);
+    }
+  }
+});
+
+test("an agent's key and a made-up token get 401 everywhere, and another workspace's admin 403", async () => {
+  const { space, tokens, rows } = await furnishedWorkspace();
+  const other = await newWorkspace();
+  const outsider = (await other.must("POST", "/members", { name: "outsider", role: "admin" })).token;
+  const forged = `${tokens.admin.slice(0, -30)}${"0".repeat(30)}`;
+
+  for (const { name, role, isGlobal, as } of rows) {
+    for (const token of [space.agent.key, forged, "nonsense", ""]) expect((await as(token)).status, name).toBe(401);
+    const { status, text } = await as(outsider);
+    expect([status, text.includes(space.id)], name).toEqual([isGlobal && role !== "owner" ? 200 : 403, false]);
+  }
+});
+
+test("ids from one workspace mean nothing in another", async () => {
+  const { space, client } = await guarded(["drop"], {
+    default: "deny",
+    approval_wait: 0,
+    tools: { drop: { action: "require_approval" } },
+  });
+  const approval = (await client.call("drop")).decision.approval_id;
+  const other = await newWorkspace();
+  expect((await other.api("POST", `/approvals/${approval}`, { decision: "approve" })).status).toBe(404);
+  for (const [method, suffix] of [
+    ["DELETE", ""],
+    ["POST", "/rotate"],
+  ])
+    expect((await other.api(method, `/agents/${space.agent.id}${suffix}`)).status).toBe(404);
+  await space.loggedCalls(1);
+  expect((await other.must("GET", `/calls?agent=${space.agent.id}`)).calls).toEqual([]);
+  expect(await client.outcome("drop")).toBe("approval_pending");
+});
