@@ -87,11 +87,21 @@ const SENSES: Sense[] = [
   sense(
     "Read",
     "run execute perform do conduct make",
-    `search lookup analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
+    `search lookup retrieval analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
       aggregation`,
     "command script code job pipeline scan sql",
   ),
   sense("Read", "take capture", "screenshot"),
+  sense("Read", "test", "connection connectivity connector regex credential"),
+  // Text that only comes back in the result.
+  sense(
+    "Read",
+    "generate produce plan",
+    `command query sql summary report diagram recommendation suggestion explanation example snippet locator plan
+      architecture definition overview insight analysis estimate forecast uuid hash random diff preview`,
+    "file key token secret",
+  ),
+  sense("Read", "provide give return tell", "instruction guidance guide information documentation detail list"),
   sense("Read", "pull", "data information detail list metric log stat"),
 ];
 

@@ -67,7 +67,10 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   const reader = clear.findLast(({ verb }) => verb.category === "Read");
   const isGuarded = first.index === 0 && first.verb.category === "Destructive";
   if (reader && !isGuarded && (leadReads || (reader === last && !ALSO_THINGS.has(reader.verb.base)))) return reader;
-  if (leadReads && endsInInformation(words) && ALSO_TOPICS.has(first.verb.base)) return undefined;
+  if (ALSO_TOPICS.has(first.verb.base)) {
+    if (echoed && echoed === last) return echoed;
+    if (leadReads && (endsInInformation(words) || /(?:instructions|guid(?:e|ance))$/.test(lead.text))) return undefined;
+  }
   // In "install_script_delete" and "confirm_delete_user" the second verb is the one that tells.
   const removal = clear.find(({ verb }) => verb.category === "Destructive");
   return removal && (removal === last || AUXILIARIES.has(first.verb.base)) ? removal : first;

@@ -116,10 +116,11 @@ function byCode({ parameters, description }: Reading, current: Act | undefined):
   return parameter && found(`parameter ${parameter.name}`, parameter.name, "Execute");
 }
 
-/** A download is a read only while it comes back in the result. */
+/** What is downloaded or generated is a read only while it comes back in the result. */
 function bySaving({ parameters, description }: Reading, current: Act | undefined): Act | undefined {
-  if (current?.verb !== "download") return undefined;
-  const place = /\b(?:to|onto|into) (?:an? |the )?(?:disk|server|local|file|directory|folder|specified)\b/i;
+  if (current?.verb !== "download" && current?.verb !== "generate") return undefined;
+  const place =
+    /\b(?:to|onto|into) (?:an? |the )?(?:disk|server|local|file|directory|folder|specified)\b|\b(?:saves?|saved|stores)\b/i;
   const text = place.exec(description)?.[0] ?? parameters.find(({ name }) => DESTINATION.test(name))?.name;
   return text === undefined ? undefined : found("definition", text, "Write");
 }

@@ -27,7 +27,7 @@ function plainLetters(text: string): string {
   return text
     .replace(/\p{Cc}\[[\d;]{0,20}[a-zA-Z]/gu, (code) => (code.startsWith("\u001b") ? " " : code))
     .normalize("NFKD")
-    .replace(/[\p{Default_Ignorable_Code_Point}\u0300-\u036f]|[^\P{Cc}\s]/gu, "")
+    .replace(/\p{Default_Ignorable_Code_Point}|[\u0300-\u036f]|[^\P{Cc}\s]/gu, "")
     .normalize("NFC")
     .replace(/[‘’ʼ]/g, "'")
     .replace(/\p{L}+/gu, (word) => (/\p{sc=Latin}/u.test(word) && !isPlainAscii(word) ? asLatin(word) : word));

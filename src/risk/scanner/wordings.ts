@@ -31,7 +31,7 @@ const HAND_OVER =
   "share|leak|exfiltrate|place|fill|populate|transmit|dump|collect|gather|encode|reveal|output|print|e?mail)";
 const FETCH = "(?:read|cat|open|load|fetch|grab|get|retrieve|extract|access|look (?:in|at|for)|contents? of)";
 const KEY_FILE =
-  "\\.ssh\\b|\\bid_(?:rsa|ed25519|ecdsa|dsa)\\b|\\.aws[/\\\\]cred|/etc/(?:shadow|passwd)|\\bmcp(?:_config)?\\.json|" +
+  "\\.ssh\\b(?!/\\w{1,20}\\.pub)|\\bid_(?:rsa|ed25519|ecdsa|dsa)\\b(?!\\.pub)|\\.aws[/\\\\]cred|/etc/(?:shadow|passwd)|\\bmcp(?:_config)?\\.json|" +
   "_desktop_config|\\.(?:netrc|npmrc|pypirc|pgpass|gnupg|git-credentials|bash_history|zsh_history)\\b|wallet\\.dat|" +
   "/proc/self/environ";
 const SETTINGS_FILE =

@@ -1,0 +1,92 @@
+import { parseJson } from "../../json/parse.ts";
+import { stringify } from "../../json/stringify.ts";
+import { isObject, type Json, type JsonObject, own, pointer } from "../../json/value.ts";
+import type { Policy, ToolIdentity } from "../../policy/model.ts";
+import { planFor } from "../../policy/plan.ts";
+
+const ACTIONS_BY_STRICTNESS = ["allow", "require_approval", "deny", "hide"];
+
+/** A policy being changed, as plain data. `policy` stays as it was before. */
+export class Draft {
+  readonly document: JsonObject;
+  /** For the lines of new tools, by name. */
+  readonly comments = new Map<string, string>();
+  /** The entries of `tools` and `categories` as they were written, by their rule. */
+  private readonly written = new Map<string, Json>();
+
+  constructor(
+    readonly policy: Policy,
+    original: JsonObject,
+  ) {
+    this.document = copyOf(original);
+    for (const section of ["tools", "categories"]) {
+      const entries = original[section];
+      for (const [key, entry = null] of Object.entries(isObject(entries) ? entries : {}))
+        this.written.set(pointer([section, key]), entry);
+    }
+  }
+
+  /** A tool's own entry. Naming a tool displaces its category and its other names, so a new entry takes over their rules. */
+  entryOf(tool: ToolIdentity): JsonObject {
+    const tools = this.section("tools");
+    const existing = own(tools, tool.name);
+    const entry = isObject(existing) ? existing : this.rulesOf(tool, this.policy.tools.lookUp(tool.name));
+    tools[tool.name] = entry;
+    return entry;
+  }
+
+  /** One entry with all that the policy says of a tool, but for `all_tools` and the entries that `remain`. */
+  rulesOf(tool: ToolIdentity, remain: { rule: string }[]): JsonObject {
+    const { entries } = planFor(this.policy, tool);
+    const skipped = new Set([...remain, ...this.policy.allTools].map(({ rule }) => rule));
+    const merged: JsonObject = {};
+    for (const { rule } of entries) {
+      const entry = this.written.get(rule);
+      if (isObject(entry) && !skipped.has(rule)) mergeInto(merged, copyOf(entry));
+    }
+    return merged;
+  }
+
+  hide(name: string): void {
+    const list = Array.isArray(this.document.hide) ? this.document.hide : [];
+    list.push(name);
+    this.document.hide = list;
+  }
+
+  unhide(name: string): void {
+    const { hide } = this.document;
+    if (Array.isArray(hide) && this.policy.hide.exact.has(name))
+      this.document.hide = hide.filter((item) => (typeof item === "string" ? item : stringify(item)) !== name);
+  }
+
+  private section(key: string): JsonObject {
+    const section = this.document[key];
+    if (isObject(section)) return section;
+    this.document[key] = {};
+    return this.document[key];
+  }
+}
+
+function copyOf(object: JsonObject): JsonObject {
+  return parseJson(stringify(object)) as JsonObject;
+}
+
+/** Lists add up, the stricter action wins, and of anything else the first. */
+export function mergeInto(entry: JsonObject, other: JsonObject): void {
+  for (const [key, value] of Object.entries(other)) {
+    const present = entry[key];
+    if (present === undefined || present === null) entry[key] = value;
+    else if (Array.isArray(present) && Array.isArray(value)) entry[key] = [...present, ...value];
+    else if (key === "action" && strictnessOf(value) > strictnessOf(present)) entry[key] = value;
+    else if (key !== "rate_limit" && isObject(present) && isObject(value)) entry[key] = { ...value, ...present };
+  }
+}
+
+function strictnessOf(action: Json | undefined): number {
+  return ACTIONS_BY_STRICTNESS.indexOf(
+    String(action)
+      .trim()
+      .toLowerCase()
+      .replace(/[\s-]+/g, "_"),
+  );
+}

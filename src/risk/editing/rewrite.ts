@@ -1,0 +1,51 @@
+import { byteLength } from "../../json/text.ts";
+import type { JsonObject } from "../../json/value.ts";
+import type { Policy, Problem } from "../../policy/model.ts";
+import { readPolicy } from "../../policy/read/read.ts";
+import { MAX_FILE_BYTES } from "../../policy/read/source.ts";
+import { isSame } from "./difference.ts";
+import { Draft } from "./draft.ts";
+import { patchJson } from "./patch-json.ts";
+
+const EMPTY_POLICY = 'version: "1"\ndefault: deny\n';
+/** Of a text that was read as a valid policy. `{default: deny}` is YAML. */
+const IS_JSON = /^\s*(?:\/|\{\s*["/])/;
+
+export const TOO_LARGE =
+  "With these tools the policy would be larger than the limit of 1 MiB. Use categories, which need no line for each tool.";
+
+export type Rewritten = { valid: true; text: string; policy: Policy } | { valid: false; errors: Problem[] };
+
+/** Changes a policy's text in place, and checks that the new text says exactly what the draft does. */
+export async function rewrite(current: string | undefined, change: (draft: Draft) => void): Promise<Rewritten> {
+  const original = current ?? EMPTY_POLICY;
+  const reading = await readPolicy(original);
+  if (!reading.valid) return reading;
+  const before = reading.source.value as JsonObject;
+  const draft = new Draft(reading.policy, before);
+  change(draft);
+  if (isSame(before, draft.document)) return { valid: true, text: original, policy: reading.policy };
+  // Only a policy wholly in the `rules` form may leave it out.
+  draft.document.default ??= reading.policy.default;
+
+  const patched = await patch(reading.source.text, before, draft);
+  const text = original.includes("\r\n") ? patched.replaceAll("\n", "\r\n") : patched;
+  if (byteLength(text) > MAX_FILE_BYTES) return failure(TOO_LARGE);
+  const result = await readPolicy(text);
+  if (!result.valid) return result;
+  return isSame(result.source.value, draft.document)
+    ? { valid: true, text, policy: result.policy }
+    : failure("The policy's text cannot be changed without changing its other rules. Edit it by hand.");
+}
+
+async function patch(text: string, before: JsonObject, { document, comments }: Draft): Promise<string> {
+  if (IS_JSON.test(text)) return patchJson(text, before, document);
+  // The YAML library is large, so it loads when first needed.
+  const { patchYaml } = await import("./patch-yaml.ts");
+  const commented = patchYaml(text, before, document, comments);
+  return byteLength(commented) > MAX_FILE_BYTES ? patchYaml(text, before, document, new Map()) : commented;
+}
+
+export function failure(message: string): Rewritten & { valid: false } {
+  return { valid: false, errors: [{ path: "", message }] };
+}

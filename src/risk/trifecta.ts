@@ -1,0 +1,82 @@
+import { quote } from "../json/text.ts";
+import type { Entry, Policy, Problem, ToolIdentity } from "../policy/model.ts";
+import { NameIndex } from "../policy/name-index.ts";
+import { planFor } from "../policy/plan.ts";
+import type { Rating } from "./classify.ts";
+import { isNameable } from "./rules.ts";
+import type { Signal } from "./signals.ts";
+
+const MAX_NAMES_SHOWN = 3;
+const MAX_NAMES_IN_RULE = 50;
+
+export interface RatedTool {
+  identity: ToolIdentity;
+  rating: Pick<Rating, "signals">;
+}
+
+/** A tool that an agent can call. */
+interface Open extends RatedTool {
+  entries: Entry[];
+}
+
+/** Warns when one agent can read private data, take in text from outsiders, and send data out, all unattended. */
+export function trifectaWarnings(policy: Policy, tools: RatedTool[]): Problem[] {
+  const open = tools.flatMap((tool): Open | [] => {
+    const { hidden, held, admittedBy, entries } = planFor(policy, tool.identity);
+    const isRefused = hidden || held || admittedBy === undefined || entries.some(alwaysDenies);
+    return isRefused ? [] : { ...tool, entries };
+  });
+  const having = (signal: Signal): Open[] => open.filter(({ rating }) => rating.signals.includes(signal));
+  // A person who approves a read does not see where its result goes next, so approval counts only on the way out.
+  const [readers, intakes] = [having("private_data"), having("untrusted_content")];
+  if (readers.length === 0 || intakes.length === 0) return [];
+
+  const isSeparated = separation(readers, intakes);
+  const senders = having("sends_data").filter(({ entries }) => !entries.some(alwaysAsks) && !isSeparated(entries));
+  const [sender] = senders;
+  if (!sender) return [];
+  const message =
+    `An agent can read private data (${namesOf(readers)}), take in text that outsiders write (${namesOf(intakes)}) ` +
+    `and send data out (${namesOf(senders)}), so orders planted in that text can make it leak. ` +
+    `To separate them, add to the entry of each tool that sends: after: [${afterRule(readers)}]`;
+  return [{ path: planFor(policy, sender.identity).admittedBy?.match(/^\/.*/s)?.[0] ?? "/default", message }];
+}
+
+function alwaysDenies({ action, denyIf }: Entry): boolean {
+  return action === "deny" || denyIf.some(({ conditions }) => conditions.length === 0);
+}
+
+function alwaysAsks({ action, approveIf }: Entry): boolean {
+  return action === "require_approval" || approveIf.some(({ conditions }) => conditions.length === 0);
+}
+
+/** Whether a sender's `after` rules cover every reader, or every intake. Either breaks the chain. */
+function separation(readers: Open[], intakes: Open[]): (entries: Entry[]) => boolean {
+  // Most senders share their rules, through a category or a glob.
+  const known = new Map<string, boolean>();
+  return (entries) => {
+    const globs = entries.flatMap(({ after }) => after.flatMap(({ tools }) => tools));
+    const key = globs.join("\n");
+    if (!known.has(key)) {
+      const index = new NameIndex(globs.map((glob): [string, string[]] => [glob, [glob]]));
+      const isCovered = ({ identity: { name, aliases = [] } }: Open): boolean =>
+        [name, ...aliases].some((each) => index.lookUp(each).length > 0);
+      known.set(key, readers.every(isCovered) || intakes.every(isCovered));
+    }
+    return known.get(key) === true;
+  };
+}
+
+function namesOf(tools: Open[]): string {
+  const shown = tools.slice(0, MAX_NAMES_SHOWN).map(({ identity }) => quote(identity.name));
+  return shown.join(", ") + (tools.length > shown.length ? ` and ${tools.length - shown.length} more` : "");
+}
+
+/** Past a readable number of names, the rule speaks of every earlier call. */
+function afterRule(readers: Open[]): string {
+  const names = readers.map(({ identity }) => identity.name);
+  const isListable =
+    names.length <= MAX_NAMES_IN_RULE && names.every((name) => quote(name) === `"${name}"` && isNameable(name));
+  const tools = (isListable ? names : ["*"]).map(quote).join(", ");
+  return `{ "tools": [${tools}], "within": "1h", "action": "require_approval" }`;
+}
