@@ -9,6 +9,7 @@ import { lint } from "../policy/lint/lint.ts";
 import type { Policy, Problem } from "../policy/model.ts";
 import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
 import { InputSchema } from "../policy/schema/input-schema.ts";
+import { trifectaWarnings } from "../risk/trifecta.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { slug } from "./inputs.ts";
@@ -101,14 +102,16 @@ export async function warningsFor(
 ): Promise<Problem[]> {
   const rulesOf = (stored: StoredPolicy | undefined): Policy | undefined =>
     stored?.reading.valid ? stored.reading.policy : undefined;
-  const [tools, workspacePolicy] = await Promise.all([
+  const [tools, signals, workspacePolicy] = await Promise.all([
     knownTools(context, reading.policy),
+    context.store.toolSignals(),
     name === "" ? undefined : storedPolicy(context, ""),
   ]);
+  const rated = tools.map((identity) => ({ identity, rating: { signals: signals.get(identity.name) ?? [] } }));
   // Before the first server is added, every name would match nothing.
-  return lint(reading, {
-    tools: tools.length > 0 ? tools : undefined,
-    previous: rulesOf(replaces),
-    workspacePolicy: rulesOf(workspacePolicy),
-  });
+  const known = tools.length > 0 ? tools : undefined;
+  return [
+    ...lint(reading, { tools: known, previous: rulesOf(replaces), workspacePolicy: rulesOf(workspacePolicy) }),
+    ...trifectaWarnings(reading.policy, rated),
+  ];
 }

@@ -7,6 +7,7 @@ import { CATEGORIES, type Policy } from "../policy/model.ts";
 import { isHeld } from "../policy/plan.ts";
 import { type RecordOptions, recordOf, recordsOf, type ToolRecord } from "../risk/record.ts";
 import { relatedNames } from "../risk/related.ts";
+import { summaryOf } from "../risk/summary.ts";
 import { found, unwrap } from "../state/rejection.ts";
 import { categoryInForce, reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
 import type { StoredTool } from "../state/workspace/reviews.ts";
@@ -36,15 +37,28 @@ export interface ToolDetail extends ToolView {
 }
 
 type OnChange = Pick<Policy, "onToolChange">;
+const BY_DEFAULT: OnChange = { onToolChange: "hold_risky" };
 
 export const listTools = workspaceOperation({
-  summary: "Lists a server's tools, each with its risk record.",
+  summary: "Lists a server's tools, each with its risk record, and the server's grade.",
   role: "viewer",
   input: inputOf({ server: text }),
   async run(context, { server }) {
-    const [tools, onChange] = await Promise.all([storedTools(context, server), onToolChange(context)]);
+    const [registered, tools, policy] = await Promise.all([
+      serverDetail(context, server),
+      storedTools(context, server),
+      workspacePolicy(context),
+    ]);
+    const { display_url: url, instruction_findings } = registered.server;
     const records = recordsOf(tools.map(definitionOf), (_, index) => optionsOf(found(tools[index], "such tool")));
-    return { tools: tools.map((tool, index) => present(tool, found(records[index], "such tool"), onChange)) };
+    return {
+      summary: summaryOf(records, {
+        origin: { kind: "url", url },
+        policy,
+        instructionFindings: instruction_findings.length,
+      }),
+      tools: tools.map((tool, index) => present(tool, found(records[index], "such tool"), policy ?? BY_DEFAULT)),
+    };
   },
 });
 
@@ -147,9 +161,13 @@ async function toolDetail(context: WorkspaceContext, server: string, name: strin
   return detail(tool, onChange, relatedNames(siblings.map(nameOf)).get(nameOf(tool)));
 }
 
-async function onToolChange(context: WorkspaceContext): Promise<OnChange> {
+async function workspacePolicy(context: WorkspaceContext): Promise<Policy | undefined> {
   const { reading } = (await storedPolicy(context, "")) ?? {};
-  return reading?.valid ? reading.policy : { onToolChange: "hold_risky" };
+  return reading?.valid ? reading.policy : undefined;
+}
+
+async function onToolChange(context: WorkspaceContext): Promise<OnChange> {
+  return (await workspacePolicy(context)) ?? BY_DEFAULT;
 }
 
 function nameOf({ name, own_name }: Pick<StoredTool, "name" | "own_name">): string {

@@ -79,6 +79,8 @@ async function furnishedWorkspace() {
     tools: { drop: { action: "require_approval" } },
   });
   const hookUrl = (await startReceiver()).origin;
+  await space.must("PUT", "/policies/named", OPEN);
+  await space.must("PUT", "/otlp", { url: hookUrl });
   const addMember = (role) => space.must("POST", "/members", { name: role, role });
   const tokens = { owner: undefined };
   for (const role of RANKS.slice(0, -1)) tokens[role] = (await addMember(role)).token;
@@ -124,9 +126,7 @@ test.each(RANKS)("%s may do exactly what the table says, and each change is audi
     const [before] = await newestEntries(`/workspaces/${space.id}`);
     const isAllowed = RANKS.indexOf(rank) >= RANKS.indexOf(role);
     const { status, text } = await as(tokens[rank]);
-    // With nothing saved by this role, there is nothing of the named policy to read.
-    const isMissing = status === 404 && name.includes("{policy}") && RANKS.indexOf(rank) < RANKS.indexOf("editor");
-    expect(status < 300 || isMissing ? "allowed" : status, `${name}: ${text}`).toBe(isAllowed ? "allowed" : 403);
+    expect(status < 300 ? "allowed" : status, `${name}: ${text}`).toBe(isAllowed ? "allowed" : 403);
 
     const actor_name = rank === "owner" ? "admin" : rank;
     if (isAllowed && (audit === "workspace.delete" || (audit && isGlobal))) {

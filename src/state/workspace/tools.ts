@@ -4,6 +4,7 @@ import type { ToolTraits } from "../../mcp/tool-definition.ts";
 import type { Category, ToolIdentity } from "../../policy/model.ts";
 import { classify, type Rating } from "../../risk/classify.ts";
 import { type Finding, findPoison, type Neighbours, neighboursOf } from "../../risk/poisoning.ts";
+import type { Signal } from "../../risk/signals.ts";
 import { MAX_LIST_ITEMS } from "../../upstream/pages.ts";
 import type { Database } from "../database.ts";
 import type { ListedTool } from "./listed-tools.ts";
@@ -95,6 +96,14 @@ export class Tools {
       hash,
     );
     return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  /** By the name that agents see. */
+  signals(): Map<string, Signal[]> {
+    const query = `SELECT name, assessment -> '$.rating.signals' AS signals FROM tools JOIN assessments USING (server, hash) WHERE ${OFFERED}`;
+    return new Map(
+      this.db.all<{ name: string; signals: string }>(query).map(({ name, signals }) => [name, JSON.parse(signals)]),
+    );
   }
 
   /** Brings a server's rows in line with its list, writing only what differs. */

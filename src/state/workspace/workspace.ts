@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Category } from "../../policy/model.ts";
+import type { Signal } from "../../risk/signals.ts";
 import type { Transport } from "../../upstream/channel.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { settlesWithin } from "../../upstream/timing.ts";
@@ -190,6 +191,10 @@ export class Workspace extends DurableObject<Env> {
 
   tools(server: string, selection: ToolSelection): Promise<Outcome<ToolPage>> {
     return attempt(() => this.reviews.read(server, selection));
+  }
+
+  toolSignals(): Map<string, Signal[]> {
+    return this.inventory.tools.signals();
   }
 
   acceptTools(act: Act, server: string, acceptance: Acceptance): Promise<Outcome<{ name: string; hash: string }[]>> {

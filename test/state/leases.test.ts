@@ -1,0 +1,91 @@
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import worker, { Agent, Budget, Log, Registry, Workspace } from "../../src/index.ts";
+import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
+
+const LIMITED = { default: "allow", all_tools: { rate_limit: { max: 100, window: 600 } } };
+const never = () => new Promise(() => {});
+
+test("a usual call waits for one object call, and for nothing else that is stored", async () => {
+  const { server, call } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  const admit = intercept(Agent.prototype, "admit", (original, ...args) => original(...args));
+  const others = [Agent, Budget, Log, Registry, Workspace].flatMap(({ prototype }) =>
+    Object.getOwnPropertyNames(prototype)
+      .filter((method) => !["constructor", "admit", "guarded", "storedIdentity", "alarm"].includes(method))
+      .map((method) => intercept(prototype, method, never)),
+  );
+  expect(others.length).toBeGreaterThan(50);
+  expect([await call("a"), admit.mock.calls.length, server.calls.length]).toEqual(["allowed", 1, 2]);
+});
+
+test("a revocation whose message is lost is answered only once the lease has run out", async () => {
+  const { agent, api, call } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  const announce = intercept(Agent.prototype, "invalidate", () => Promise.reject(new Error("lost")));
+  intercept(Agent.prototype, "retire", () => {});
+  let isAnswered = false;
+  const revoking = api("DELETE", `/agents/${agent.id}`).then(() => {
+    isAnswered = true;
+  });
+  await vi.waitFor(() => expect(announce.mock.calls.length).toBeGreaterThan(1), 10_000);
+  expect(isAnswered).toBe(false);
+
+  skipAhead(31_000);
+  await revoking;
+  expect(await call("a")).toBe(401);
+});
+
+test("without a lease nothing passes", async () => {
+  const { server, call } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  intercept(console, "error", () => {});
+  const outage = intercept(Workspace.prototype, "lease", () => Promise.reject(new Error("overloaded")));
+  skipAhead(31_000);
+  expect([await call("a"), server.calls.length]).toEqual(["(gateway failed)", 1]);
+  outage.mockRestore();
+  expect(await call("a")).toBe("allowed");
+});
+
+test("a budget that cannot be reached refuses the call, and takes nothing from the agent's own limits", async () => {
+  const limits = ["agent", "workspace"].map((scope) => ({ counter: "c", window: 600, max: 1, scope }));
+  const { call } = await workspaceInside(["a"], { default: "allow", all_tools: { limits } });
+  const outage = intercept(Budget.prototype, "reserve", () => Promise.reject(new Error("overloaded")));
+  expect(await call("a")).toBe("(budget unavailable)");
+  outage.mockRestore();
+  expect([await call("a"), await call("a")]).toEqual(["allowed", "/all_tools/limits/0"]);
+});
+
+test("a workspace that restarts still knows who holds its leases", async () => {
+  const { api, call, objects } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  await evictDurableObject(objects.workspace());
+  await api("PUT", "/policy", { default: "deny" });
+  expect(await call("a")).toBe("(default deny)");
+});
+
+test("state from a later release is refused, not misread", async () => {
+  const { call, objects } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  await runInDurableObject(
+    objects.agent(),
+    (_, { storage }) => void storage.sql.exec("UPDATE facts SET value = '999' WHERE name = 'schema'"),
+  );
+  await evictDurableObject(objects.agent());
+  intercept(console, "error", () => {});
+  expect(await call("a")).toBe("(gateway failed)");
+});
+
+test.each([{ ADMIN_TOKEN: undefined }, { ADMIN_TOKEN: " " }, { SEALING_KEY: undefined }, { SEALING_KEY: "short" }])(
+  "with %j the Worker serves only a message that says so",
+  async (lack) => {
+    for (const path of ["/healthz", "/api/workspaces", "/mcp/demo", "/"]) {
+      const response = await worker.fetch(new Request(`http://gateway.localhost${path}`), { ...env, ...lack }, {});
+      expect([response.status, (await response.json()).error.message]).toEqual([
+        503,
+        expect.stringContaining(Object.keys(lack)[0]),
+      ]);
+    }
+  },
+);

@@ -1,0 +1,112 @@
+import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
+import { expect, test, vi } from "vitest";
+import { Agent, Log } from "../../src/index.ts";
+import { MAX_BACKLOG } from "../../src/state/agent/calls.ts";
+import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
+
+const OPEN = { default: "allow" };
+const DAY_MS = 86_400_000;
+
+const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
+const logged = async ({ api }) => (await api("GET", "/calls")).calls;
+const rowsOf = (outcome, count, from) =>
+  Array.from({ length: count }, (_, index) => ({
+    ...{
+      agent: "a",
+      agent_name: "a",
+      seq: from + index,
+      time: Date.now(),
+      session: null,
+      method: "tools/call",
+      server: "main",
+      tool: "t",
+    },
+    ...{ outcome, rule: "x".repeat(500), argument_keys: [], status: "ok", duration_ms: 1 },
+  }));
+
+test("a batch whose acknowledgement is lost is sent again, and its rows stand once", async () => {
+  const space = await workspaceInside(["a"], OPEN);
+  intercept(console, "error", () => {});
+  const lossy = intercept(Log.prototype, "ingest", async (ingest, ...args) => {
+    await ingest(...args);
+    throw new Error("The answer was lost.");
+  });
+  for (let count = 0; count < 3; count++) await space.call("a");
+  await eventually(() => expect(lossy.mock.calls.length).toBeGreaterThan(1));
+  lossy.mockRestore();
+  await evictDurableObject(space.objects.agent());
+  await space.call("a");
+  await eventually(async () =>
+    expect((await logged(space)).map(({ id, status }) => `${id.split("-")[1]} ${status}`)).toEqual([
+      "4 ok",
+      "3 ok",
+      "2 ok",
+      "1 ok",
+    ]),
+  );
+});
+
+test("a call whose end is never reported becomes unknown", async () => {
+  const space = await workspaceInside(["a"], OPEN);
+  intercept(Agent.prototype, "settle", () => {});
+  await space.call("a");
+  await eventually(async () => expect(await logged(space)).toMatchObject([{ status: "pending" }]));
+  skipAhead(7 * 60_000);
+  await runDurableObjectAlarm(space.objects.agent());
+  expect(await logged(space)).toMatchObject([{ status: "unknown" }]);
+});
+
+test("rows are kept for 30 days, or as long as the workspace says", async () => {
+  const space = await workspaceInside(["a"], OPEN);
+  const aged = (days, seq) => ({ ...rowsOf("allowed", 1, seq)[0], time: Date.now() - days * DAY_MS });
+  await space.objects.log().ingest(space.id, [aged(31, 1), aged(29, 2), aged(1, 3)]);
+  await eventually(async () => expect(await logged(space)).toHaveLength(2));
+  await space.api("PATCH", "", { log_retention_days: 7 });
+  await eventually(async () => expect(await logged(space)).toMatchObject([{ id: "a-3" }]));
+});
+
+test("a full log gives up refusals first, never a call that ran, and then turns rows away", async () => {
+  const { id, api, objects } = await workspaceInside(["a"], OPEN);
+  await api("PATCH", "", { log_max_megabytes: 1 });
+  await objects.log().ingest(id, rowsOf("allowed", 10, 0));
+  for (let batch = 1; batch <= 10; batch++)
+    expect(await objects.log().ingest(id, rowsOf("denied", 500, batch * 1000))).toBe(true);
+  expect((await api("GET", "/calls?outcome=allowed")).calls).toHaveLength(10);
+  expect((await api("GET", "")).log.bytes).toBeLessThan(2_000_000);
+
+  await objects.log().ingest(id, rowsOf("allowed", 2000, 20_000));
+  expect([await objects.log().ingest(id, rowsOf("allowed", 1, 30_000)), (await api("GET", "")).log.full]).toEqual([
+    false,
+    true,
+  ]);
+});
+
+test("past the backlog calls are refused, while a revocation still works", async () => {
+  const { agent, server, api, call, objects } = await workspaceInside(["a"], OPEN);
+  intercept(Log.prototype, "ingest", () => false);
+  await call("a");
+  await runInDurableObject(objects.agent(), (_, { storage }) => {
+    const numbers = "WITH RECURSIVE n(seq) AS (SELECT 2 UNION ALL SELECT seq + 1 FROM n WHERE seq < ?)";
+    storage.sql.exec(
+      `${numbers} INSERT INTO calls (seq, time, facts, status, deadline) SELECT seq, 0, '{}', 'ok', 0 FROM n`,
+      MAX_BACKLOG,
+    );
+  });
+  await evictDurableObject(objects.agent());
+  expect([await call("a"), server.calls.length]).toEqual(["(log backlog)", 1]);
+  await api("DELETE", `/agents/${agent.id}`);
+  expect(await call("a")).toBe(401);
+  await objects.agent().erase();
+});
+
+test("servers are listed again on a timer", async () => {
+  const { server, api, objects } = await workspaceInside(["a"], OPEN);
+  server.tools = ["a", "b"];
+  await runDurableObjectAlarm(objects.workspace());
+  expect((await api("GET", "/servers/main")).tool_count).toBe(1);
+  skipAhead(16 * 60_000);
+  await eventually(async () => {
+    await runDurableObjectAlarm(objects.workspace());
+    expect((await api("GET", "/servers/main")).tool_count).toBe(2);
+  });
+});
