@@ -9,6 +9,7 @@ import * as policies from "../control/policies.ts";
 import * as history from "../control/policy-history.ts";
 import * as trials from "../control/policy-trials.ts";
 import * as receivers from "../control/receivers.ts";
+import * as recommendations from "../control/recommendations.ts";
 import * as servers from "../control/servers.ts";
 import { createSignInLink } from "../control/sign-in-links.ts";
 import { readStatus } from "../control/status.ts";
@@ -50,6 +51,8 @@ function policyRoutes(P: string): Route[] {
     route("POST", `${P}/explain`, trials.explainCall),
     route("POST", `${P}/test`, trials.testPolicy),
     route("POST", `${P}/replay`, trials.replayPolicy),
+    route("GET", `${P}/recommend`, recommendations.previewRecommendation, { versioned: true }),
+    route("POST", `${P}/recommend`, recommendations.applyRecommendation, { versioned: true }),
   ];
 }
 

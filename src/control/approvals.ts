@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { quote } from "../json/text.ts";
 import { RawJson } from "../json/value.ts";
-import { Sealer } from "../security/sealing.ts";
 import { APPROVAL_STATUSES, argumentsContext } from "../state/agent/approvals.ts";
-import { agentOf, type Env } from "../state/env.ts";
+import { agentOf, type Env, sealerOf } from "../state/env.ts";
 import { found, Rejection, unwrap } from "../state/rejection.ts";
 import type { IndexedApproval } from "../state/workspace/approval-index.ts";
 import { inputOf, iso, oneOf, text } from "./inputs.ts";
@@ -84,7 +83,7 @@ async function present(env: Env, row: IndexedApproval): Promise<ApprovalView> {
   const awaitsUse = row.status === "pending" || row.status === "approved";
   const stored = awaitsUse ? await agentOf(env, row.agent).sealedArguments(row.id) : undefined;
   if (!stored) return viewOf(row, null);
-  const sealer = await Sealer.from(env.SEALING_KEY);
+  const sealer = await sealerOf(env);
   return viewOf(row, new RawJson(await sealer.open(stored.sealed, argumentsContext(row.agent, stored.digest))));
 }
 

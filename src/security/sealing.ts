@@ -5,7 +5,10 @@ const FORMAT = "v1";
 const IV_BYTES = 12;
 const utf8 = new TextEncoder();
 
-type Key = Awaited<ReturnType<typeof crypto.subtle.importKey>>;
+interface Key {
+  id: string;
+  key: Awaited<ReturnType<typeof crypto.subtle.importKey>>;
+}
 
 export class SealError extends Error {}
 
@@ -14,54 +17,74 @@ export class SealError extends Error {}
  * context it was sealed for, so one workspace's ciphertext is useless in another's place.
  */
 export class Sealer {
-  private static current: { secret: string; sealer: Sealer } | undefined;
+  private static cached: { secret: string; previous: string | undefined; sealer: Sealer } | undefined;
 
   private constructor(
-    private readonly key: Key,
-    private readonly keyId: string,
+    private readonly current: Key,
+    private readonly previous: Key | undefined,
   ) {}
 
-  static async from(secret: string): Promise<Sealer> {
-    if (Sealer.current?.secret === secret) return Sealer.current.sealer;
-    const material = await crypto.subtle.importKey("raw", utf8.encode(secret), "HKDF", false, ["deriveBits"]);
-    const derive = (purpose: string, bits: number): Promise<ArrayBuffer> =>
-      crypto.subtle.deriveBits(
-        { name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info: utf8.encode(purpose) },
-        material,
-        bits,
-      );
-    const key = await crypto.subtle.importKey("raw", await derive("wicket sealing", 256), "AES-GCM", false, [
-      "encrypt",
-      "decrypt",
-    ]);
-    const sealer = new Sealer(key, toHex(new Uint8Array(await derive("wicket key id", 32))));
-    Sealer.current = { secret, sealer };
+  /** During a rotation, what `previous` sealed still opens. */
+  static async from(secret: string, previous?: string): Promise<Sealer> {
+    const { cached } = Sealer;
+    if (cached?.secret === secret && cached.previous === previous) return cached.sealer;
+    const sealer = new Sealer(await deriveKey(secret), previous ? await deriveKey(previous) : undefined);
+    Sealer.cached = { secret, previous, sealer };
     return sealer;
+  }
+
+  get keyId(): string {
+    return this.current.id;
   }
 
   async seal(text: string, context: string): Promise<string> {
     const iv = randomBytes(IV_BYTES);
-    const sealed = await crypto.subtle.encrypt(
-      { name: "AES-GCM", iv, additionalData: utf8.encode(context) },
-      this.key,
-      utf8.encode(text),
-    );
+    const algorithm = { name: "AES-GCM", iv, additionalData: utf8.encode(context) };
+    const sealed = await crypto.subtle.encrypt(algorithm, this.current.key, utf8.encode(text));
     return [FORMAT, this.keyId, toBase64Url(iv), toBase64Url(new Uint8Array(sealed))].join(".");
   }
 
   async open(sealed: string, context: string): Promise<string> {
     const [format, keyId, iv = "", data = "", excess] = sealed.split(".");
     if (format !== FORMAT || excess !== undefined) throw new SealError("The sealed text has an unknown format.");
-    if (keyId !== this.keyId)
-      throw new SealError("SEALING_KEY is not the key that the stored secrets were sealed with.");
+    const key = [this.current, this.previous].find((each) => each && each.id === keyId)?.key;
+    if (!key) {
+      throw new SealError(
+        "SEALING_KEY is not the key that the stored secrets were sealed with. Set that one as SEALING_KEY_PREVIOUS.",
+      );
+    }
     try {
       const bytes = fromBase64(data);
       // Base64's last character has spare bits, and a text that differs there is not ours either.
       if (!data.endsWith(toBase64Url(bytes.subarray(bytes.length - (bytes.length % 3))))) throw new Error();
       const algorithm = { name: "AES-GCM", iv: fromBase64(iv), additionalData: utf8.encode(context) };
-      return new TextDecoder().decode(await crypto.subtle.decrypt(algorithm, this.key, bytes));
+      return new TextDecoder().decode(await crypto.subtle.decrypt(algorithm, key, bytes));
     } catch {
       throw new SealError("The sealed text was changed, or belongs elsewhere.");
     }
   }
+
+  /** The same text under the current key; undefined if it is under that already. */
+  async reseal(sealed: string, context: string): Promise<string | undefined> {
+    return sealed.startsWith(`${FORMAT}.${this.keyId}.`)
+      ? undefined
+      : this.seal(await this.open(sealed, context), context);
+  }
+}
+
+async function deriveKey(secret: string): Promise<Key> {
+  const material = await crypto.subtle.importKey("raw", utf8.encode(secret), "HKDF", false, ["deriveBits"]);
+  const derive = (purpose: string, bits: number): Promise<ArrayBuffer> =>
+    crypto.subtle.deriveBits(
+      { name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info: utf8.encode(purpose) },
+      material,
+      bits,
+    );
+  return {
+    id: toHex(new Uint8Array(await derive("wicket key id", 32))),
+    key: await crypto.subtle.importKey("raw", await derive("wicket sealing", 256), "AES-GCM", false, [
+      "encrypt",
+      "decrypt",
+    ]),
+  };
 }

@@ -1,4 +1,5 @@
 import type { Reach } from "../security/outbound.ts";
+import { Sealer } from "../security/sealing.ts";
 import type { Agent } from "./agent/agent.ts";
 import type { Budget } from "./budget.ts";
 import type { Log } from "./log/log.ts";
@@ -16,6 +17,8 @@ export interface Env {
   RELAYS: DurableObjectNamespace;
   ADMIN_TOKEN: string;
   SEALING_KEY: string;
+  /** Set while `SEALING_KEY` is being rotated. */
+  SEALING_KEY_PREVIOUS?: string;
   /** Comma-separated origins of browser clients; `loopback` stands for all local ones. */
   ALLOWED_ORIGINS?: string;
   /** `loopback` or `all`. Unset, the gateway fetches only public HTTPS. */
@@ -44,6 +47,10 @@ export const agentOf = (env: Env, agentId: string): Remote<Agent> => stub(env.AG
 export const budgetOf = (env: Env, workspaceId: string): Remote<Budget> => stub(env.BUDGETS, workspaceId);
 export const logOf = (env: Env, workspaceId: string): Remote<Log> => stub(env.LOGS, workspaceId);
 export const relayOf = (env: Env, relayId: string): Remote<Relay> => stub(env.RELAYS, relayId);
+
+export function sealerOf({ SEALING_KEY, SEALING_KEY_PREVIOUS }: Env): Promise<Sealer> {
+  return Sealer.from(SEALING_KEY, SEALING_KEY_PREVIOUS);
+}
 
 export function reachOf({ ALLOW_PRIVATE_URLS: setting }: Env): Reach {
   return setting === "loopback" || setting === "all" ? setting : "public";

@@ -2,11 +2,10 @@ import { DurableObject } from "cloudflare:workers";
 import { toBase64 } from "../json/bytes.ts";
 import { quote } from "../json/text.ts";
 import { randomBytes, randomId } from "../security/digest.ts";
-import { Sealer } from "../security/sealing.ts";
 import { TokenMint } from "../security/tokens.ts";
 import { type Act, type AuditRow, AuditTrail } from "./audit.ts";
 import { Database, type Migrations } from "./database.ts";
-import { type Env, registryOf, workspaceOf } from "./env.ts";
+import { type Env, registryOf, sealerOf, workspaceOf } from "./env.ts";
 import { attempt, type Outcome, Rejection } from "./rejection.ts";
 import type { TicketRow } from "./tickets.ts";
 
@@ -38,7 +37,7 @@ export class Registry extends DurableObject<Env> {
   async sealedTagKey(): Promise<string> {
     const stored = this.db.fact<string>(TAG_KEY);
     if (stored) return stored;
-    const made = await (await Sealer.from(this.env.SEALING_KEY)).seal(toBase64(randomBytes(32)), TAG_KEY);
+    const made = await (await sealerOf(this.env)).seal(toBase64(randomBytes(32)), TAG_KEY);
     if (!this.db.fact(TAG_KEY)) this.db.setFact(TAG_KEY, made);
     return this.sealedTagKey();
   }
@@ -105,7 +104,7 @@ let cached: { secret: string; mint: TokenMint } | undefined;
 /** Throws `SealError` if `SEALING_KEY` has been replaced. */
 export async function mintOf(env: Env): Promise<TokenMint> {
   if (cached?.secret === env.SEALING_KEY) return cached.mint;
-  const sealer = await Sealer.from(env.SEALING_KEY);
+  const sealer = await sealerOf(env);
   const mint = await TokenMint.from(await sealer.open(await registryOf(env).sealedTagKey(), TAG_KEY));
   cached = { secret: env.SEALING_KEY, mint };
   return mint;

@@ -42,7 +42,7 @@ export async function makeTicket(
     binding: await bindingOf(secret, credential),
     expires_at: Date.now() + LIFETIME_MS[kind],
   };
-  return { ticket: await (await Sealer.from(env.SEALING_KEY)).seal(secret, contextOf(kind)), row };
+  return { ticket: await (await sealerOf(env)).seal(secret, contextOf(kind)), row };
 }
 
 /** With `spend`, it is the last time that the ticket opens. */
@@ -53,7 +53,7 @@ export async function openTicket(
   { spend = false } = {},
 ): Promise<OpenedTicket | undefined> {
   try {
-    const secret = await (await Sealer.from(env.SEALING_KEY)).open(ticket, contextOf(kind));
+    const secret = await (await sealerOf(env)).open(ticket, contextOf(kind));
     const row = await registryOf(env).findTicket(await sha256(secret), spend);
     return row && { ...row, secret };
   } catch (error) {

@@ -16,6 +16,8 @@ const policyRows = (P) => [
   ["POST", `${P}/explain`, "viewer", null, { tool: "drop" }],
   ["POST", `${P}/test`, "viewer", null, { cases: [{ tool: "drop", expect: "allowed" }] }],
   ["POST", `${P}/replay`, "viewer", null, {}],
+  ["GET", `${P}/recommend`, "viewer"],
+  ["POST", `${P}/recommend`, "editor", "policy.recommend", {}],
   ["DELETE", P, "editor", "policy.delete"],
 ];
 

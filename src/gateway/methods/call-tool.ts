@@ -9,8 +9,8 @@ import { argumentKeys, argumentValues } from "../../policy/logged-arguments.ts";
 import { redactsResults } from "../../policy/plan.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
 import { sha256 } from "../../security/digest.ts";
-import { Sealer } from "../../security/sealing.ts";
 import { type ApprovalRequest, argumentsContext } from "../../state/agent/approvals.ts";
+import { sealerOf } from "../../state/env.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import type { Route } from "../../state/workspace/tools.ts";
 import { inputSchemaOf } from "../cache/definitions.ts";
@@ -85,7 +85,7 @@ async function approvalRequest(
   args: Json,
 ): Promise<ApprovalRequest> {
   const digest = await sha256(canonical([server.name, server.upstream_id, route.name, route.hash, args]));
-  const sealer = await Sealer.from(visit.env.SEALING_KEY);
+  const sealer = await sealerOf(visit.env);
   return {
     ...need,
     digest,

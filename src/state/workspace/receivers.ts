@@ -1,7 +1,7 @@
 import { quote } from "../../json/text.ts";
-import { Sealer } from "../../security/sealing.ts";
 import type { Database } from "../database.ts";
 import type { Env } from "../env.ts";
+import { sealerOf } from "../env.ts";
 import { found, Rejection } from "../rejection.ts";
 
 const MAX_WEBHOOKS = 20;
@@ -33,11 +33,11 @@ export async function sealReceiver(
   id: string,
   secrets: ReceiverSecrets,
 ): Promise<string> {
-  return (await Sealer.from(env.SEALING_KEY)).seal(JSON.stringify(secrets), `receiver:${workspaceId}:${id}`);
+  return (await sealerOf(env)).seal(JSON.stringify(secrets), `receiver:${workspaceId}:${id}`);
 }
 
 export async function openReceiver(env: Env, workspaceId: string, { id, sealed }: Receiver): Promise<ReceiverSecrets> {
-  return JSON.parse(await (await Sealer.from(env.SEALING_KEY)).open(sealed, `receiver:${workspaceId}:${id}`));
+  return JSON.parse(await (await sealerOf(env)).open(sealed, `receiver:${workspaceId}:${id}`));
 }
 
 export class Receivers {

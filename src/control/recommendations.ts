@@ -1,0 +1,129 @@
+import { unifiedDiff } from "../json/diff.ts";
+import { asObject, asString, parseJson } from "../json/parse.ts";
+import { quote } from "../json/text.ts";
+import { CATEGORIES, type Category, type Problem } from "../policy/model.ts";
+import { didYouMean } from "../policy/read/nearest.ts";
+import { readPolicy, summarize } from "../policy/read/read.ts";
+import { allowOnly, applyRule, applyRules, type PolicyEdit, type Recommendable } from "../risk/recommend.ts";
+import { found, Rejection } from "../state/rejection.ts";
+import type { Route } from "../state/workspace/tools.ts";
+import { flag, inputOf, oneOf, text } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { ifMatch, savePolicy } from "./policies.ts";
+import { policyName, requireValid, type StoredPolicy, storedPolicy, warningsFor } from "./policy-context.ts";
+import { storedTools } from "./tools.ts";
+
+export interface Proposal {
+  /** The whole policy with the recommendation in it. */
+  text: string;
+  /** Empty if the policy has nothing to gain. */
+  diff: string;
+  /** What was asked for and is not so, and why. */
+  notes: string[];
+  warnings: Problem[];
+  /** Of a preview, the one that it starts from: 0 if there is no policy yet. */
+  revision: number;
+}
+
+const subject = {
+  policy: policyName,
+  server: text.optional().describe("Only this server's tools. Default: the whole workspace."),
+  tool: text.optional().describe("Only this tool's rule."),
+  only: flag.optional().describe("Allow the tool and no other."),
+  category: oneOf(CATEGORIES).optional().describe("For a tool that the workspace does not have yet."),
+};
+
+interface Subject {
+  policy: string;
+  server?: string;
+  tool?: string;
+  only?: boolean;
+  category?: Category;
+}
+
+export const previewRecommendation = workspaceOperation({
+  summary: "Shows the policy with the recommended rules added. The operator's own rules and comments stay.",
+  role: "viewer",
+  input: inputOf(subject),
+  async run(context, input): Promise<Proposal> {
+    const { stored, ...proposal } = await propose(context, input);
+    return {
+      ...proposal,
+      warnings: await warningsFor(context, input.policy, requireValid(await readPolicy(proposal.text)), stored),
+    };
+  },
+});
+
+export const applyRecommendation = workspaceOperation({
+  summary: "Adds the recommended rules to the policy, and saves it.",
+  role: "editor",
+  audit: "policy.recommend",
+  input: inputOf({ ...subject, if_match: ifMatch }),
+  async run(context, { if_match, ...input }): Promise<Proposal> {
+    const { stored: _, ...proposal } = await propose(context, input);
+    // Without a precondition too, a save that came in between is not overwritten.
+    const expected = Array.isArray(if_match)
+      ? if_match.filter((each) => each === proposal.revision)
+      : [proposal.revision];
+    return { ...proposal, ...(await savePolicy(context, proposal.text, { policy: input.policy, expected })) };
+  },
+});
+
+async function propose(
+  context: WorkspaceContext,
+  input: Subject,
+): Promise<Omit<Proposal, "warnings"> & { stored: StoredPolicy | undefined }> {
+  const stored = await storedPolicy(context, input.policy);
+  const edit = await edited(context, stored?.text, input);
+  if (!edit.valid)
+    throw new Rejection("invalid_policy", `The rules cannot be added. ${summarize(edit.errors)}`, edit.errors);
+  const revision = stored?.revision ?? 0;
+  const diff = unifiedDiff(
+    { name: `revision ${revision}`, text: stored?.text ?? "" },
+    { name: "recommended", text: edit.text },
+  );
+  return { text: edit.text, diff, notes: edit.notes, revision, stored };
+}
+
+async function edited(
+  context: WorkspaceContext,
+  current: string | undefined,
+  { server, tool, only, category }: Subject,
+): Promise<PolicyEdit> {
+  const snapshot = found(await context.store.snapshot(), "such workspace");
+  const servers = snapshot.servers.map(({ name }) => name).filter((name) => name === (server ?? name));
+  if (server !== undefined) found(servers[0], `server named ${quote(server)}`);
+  const routes = snapshot.routes.filter((route) => servers.includes(route.server));
+  if (tool === undefined) {
+    if (only) throw new Rejection("invalid_input", "only needs the name of a tool.");
+    if (routes.length === 0)
+      throw new Rejection("invalid_input", "There are no tools to recommend rules for. Add a server first.");
+    return applyRules(current, await described(context, servers, routes));
+  }
+  const identity =
+    routes.find(({ name }) => name === tool) ??
+    routes.find(({ ownName }) => ownName === tool) ??
+    (category && { name: tool, category });
+  if (identity) return (only ? allowOnly : applyRule)(current, identity);
+  throw new Rejection(
+    "not_found",
+    `There is no tool named ${quote(tool)}.${didYouMean(
+      tool,
+      routes.map(({ name }) => name),
+    )}`,
+  );
+}
+
+/** The recommended policy comments each rule with what its tool does. */
+async function described(context: WorkspaceContext, servers: string[], routes: Route[]): Promise<Recommendable[]> {
+  const about = new Map<string | null, Pick<Recommendable, "description" | "findings">>();
+  for (const server of servers) {
+    for (const { name, definition, findings } of await storedTools(context, server)) {
+      about.set(name, {
+        description: asString(asObject(parseJson(definition, { levels: 1 }))?.description)?.slice(0, 300),
+        findings,
+      });
+    }
+  }
+  return routes.map(({ name, aliases, category = "Other" }) => ({ name, aliases, category, ...about.get(name) }));
+}
