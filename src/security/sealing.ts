@@ -26,7 +26,7 @@ export class Sealer {
 
   /** During a rotation, what `previous` sealed still opens. */
   static async from(secret: string, previous?: string): Promise<Sealer> {
-    const { cached } = Sealer;
+    const cached = Sealer.cached;
     if (cached?.secret === secret && cached.previous === previous) return cached.sealer;
     const sealer = new Sealer(await deriveKey(secret), previous ? await deriveKey(previous) : undefined);
     Sealer.cached = { secret, previous, sealer };

@@ -1,6 +1,6 @@
 import { randomId, sha256 } from "../security/digest.ts";
-import { SealError, Sealer } from "../security/sealing.ts";
-import { type Env, registryOf } from "./env.ts";
+import { SealError } from "../security/sealing.ts";
+import { type Env, registryOf, sealerOf } from "./env.ts";
 
 const LIFETIME_MS = { session: 12 * 3_600_000, link: 15 * 60_000 };
 
