@@ -2,7 +2,7 @@ import { numberText } from "./value.ts";
 
 const MAX_DIGITS = 100;
 const NUMBER = /^(-?)(\d+)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/;
-const PLAIN_DECIMAL = /^-?\d+(?:\.\d+)?$/;
+const PLAIN_DECIMAL = /^(-?)(\d+)(?:\.(\d+))?$/;
 
 /** An exact decimal number: `units` × 10^−`scale`. */
 export class Decimal {
@@ -16,8 +16,10 @@ export class Decimal {
 
   /** Reads a JSON number or a plain decimal string. Undefined for anything else, and past 100 digits written out. */
   static from(value: unknown): Decimal | undefined {
-    const text = typeof value === "string" && PLAIN_DECIMAL.test(value) ? value : numberText(value);
-    const parts = text === undefined ? null : NUMBER.exec(text);
+    if (Number.isSafeInteger(value)) return new Decimal(BigInt(value as number), 0);
+    const text = typeof value === "string" ? value : numberText(value);
+    if (text === undefined || text.length > 2 * MAX_DIGITS) return undefined;
+    const parts = (typeof value === "string" ? PLAIN_DECIMAL : NUMBER).exec(text);
     if (!parts) return undefined;
     const [, sign, whole = "", fraction = "", exponent = "0"] = parts;
     const scale = fraction.length - Number(exponent);
@@ -29,8 +31,9 @@ export class Decimal {
 
   /** Reads what `toString` wrote, at any length: sums may outgrow what `from` accepts. */
   static of(text: string): Decimal {
-    const [whole = "", fraction = ""] = text.split(".");
-    return new Decimal(BigInt(whole + fraction), fraction.length);
+    const point = text.indexOf(".");
+    if (point === -1) return new Decimal(BigInt(text), 0);
+    return new Decimal(BigInt(text.slice(0, point) + text.slice(point + 1)), text.length - point - 1);
   }
 
   plus(other: Decimal): Decimal {

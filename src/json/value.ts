@@ -58,7 +58,10 @@ export function foldCase(text: string): string {
 /** A key that a case-blind decoder would take for `key`. */
 export function caseTwinOf(object: JsonObject, key: string): string | undefined {
   const folded = foldCase(key);
-  return Object.keys(object).find((other) => other !== key && foldCase(other) === folded);
+  // Folding never shortens a text, so a long key is not read at all.
+  return Object.keys(object).find(
+    (other) => other !== key && other.length <= folded.length && foldCase(other) === folded,
+  );
 }
 
 /** An RFC 6901 pointer. */

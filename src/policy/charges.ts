@@ -55,8 +55,8 @@ function amountOf({ amount }: Limit, args: Json, effort: Effort): Decimal {
   throw new Unjudgeable(`${pathText(amount)} counts against a budget, and it is ${fault}`);
 }
 
-export function describeCharge({ counter, budget, scope, window, max, exclusive }: Charge): string {
-  const holder = counter.includes("ceiling:") ? "all of this agent's sessions together (agent_max)" : `this ${scope}`;
+export function describeCharge({ rule, budget, scope, window, max, exclusive }: Charge): string {
+  const holder = rule.endsWith("/agent_max") ? "all of this agent's sessions together (agent_max)" : `this ${scope}`;
   const size = `${exclusive ? "under " : ""}${max}`;
   const what = budget === undefined ? `${size} ${max === "1" ? "call" : "calls"}` : `${size} of ${quote(budget)}`;
   return `${what} ${describeWindow(window)} for ${holder}`;

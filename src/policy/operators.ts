@@ -3,7 +3,8 @@ import { open } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { clip } from "../json/text.ts";
 import { isObject, type Json, JsonNumber, numberText, RawJson } from "../json/value.ts";
-import { type Effort, type Pattern, Unjudgeable } from "./effort.ts";
+import { type Effort, Unjudgeable } from "./effort.ts";
+import type { Pattern } from "./pattern.ts";
 
 export type Scalar = string | boolean | number | JsonNumber;
 export type Comparison = "lt" | "lte" | "gt" | "gte";
@@ -20,8 +21,12 @@ export type Condition = Test & {
   path: string[];
 };
 
-export function isScalar(value: unknown): value is Scalar {
+function isScalar(value: unknown): value is Scalar {
   return ["string", "boolean", "number"].includes(typeof value) || value instanceof JsonNumber;
+}
+
+export function isComparable(value: unknown): value is Scalar {
+  return isScalar(value) && (numberText(value) === undefined || Decimal.from(value) !== undefined);
 }
 
 /** A rule's values. An argument is read as the type of each. */
@@ -87,18 +92,18 @@ export function testArgument(test: Test, argument: Json, effort: Effort): boolea
   }
 }
 
-const STEPS_PER_ELEMENT = 20;
+const STEPS_PER_ELEMENT = 100;
 
 function contains(argument: Json, values: ValueSet, effort: Effort): boolean | undefined {
   const container = open(argument);
   if (typeof container === "string") {
-    effort.spend(container.length / 10);
+    effort.spend(container.length / 2);
     return values.members.some((member) => container.includes(numberText(member) ?? String(member)));
   }
   if (!Array.isArray(container)) return undefined;
   effort.spend(container.length * STEPS_PER_ELEMENT);
   const elements = container.filter((element) => element !== null);
-  return elements.every(isScalar) ? elements.some((element) => values.has(element)) : undefined;
+  return elements.every(isComparable) ? elements.some((element) => values.has(element)) : undefined;
 }
 
 export function pathText(path: string[]): string {

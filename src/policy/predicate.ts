@@ -18,6 +18,7 @@ export type Position = "require" | "deny_if" | "approve_if";
 type Truth = "holds" | "fails" | "missing";
 
 const STEPS_PER_CONDITION = 40;
+const STEPS_PER_KEY = 50;
 
 export function pathTree(conditions: Condition[]): PathNode {
   const root: PathNode = { path: [], conditions: [], children: new Map() };
@@ -99,7 +100,7 @@ function step(parent: Json | undefined, path: string[], effort: Effort): Json | 
   if (Array.isArray(opened) && isIndex) return opened[Number(key)] ?? undefined;
   if (!isObject(opened)) throw wrongShape(path, parent, isIndex ? "a list" : "an object");
 
-  effort.spend(Object.keys(opened).length * 10);
+  effort.spend(Object.keys(opened).length * STEPS_PER_KEY);
   const twin = caseTwinOf(opened, key);
   if (twin !== undefined) throw new Unjudgeable(`the key ${quote(twin)} differs only in case from ${pathText(path)}`);
   // A server that merges objects could find the key there.

@@ -3,6 +3,8 @@ import { mapStrings } from "../json/stringify.ts";
 // Well-known kinds of credential, by their published shapes. Each pattern starts at a fixed marker, and none can fail
 // after an unbounded run, so a search takes time linear in the text.
 
+const AWS_SECRET_NAME = "(?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY|[Ss]ecretAccessKey)";
+
 const KINDS: [name: string, pattern: RegExp][] = [
   [
     "private key",
@@ -11,7 +13,7 @@ const KINDS: [name: string, pattern: RegExp][] = [
   ["GitHub token", /gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,}/],
   ["GitLab token", /gl(?:pat|dt|rt|ptt|oas)-[\w.-]{20,}/],
   ["AWS access key", /(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])/],
-  ["AWS secret key", /(?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY|SecretAccessKey)[\\"' :=]{1,8}[A-Za-z0-9/+]{40}/],
+  ["AWS secret key", new RegExp(String.raw`${AWS_SECRET_NAME}[\\"' :=]{1,20}[A-Za-z0-9/+]{40}`)],
   ["Azure storage key", /(?:AccountKey|SharedAccessKey)=[A-Za-z0-9/+]{40,}={0,2}/],
   ["Google key", /AIza[\w-]{35}|ya29\.[\w.-]{30,}|GOCSPX-[\w-]{28}/],
   [
@@ -31,13 +33,26 @@ const KINDS: [name: string, pattern: RegExp][] = [
   ["Notion token", /ntn_[A-Za-z0-9]{40,}/],
   ["Vault token", /hv[sb]\.[\w-]{24,}/],
   ["Wicket key", /wk[am]1_[0-9a-f]{112}/],
-  ["JSON web token", /(?<![\w-])eyJ[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
-  ["password in a URL", /:\/\/[^\s:/@]{0,128}:[^\s/@{}<>$*]{3,256}@/],
+  ["JSON web token", /eyJ(?<![\w-]eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
+  ["password in a URL", /:\/\/[^\s:/@]{0,128}:(?!\[redacted\]@)[^\s/@{}<>$*]{3,256}@/],
 ];
 
-/** A marker in the middle of a word is chance, as in "task-…", unless an escape such as \n or %3D ends there. */
-const AT_A_BOUNDARY = "(?:(?<![A-Za-z0-9])|(?<=\\\\[nrt]|%[0-9A-Fa-f]{2})|(?=[-:]))";
-const ANY_KIND = new RegExp(`${AT_A_BOUNDARY}(?:${KINDS.map(([, pattern]) => `(${pattern.source})`).join("|")})`, "g");
+/** A marker in the middle of a word is chance, as in "task-…", unless an escape such as \n, %3D or a colour ends there. */
+const AT_A_BOUNDARY = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrtbf]|(?:%|\\u[0-9A-Fa-f]{2})[0-9A-Fa-f]{2}|\[[0-9;]{1,12}m)|(?=[-:]))`;
+
+/** V8 keeps a stack entry for each character of `x{20,}`, and overflows on a long run. It keeps none for `x{20}x*`. */
+function withoutCountedRuns({ source }: RegExp): string {
+  return source.replace(/(\[[^\]]+\]|\\w)\{(\d+),\}/g, "$1{$2}$1*");
+}
+
+const SHAPES = KINDS.map(([, pattern]) => `(${withoutCountedRuns(pattern)})`).join("|");
+const ANY_KIND = new RegExp(`${AT_A_BOUNDARY}(?:${SHAPES})`, "g");
+/** Several times as fast, since it has no look back at every character. It says where `ANY_KIND` is worth starting. */
+const ANY_SHAPE = new RegExp(SHAPES);
+
+// JSON within a string may escape what needs no escape, as PHP does a slash, once for each level of nesting.
+const ESCAPED_SLASH = /\\{1,8}\//g;
+const ESCAPED_CHARACTER = /\\{1,8}u00(2[0b-f]|3[0-9ad]|[46][0-9a-f]|[57][0-9a]|5f)/gi;
 
 const MASK_START = "[redacted";
 export const MASK = `${MASK_START}]`;
@@ -46,23 +61,61 @@ function kindOf(groups: unknown[]): string {
   return KINDS[groups.findIndex((group) => group !== undefined)]?.[0] ?? "secret";
 }
 
-export function maskSecrets(text: string): string {
+function unescaped(text: string): string {
+  const withSlashes = text.includes("\\/") ? text.replace(ESCAPED_SLASH, "/") : text;
+  if (!text.includes("\\u00")) return withSlashes;
+  return withSlashes.replace(ESCAPED_CHARACTER, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+function kindIn(text: string): string | undefined {
+  const start = text.search(ANY_SHAPE);
+  if (start === -1) return undefined;
+  ANY_KIND.lastIndex = start;
+  const match = ANY_KIND.exec(text);
+  return match ? kindOf(match.slice(1)) : undefined;
+}
+
+function escapedKindIn(text: string): string | undefined {
+  const plain = unescaped(text);
+  return plain === text ? undefined : kindIn(plain);
+}
+
+function masked(text: string): string {
   return text.replace(ANY_KIND, (match: string, ...groups: unknown[]) =>
     match.startsWith("://") ? `${match.slice(0, match.indexOf(":", 3))}:${MASK}@` : `${MASK_START} ${kindOf(groups)}]`,
   );
 }
 
+/** A text without a credential comes back unchanged. One that hid a credential in escapes loses those escapes. */
+export function maskSecrets(text: string): string {
+  const inPlainSight = kindIn(text) ? masked(text) : text;
+  return escapedKindIn(inPlainSight) ? masked(unescaped(inPlainSight)) : inPlainSight;
+}
+
+const IS_AWS_SECRET_NAME = new RegExp(`^${AWS_SECRET_NAME}$`);
+
+/** An AWS secret key has no marker of its own, so as a member's value it is known by the key before it. */
+function isAwsSecret(key: string, value: string): boolean {
+  return value.length === 40 && IS_AWS_SECRET_NAME.test(key) && /^[A-Za-z0-9/+]+$/.test(value);
+}
+
 /** Masks within the strings of a JSON text, at any depth and however they are escaped. */
 export function maskSecretsInJson(json: string): string {
-  return mapStrings(json, maskSecrets);
+  let previous = "";
+  return mapStrings(json, (value) => {
+    const rewritten = isAwsSecret(previous, value) ? `${MASK_START} AWS secret key]` : maskSecrets(value);
+    previous = value;
+    return rewritten;
+  });
 }
 
 /** The kind of the first credential within the strings of a JSON text. */
 export function findSecretInJson(json: string): string | undefined {
   let kind: string | undefined;
+  let previous = "";
   mapStrings(json, (value) => {
-    const [match] = kind === undefined ? value.matchAll(ANY_KIND) : [];
-    if (match) kind = kindOf(match.slice(1));
+    kind ??= isAwsSecret(previous, value) ? "AWS secret key" : (kindIn(value) ?? escapedKindIn(value));
+    previous = value;
     return value;
   });
   return kind;

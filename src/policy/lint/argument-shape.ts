@@ -1,6 +1,7 @@
 import { isObject, type Json, type JsonObject, own } from "../../json/value.ts";
 import type { Effort } from "../effort.ts";
 import type { InputSchema } from "../schema/input-schema.ts";
+import { declaredTypes } from "../schema/scalars.ts";
 
 const STEPS_PER_VARIANT = 100;
 
@@ -13,7 +14,7 @@ export type Shape =
   | { kind: "impassable"; depth: number; types: string[] }
   | Described;
 
-export interface Described {
+interface Described {
   kind: "described";
   /** Undefined where the schema leaves them open. */
   types: string[] | undefined;
@@ -24,7 +25,7 @@ export interface Described {
 }
 
 export function shapeAt(schema: InputSchema, path: string[], effort: Effort): Shape {
-  let variants = schema.variants(schema.root);
+  let variants = schema.variants(schema.root, effort);
   let isOptional = false;
   for (const [depth, key] of path.entries()) {
     effort.spend((variants.length + 1) * STEPS_PER_VARIANT);
@@ -37,7 +38,7 @@ export function shapeAt(schema: InputSchema, path: string[], effort: Effort): Sh
     const isRequired = variants.some(({ required }) => Array.isArray(required) && required.includes(key));
     // A list that is left out has no element for a rule to object to.
     isOptional = key === "*" ? false : isOptional || !(isElement || isRequired);
-    variants = [...new Set(members)].flatMap((member) => schema.variants(member));
+    variants = [...new Set(members)].flatMap((member) => schema.variants(member, effort));
   }
   const types = typesOf(variants);
   return {
@@ -79,7 +80,7 @@ function leavesOf(variants: JsonObject[]): JsonObject[] {
 
 function typesOf(variants: JsonObject[]): string[] | undefined {
   if (leavesOf(variants).some(({ type }) => type === undefined)) return undefined;
-  const types = new Set(variants.flatMap(({ type }) => type).filter((type) => typeof type === "string"));
+  const types = new Set(variants.flatMap(declaredTypes));
   return types.size > 0 ? [...types] : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { Decimal } from "../../json/decimal.ts";
 import { stringify } from "../../json/stringify.ts";
-import { clip, messageOf, quote, visible } from "../../json/text.ts";
+import { clip, quote, visible } from "../../json/text.ts";
 import { isObject, type Json } from "../../json/value.ts";
 import type { Effort } from "../effort.ts";
 import type { KnownTool } from "../known-tool.ts";
@@ -9,8 +9,8 @@ import { type Condition, pathText, testArgument } from "../operators.ts";
 import { planFor } from "../plan.ts";
 import { didYouMean } from "../read/nearest.ts";
 import { EcmaPattern } from "../schema/ecma-pattern.ts";
-import { type InputSchema, STEPS_PER_COMPILED_INSTRUCTION } from "../schema/input-schema.ts";
-import { type Described, type Shape, shapeAt } from "./argument-shape.ts";
+import type { InputSchema } from "../schema/input-schema.ts";
+import { type Shape, shapeAt } from "./argument-shape.ts";
 import { planWithin, type Subject, type Warning } from "./subject.ts";
 
 type DescribedTool = KnownTool & { schema: InputSchema };
@@ -107,7 +107,7 @@ function suits(condition: Condition, type: string): boolean {
 }
 
 /** Leaving out a flag such as `force`, or an argument whose default passes the rule, dodges nothing. */
-function absenceMatters(condition: Condition, shape: Shape, effort: Effort): shape is Described {
+function absenceMatters(condition: Condition, shape: Shape, effort: Effort): boolean {
   if (shape.kind !== "described" || !shape.isOptional || condition.op === "exists") return false;
   const assumed = shape.default ?? (shape.types?.includes("boolean") ? false : undefined);
   return assumed === undefined || testArgument(condition, assumed, effort) !== false;
@@ -147,13 +147,7 @@ function* patternsIn(schema: Json | undefined, effort: Effort): Generator<string
   }
 }
 
-function faultOf(pattern: string, effort: Effort): string | undefined {
-  let size: number;
-  try {
-    size = new EcmaPattern(pattern).size;
-  } catch (error) {
-    return visible(clip(messageOf(error), 200));
-  }
-  effort.spend(size * STEPS_PER_COMPILED_INSTRUCTION);
-  return undefined;
+function faultOf(source: string, effort: Effort): string | undefined {
+  const pattern = EcmaPattern.compile(source, effort);
+  return typeof pattern === "string" ? pattern : undefined;
 }

@@ -1,9 +1,8 @@
 import * as z from "zod";
-import { Decimal } from "../../json/decimal.ts";
 import { clip, messageOf, quote, visible } from "../../json/text.ts";
-import { numberText } from "../../json/value.ts";
-import { Pattern } from "../effort.ts";
-import { isScalar, type Test, ValueSet } from "../operators.ts";
+import { Effort, Unjudgeable } from "../effort.ts";
+import { isComparable, type Test, ValueSet } from "../operators.ts";
+import { Pattern } from "../pattern.ts";
 import {
   expected,
   field,
@@ -65,18 +64,16 @@ function readTest(op: Test["op"], value: unknown): Test | Invalid {
   }
 }
 
-function isComparable(value: unknown): value is ValueSet["members"][number] {
-  return isScalar(value) && (numberText(value) === undefined || Decimal.from(value) !== undefined);
-}
-
-/** The instructions that one policy's patterns may compile to: a few characters can make a thousand. */
-const INSTRUCTIONS_PER_POLICY = 300_000;
-let allowance = INSTRUCTIONS_PER_POLICY;
+/** What the policy being read has compiled. A pattern that many tools repeat is paid for once. */
+let compiled = { effort: new Effort(), patterns: new Map<string, Pattern>() };
 
 /** zod hands no state to a field, so the allowance is kept here for the length of one synchronous parse. */
 export function withPatternAllowance<T>(parse: () => T): T {
-  allowance = INSTRUCTIONS_PER_POLICY;
-  return parse();
+  try {
+    return parse();
+  } finally {
+    compiled = { effort: new Effort(), patterns: new Map() };
+  }
 }
 
 const readPattern: Reader<Pattern> = (value) => {
@@ -86,11 +83,11 @@ const readPattern: Reader<Pattern> = (value) => {
   if (source.includes("\b"))
     return new Invalid("The pattern holds a backspace. For a word boundary in double quotes write \\\\b.");
   try {
-    if (allowance < 0) throw new Error("the policy's patterns are too large together");
-    const pattern = new Pattern(source);
-    allowance -= pattern.size;
+    const pattern = compiled.patterns.get(source) ?? new Pattern(source, compiled.effort);
+    compiled.patterns.set(source, pattern);
     return pattern;
   } catch (error) {
+    if (error instanceof Unjudgeable) return new Invalid("The policy's patterns are too many or too large together.");
     const hint = /\(\?<?[=!]|\\[1-9]/.test(source) ? " RE2 has no lookaround and no backreferences." : "";
     return new Invalid(`The pattern ${quote(source)} is not usable: ${visible(clip(messageOf(error), 200))}.${hint}`);
   }

@@ -3,7 +3,8 @@ import { isObject, type Json, type JsonObject } from "../../json/value.ts";
 import type { Policy, Problem } from "../model.ts";
 import { compile } from "./compile.ts";
 import { withPatternAllowance } from "./condition.ts";
-import { documentSchema } from "./document.ts";
+import { documentSchema, type WrittenDocument } from "./document.ts";
+import { entry } from "./entry.ts";
 import { parseWith } from "./fields.ts";
 import { nearest } from "./nearest.ts";
 import { readSource } from "./source.ts";
@@ -50,8 +51,19 @@ function readDocument(value: Json, source: Source): Policy | undefined {
       "default is missing. Write default: deny, or default: allow, for tools that no entry matches.",
     );
   }
-  const document = withPatternAllowance(() => parseWith(documentSchema, source));
+  const document = withPatternAllowance(() => parseWith(documentSchema, source) ?? soundPartOf(value));
   return document && compile(document, source);
+}
+
+/** Some faults only show in compiling. The entries without any other are compiled anyway, to report all at once. */
+function soundPartOf(document: Json): WrittenDocument | undefined {
+  if (!isObject(document)) return undefined;
+  const isSound = (written: unknown): boolean => entry.safeParse(written).success;
+  const { tools, all_tools } = document;
+  return documentSchema.safeParse({
+    tools: Object.fromEntries(Object.entries(isObject(tools) ? tools : {}).filter(([, written]) => isSound(written))),
+    all_tools: isSound(all_tools) ? all_tools : undefined,
+  }).data;
 }
 
 /** A bare `{tool: entry}`, as PolicyLayer's pages print. */

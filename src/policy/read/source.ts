@@ -23,7 +23,7 @@ export async function readSource(file: Uint8Array | string): Promise<Source> {
   const source = new Source(
     text
       .replace(/^\ufeff+/, "")
-      .replace(/\r+\n?/g, "\n")
+      .replace(/\r{1,2}\n|\r/g, "\n")
       .replace(/\cZ$/, ""),
   );
   try {

@@ -1,5 +1,9 @@
 import { RE2JS } from "re2js";
-import { type Effort, Pattern } from "../effort.ts";
+import { clip, messageOf, visible } from "../../json/text.ts";
+import { type Effort, Unjudgeable } from "../effort.ts";
+import { Pattern } from "../pattern.ts";
+
+const STEPS_PER_CHARACTER = 100;
 
 /**
  * A JSON Schema `pattern`, run on RE2. RE2 has no lookahead, but those at the very start of a pattern are common (zod's
@@ -8,16 +12,26 @@ import { type Effort, Pattern } from "../effort.ts";
 export class EcmaPattern {
   private readonly parts: { pattern: Pattern; wanted: boolean }[] = [];
 
-  /** Throws if RE2 cannot run it. */
-  constructor(source: string) {
+  /** The pattern, or why RE2 cannot run it. Throws `Unjudgeable` if the effort runs out. */
+  static compile(source: string, effort: Effort): EcmaPattern | string {
+    effort.spend(source.length * STEPS_PER_CHARACTER);
+    try {
+      return new EcmaPattern(source, effort);
+    } catch (error) {
+      if (error instanceof Unjudgeable) throw error;
+      return visible(clip(messageOf(error), 200));
+    }
+  }
+
+  private constructor(source: string, effort: Effort) {
     let rest = source;
     while (/^\^\(\?[=!]/.test(rest) && !outermost(rest).some((at) => rest[at] === "|")) {
       const end = outermost(rest).find((at) => rest[at] === ")");
       if (end === undefined) break;
-      this.add(`^(?:${rest.slice(4, end)})`, rest[3] === "=");
+      this.add(`^(?:${rest.slice(4, end)})`, rest[3] === "=", effort);
       rest = `^${rest.slice(end + 1)}`;
     }
-    this.add(rest, true);
+    this.add(rest, true, effort);
   }
 
   get size(): number {
@@ -28,9 +42,9 @@ export class EcmaPattern {
     return this.parts.every(({ pattern, wanted }) => pattern.isFoundIn(text, effort) === wanted);
   }
 
-  private add(source: string, wanted: boolean): void {
+  private add(source: string, wanted: boolean, effort: Effort): void {
     if (this.parts.length > 8) throw new Error("it has too many lookaheads");
-    this.parts.push({ pattern: new Pattern(RE2JS.translateRegExp(source)), wanted });
+    this.parts.push({ pattern: new Pattern(RE2JS.translateRegExp(source), effort), wanted });
   }
 }
 

@@ -1,11 +1,13 @@
 import { asObject, parseJson } from "../../json/parse.ts";
-import { messageOf, quote } from "../../json/text.ts";
+import { quote } from "../../json/text.ts";
 import { isObject, type Json, type JsonObject, own } from "../../json/value.ts";
-import { type Effort, Unjudgeable } from "../effort.ts";
+import { Effort, Unjudgeable } from "../effort.ts";
 import { EcmaPattern } from "./ecma-pattern.ts";
-import { Validation } from "./validation.ts";
+import { declaredTypes } from "./scalars.ts";
+import { listOf, Validation } from "./validation.ts";
 
-export const STEPS_PER_COMPILED_INSTRUCTION = 2000;
+const STEPS_PER_VARIANT = 50;
+const MAX_KEPT_INSTRUCTIONS = 20_000;
 
 /** A tool's `inputSchema`. It is a server's text, so nothing in it is trusted to be well-formed or cheap. */
 export class InputSchema {
@@ -18,12 +20,14 @@ export class InputSchema {
     return new InputSchema(asObject(parseJson(text))?.inputSchema ?? {});
   }
 
-  missingArguments(args: Json): string | undefined {
+  /** Throws `Unjudgeable`. */
+  missingArguments(args: Json, effort = new Effort()): string | undefined {
     const given = asObject(args) ?? {};
-    const missing = this.variants(this.root, ["allOf"])
-      .flatMap(({ required }) => (Array.isArray(required) ? required : []))
+    const required = this.variants(this.root, effort, ["allOf"]).flatMap((variant) => listOf(variant.required));
+    effort.spend(required.length * STEPS_PER_VARIANT);
+    const missing = required
       .filter((name) => typeof name === "string")
-      .filter((name) => own(given, name) === undefined || (own(given, name) === null && !this.mayBeNull(name)));
+      .filter((name) => own(given, name) === undefined || (own(given, name) === null && !this.mayBeNull(name, effort)));
     return missing.length > 0 ? `it requires ${missing.slice(0, 10).map(quote).join(", ")}` : undefined;
   }
 
@@ -44,35 +48,35 @@ export class InputSchema {
   }
 
   /** A schema together with those it refers to or combines with the given keywords. */
-  variants(schema: Json | undefined, keywords = ["allOf", "anyOf", "oneOf"]): JsonObject[] {
+  variants(schema: Json | undefined, effort: Effort, keywords = ["allOf", "anyOf", "oneOf"]): JsonObject[] {
     const found = new Set(isObject(schema) ? [schema] : []);
     for (const each of found) {
-      const referred = typeof each.$ref === "string" ? this.resolve(each.$ref) : undefined;
-      for (const next of [referred, ...keywords.flatMap((keyword) => each[keyword])]) {
-        if (isObject(next)) found.add(next);
-      }
+      const reference = typeof each.$ref === "string" ? each.$ref : "";
+      const combined = keywords.flatMap((keyword) => listOf(each[keyword]));
+      effort.spend((1 + combined.length + reference.length) * STEPS_PER_VARIANT);
+      for (const next of [this.resolve(reference), ...combined]) if (isObject(next)) found.add(next);
     }
     return [...found];
   }
 
   pattern(source: string, effort: Effort): EcmaPattern {
-    let pattern = this.patterns.get(source);
-    if (pattern) return pattern;
-    try {
-      pattern = new EcmaPattern(source);
-    } catch (error) {
-      throw new Unjudgeable(`its schema has the pattern ${quote(source)}, which RE2 cannot run: ${messageOf(error)}`);
-    }
-    effort.spend(pattern.size * STEPS_PER_COMPILED_INSTRUCTION);
-    if (this.patterns.size >= 64) this.patterns.clear();
-    this.patterns.set(source, pattern);
+    const pattern = this.patterns.get(source) ?? EcmaPattern.compile(source, effort);
+    if (typeof pattern === "string")
+      throw new Unjudgeable(`its schema has the pattern ${quote(source)}, which RE2 cannot run: ${pattern}`);
+    if (!this.patterns.has(source)) this.keep(source, pattern);
     return pattern;
   }
 
-  private mayBeNull(name: string): boolean {
-    return this.variants(this.root)
-      .flatMap(({ properties }) => this.variants(isObject(properties) ? own(properties, name) : undefined))
-      .some(({ type, nullable }) => nullable === true || [type].flat().includes("null"));
+  private keep(source: string, pattern: EcmaPattern): void {
+    const kept = this.patterns.values().reduce((sum, { size }) => sum + size + 100, 0);
+    if (kept > MAX_KEPT_INSTRUCTIONS) this.patterns.clear();
+    this.patterns.set(source, pattern);
+  }
+
+  private mayBeNull(name: string, effort: Effort): boolean {
+    return this.variants(this.root, effort)
+      .flatMap(({ properties }) => this.variants(isObject(properties) ? own(properties, name) : undefined, effort))
+      .some((variant) => variant.nullable === true || declaredTypes(variant).includes("null"));
   }
 }
 

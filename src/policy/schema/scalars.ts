@@ -6,9 +6,19 @@ import { type Comparison, compares } from "../operators.ts";
 
 // The keywords of JSON Schema that look at one value and no subschema. Each returns what is wrong, if anything.
 
-export function checkType({ type, nullable }: JsonObject, value: Json): string | undefined {
-  if (type === undefined || (value === null && nullable === true)) return undefined;
-  const allowed = [type].flat().slice(0, 8);
+const TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"];
+const STEPS_PER_BOUND = 120;
+const MAX_BOUND_LENGTH = 400;
+
+/** The types that a schema names. Words that are none, such as draft 3's "any", are left out. */
+export function declaredTypes({ type }: JsonObject): string[] {
+  const named = Array.isArray(type) ? type.slice(0, TYPES.length) : [type];
+  return TYPES.filter((each) => named.includes(each));
+}
+
+export function checkType(schema: JsonObject, value: Json): string | undefined {
+  const allowed = declaredTypes(schema);
+  if (allowed.length === 0 || (value === null && schema.nullable === true)) return undefined;
   const actual = typeOf(value);
   if (allowed.includes(actual)) return undefined;
   if (actual === "number" && allowed.includes("integer") && exact(value).isInteger) return undefined;
@@ -23,7 +33,7 @@ export function checkChoices(schema: JsonObject, value: Json, effort: Effort): s
   return Array.isArray(schema.enum) && !schema.enum.some(equals) ? "must be one of the schema's choices" : undefined;
 }
 
-export function checkNumber(schema: JsonObject, value: Json): string | undefined {
+export function checkNumber(schema: JsonObject, value: Json, effort: Effort): string | undefined {
   // Draft 4 makes a bound exclusive with `true`; later drafts give the exclusive bound itself.
   const bounds: [Json | undefined, Comparison, string][] = [
     schema.exclusiveMinimum === true ? [schema.minimum, "gt", "above"] : [schema.minimum, "gte", "at least"],
@@ -32,14 +42,16 @@ export function checkNumber(schema: JsonObject, value: Json): string | undefined
     [schema.exclusiveMaximum, "lt", "below"],
   ];
   for (const [bound, op, phrase] of bounds) {
-    const text = numberText(bound);
+    const text = boundText(bound);
     if (text === undefined) continue;
+    effort.spend(STEPS_PER_BOUND);
     // A bound too long to write out, such as the largest double, only stands for "any number".
     const limit = Decimal.from(bound);
-    const order = limit ? exact(value).compare(limit) : Math.sign(Number(numberText(value)) - Number(text));
+    const order = limit ? exact(value).compare(limit) : Math.sign(Number(exact(value)) - Number(text));
     if (!compares(order, op)) return `must be ${phrase} ${text}`;
   }
   const divisor = Decimal.from(schema.multipleOf);
+  if (divisor) effort.spend(STEPS_PER_BOUND);
   return divisor && !exact(value).isMultipleOf(divisor) ? `must be a multiple of ${divisor}` : undefined;
 }
 
@@ -49,8 +61,14 @@ export function checkCount(
   max: Json | undefined,
   of: string,
 ): string | undefined {
-  if (count < Number(numberText(min))) return `must have at least ${numberText(min)} ${of}`;
-  return count > Number(numberText(max)) ? `must have at most ${numberText(max)} ${of}` : undefined;
+  if (count < Number(boundText(min))) return `must have at least ${boundText(min)} ${of}`;
+  return count > Number(boundText(max)) ? `must have at most ${boundText(max)} ${of}` : undefined;
+}
+
+function boundText(bound: Json | undefined): string | undefined {
+  const text = numberText(bound);
+  if (text && text.length > MAX_BOUND_LENGTH) throw new Unjudgeable("its schema has a number that is too long to read");
+  return text;
 }
 
 export function countCharacters(text: string): number {

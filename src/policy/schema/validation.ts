@@ -5,7 +5,7 @@ import { type Effort, Unjudgeable } from "../effort.ts";
 import type { EcmaPattern } from "./ecma-pattern.ts";
 import { checkChoices, checkCount, checkNumber, checkType, countCharacters, fingerprint } from "./scalars.ts";
 
-const STEPS_PER_SUBSCHEMA = 100;
+const STEPS_PER_SUBSCHEMA = 150;
 const MAX_NESTING = 400;
 
 export interface SchemaDocument {
@@ -48,13 +48,14 @@ export class Validation {
       (Array.isArray(value) ? this.array(schema, value, at, seen) : undefined) ??
       (isObject(value) ? this.object(schema, value, at, seen) : undefined);
 
+    this.effort.spend((seen?.size ?? 0) * 20);
     if (!fault) for (const key of seen ?? []) seenAbove?.add(key);
     this.nesting--;
     return fault;
   }
 
   private scalar(schema: JsonObject, value: Json): Fault {
-    if (numberText(value) !== undefined) return checkNumber(schema, value);
+    if (numberText(value) !== undefined) return checkNumber(schema, value, this.effort);
     if (typeof value !== "string") return undefined;
     const { minLength, maxLength, pattern } = schema;
     if ((minLength ?? maxLength) !== undefined) {
@@ -80,8 +81,9 @@ export class Validation {
     if (Array.isArray(anyOf) && anyOf.filter(passes).length === 0) return `${at} has none of the allowed forms`;
     if (Array.isArray(oneOf) && oneOf.filter(passes).length !== 1) return `${at} must have exactly one allowed form`;
     if (not !== undefined && !this.check(not, value, at)) return `${at} has a form that the schema forbids`;
-    const branch = schema.if === undefined ? true : passes(schema.if) ? schema.then : schema.else;
-    return firstFault([...listOf(allOf), branch], (subschema) => this.check(subschema, value, at, seen));
+    const branch = schema.if === undefined ? undefined : passes(schema.if) ? schema.then : schema.else;
+    const check = (subschema: Json | undefined): Fault => this.check(subschema, value, at, seen);
+    return firstFault(listOf(allOf), check) ?? (branch === undefined ? undefined : check(branch));
   }
 
   private array(schema: JsonObject, array: Json[], at: string, seen: Seen | undefined): Fault {
@@ -123,7 +125,7 @@ export class Validation {
       .filter(isObject)
       .flatMap((byKey) => keys.map((key) => own(byKey, key)));
     const required = [schema.required, ...dependents].flatMap(listOf);
-    this.effort.spend((keys.length + required.length) * 20);
+    this.effort.spend((keys.length + required.length) * 60);
 
     const missing = required.find((name) => typeof name === "string" && !Object.hasOwn(object, name));
     if (typeof missing === "string") return `${at} lacks ${quote(missing)}`;
@@ -156,7 +158,7 @@ export class Validation {
   }
 }
 
-function listOf(value: Json | undefined): Json[] {
+export function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 

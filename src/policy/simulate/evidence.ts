@@ -1,11 +1,13 @@
 import { Decimal } from "../../json/decimal.ts";
 import { JsonError, parseJson } from "../../json/parse.ts";
 import { isObject, type Json, own } from "../../json/value.ts";
+import { Unjudgeable } from "../effort.ts";
 import type { KnownTool } from "../known-tool.ts";
 import { MAX_LOGGED_KEYS } from "../logged-arguments.ts";
 import type { Entry, Limit, Predicate } from "../model.ts";
 import { type Condition, pathText } from "../operators.ts";
 import { pathTree } from "../predicate.ts";
+import type { InputSchema } from "../schema/input-schema.ts";
 import { isMasked, MASK } from "../secrets.ts";
 
 /** Something that a rule needs to know and the log does not say. */
@@ -57,7 +59,7 @@ export class Evidence {
     if (!validate.requiredArgs && !validate.schema) return validate;
     if (schema && this.isWhole) return validate;
     // A logged key may have held null, which does not count as given.
-    const requiresAny = schema?.missingArguments({}) !== undefined;
+    const requiresAny = schema !== undefined && requiresArguments(schema);
     if (!schema) this.gaps.push({ rule: `${rule}/validate`, reason: "The tool's input schema is not known." });
     else if (validate.schema || (requiresAny && !this.hasValues)) this.lacks(`${rule}/validate`, []);
     return { requiredArgs: schema !== undefined && this.hasAllKeys, schema: false };
@@ -102,4 +104,16 @@ function parseLogged(text: string): Json | undefined {
     if (error instanceof JsonError) return undefined;
     throw error;
   }
+}
+
+const requiring = new WeakMap<InputSchema, boolean>();
+
+/** Remembered, since a schema can be large and a log long. One too large to read counts as requiring some. */
+function requiresArguments(schema: InputSchema): boolean {
+  try {
+    if (!requiring.has(schema)) requiring.set(schema, true).set(schema, schema.missingArguments({}) !== undefined);
+  } catch (error) {
+    if (!(error instanceof Unjudgeable)) throw error;
+  }
+  return requiring.get(schema) ?? true;
 }
