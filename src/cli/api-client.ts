@@ -1,10 +1,15 @@
+import { parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { messageOf } from "../json/text.ts";
 import type { Json } from "../json/value.ts";
+import { withDeadline } from "../upstream/timing.ts";
 import { Exit, Failure } from "./failure.ts";
 
 /** Longer than listing the slowest server may take. */
 const TIMEOUT_MS = 120_000;
+const MAX_PAGE = 1000;
+
+export type Query = Record<string, string | number | undefined>;
 
 /** The gateway's API. A refusal is thrown as a `Failure` with the API's own message. */
 export class ApiClient {
@@ -14,32 +19,60 @@ export class ApiClient {
     private readonly base = "",
   ) {}
 
-  /** `path` follows `/api` and the base. Bytes and text are sent as they are, and anything else as JSON. */
+  /**
+   * `path` follows `/api` and the base. Bytes and text are sent as they are, and anything else as JSON. The time limit
+   * ends with the headers, since an export may take long.
+   */
   async request(method: string, path: string, body?: unknown, headers: Record<string, string> = {}): Promise<Response> {
     const isFile = body === undefined || typeof body === "string" || body instanceof Uint8Array;
-    const response = await fetch(`${this.url}/api${this.base}${path}`, {
-      method,
-      headers: {
-        authorization: `Bearer ${this.token}`,
-        ...(!isFile && { "content-type": "application/json" }),
-        ...headers,
-      },
-      body: isFile ? body : stringify(body as Json),
-      redirect: "manual",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    }).catch((error: Error) => {
-      throw new Failure(
-        `Could not reach the gateway at ${this.url}: ${messageOf(error.cause ?? error)}`,
-        Exit.unreachable,
-      );
-    });
+    const send = (signal: AbortSignal): Promise<Response> =>
+      fetch(`${this.url}/api${this.base}${path}`, {
+        method,
+        headers: {
+          authorization: `Bearer ${this.token}`,
+          ...(!isFile && { "content-type": "application/json" }),
+          ...headers,
+        },
+        body: isFile ? body : stringify(body as Json),
+        redirect: "manual",
+        signal,
+      });
+    const response = await withDeadline(TIMEOUT_MS, send).catch(this.lost);
     if (response.ok) return response;
     throw await this.failureOf(response);
   }
 
+  /** A number that a double would change, as in a call's arguments, is a `JsonNumber`. */
   async json<Reply>(method: string, path: string, body?: unknown, headers?: Record<string, string>): Promise<Reply> {
     const response = await this.request(method, path, body, headers);
-    return (response.status === 204 ? undefined : await response.json()) as Reply;
+    const text = await response.text().catch(this.lost);
+    try {
+      return (text === "" ? undefined : parseJson(text, { unjudged: true })) as Reply;
+    } catch {
+      throw this.notAGateway(response);
+    }
+  }
+
+  /** Follows a list's cursor, newest first, for at most `limit` rows. `key` is the member that holds them. */
+  async list<Row>(path: string, key: string, filters: Query, limit: number): Promise<{ rows: Row[]; more: boolean }> {
+    const rows: Row[] = [];
+    let cursor: string | undefined;
+    do {
+      const asked = { ...filters, limit: Math.min(limit - rows.length, MAX_PAGE), cursor };
+      const page = await this.json<Record<string, Row[]> & { cursor?: string }>("GET", path + query(asked));
+      rows.push(...(page[key] ?? []));
+      cursor = page.cursor;
+    } while (cursor && rows.length < limit);
+    return { rows, more: Boolean(cursor) };
+  }
+
+  readonly lost = (error: Error): never => {
+    const cause = messageOf(error.cause ?? error) || "the connection was refused";
+    throw new Failure(`Could not reach the gateway at ${this.url}: ${cause}`, Exit.unreachable);
+  };
+
+  private notAGateway({ status }: Response): Failure {
+    return new Failure(`${this.url} answered HTTP ${status}, and not as a Wicket gateway does.`, Exit.unreachable);
   }
 
   private async failureOf(response: Response): Promise<Failure> {
@@ -47,12 +80,32 @@ export class ApiClient {
     const { error } = (await response.json().catch(() => ({}))) as {
       error?: { code: string; message: string; details?: unknown };
     };
-    if (typeof error?.message !== "string")
-      return new Failure(`${this.url} answered HTTP ${status}, and not as a Wicket gateway does.`, Exit.unreachable);
+    if (typeof error?.message !== "string") return this.notAGateway(response);
     return new Failure(error.message, status === 401 || status >= 500 ? Exit.unreachable : Exit.refused, {
       status,
       code: error.code,
       details: error.details,
     });
   }
+}
+
+/** A template for API paths, in which each value stays one segment. */
+export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  const segments = values.map((value) => {
+    // A URL drops these, however they are escaped, and the request would go to the parent.
+    if (/^\.{0,2}$/.test(String(value))) throw new Failure(`"${value}" is not a name.`, Exit.usage);
+    return encodeURIComponent(String(value).toWellFormed());
+  });
+  return String.raw(parts, ...segments);
+}
+
+export function query(values: Query): string {
+  const given = Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]));
+  return given.length === 0 ? "" : `?${new URLSearchParams(given as [string, string][])}`;
+}
+
+/** For a read whose subject may not exist. */
+export function undefinedIfMissing(error: unknown): undefined {
+  if (error instanceof Failure && error.reply?.code === "not_found") return undefined;
+  throw error;
 }

@@ -1,4 +1,4 @@
-import { ApiClient } from "./api-client.ts";
+import { ApiClient, route } from "./api-client.ts";
 import { Exit, Failure } from "./failure.ts";
 import type { OutputOptions } from "./output.ts";
 
@@ -11,36 +11,21 @@ export interface GlobalOptions extends OutputOptions {
   workspace?: string;
 }
 
+export type WorkspaceApi = ApiClient & { workspace: string };
+
 /** The API, with paths that follow `/api`. */
 export function openGateway(options: GlobalOptions): ApiClient {
   return new ApiClient(urlOf(options), tokenOf(options));
 }
 
 /** One workspace's API, with paths that follow `/api/workspaces/<workspace>`. */
-export async function openWorkspace(options: GlobalOptions): Promise<ApiClient & { workspace: string }> {
+export async function openWorkspace(options: GlobalOptions): Promise<WorkspaceApi> {
   const workspace = namedWorkspace(options) ?? (await onlyWorkspace(openGateway(options)));
   return Object.assign(new ApiClient(urlOf(options), tokenOf(options), route`/workspaces/${workspace}`), { workspace });
 }
 
-export function namedWorkspace({
-  workspace = process.env.WICKET_WORKSPACE || undefined,
-}: GlobalOptions): string | undefined {
-  return workspace;
-}
-
-/** A template for API paths, in which each value stays one segment. */
-export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
-  const segments = values.map((value) => {
-    // A URL drops these, however they are escaped, and the request would go to the parent.
-    if (/^\.{0,2}$/.test(String(value))) throw new Failure(`"${value}" is not a name.`, Exit.usage);
-    return encodeURIComponent(String(value).toWellFormed());
-  });
-  return String.raw(parts, ...segments);
-}
-
-export function query(values: Record<string, string | number | undefined>): string {
-  const given = Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]));
-  return given.length === 0 ? "" : `?${new URLSearchParams(given as [string, string][])}`;
+export function namedWorkspace({ workspace }: GlobalOptions): string | undefined {
+  return workspace ?? (process.env.WICKET_WORKSPACE || undefined);
 }
 
 async function onlyWorkspace(gateway: ApiClient): Promise<string> {

@@ -1,11 +1,29 @@
 import { Command } from "commander";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
+import { addAgentCommands } from "./commands/agent.ts";
+import { addApprovalCommands } from "./commands/approvals.ts";
+import { addImportCommand } from "./commands/import.ts";
 import { addLocalCommands } from "./commands/local.ts";
+import { addLogCommands } from "./commands/logs.ts";
+import { addMemberCommands } from "./commands/member.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
+import { addReceiverCommands } from "./commands/receivers.ts";
 import { addScanCommand } from "./commands/scan.ts";
+import { addServerCommands } from "./commands/server.ts";
+import { addWorkspaceCommands } from "./commands/workspace.ts";
 import { DEFAULT_URL } from "./connection.ts";
+import { examples } from "./options.ts";
 import { linesOf, note } from "./output.ts";
 import { reportFailure } from "./report-failure.ts";
+
+const FIRST_STEPS = `${examples(
+  "wicket workspace create team",
+  "wicket server add docs https://docs.example.com/mcp -w team",
+  "wicket policy recommend --apply -w team",
+  "wicket agent add laptop -w team",
+)}
+
+Exit codes: 0 done; 1 refused, invalid or failed; 2 wrong use; 3 unreachable, or the token was not accepted.`;
 
 /** `root` is the folder that Wicket is installed in. */
 export async function main(argv: string[], root: string): Promise<void> {
@@ -15,15 +33,24 @@ export async function main(argv: string[], root: string): Promise<void> {
     .option("--json", "print the result, or the error, as JSON")
     .option("--url <url>", `the gateway (WICKET_URL; default ${DEFAULT_URL})`)
     .option("--token <token>", "the admin token or a member's (WICKET_TOKEN, or ADMIN_TOKEN)")
-    .option("-w, --workspace <name>", "(WICKET_WORKSPACE; default: the only one that the token opens)")
+    .option("-w, --workspace <name>", "the workspace (WICKET_WORKSPACE; default: the token's only one)")
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (text) => note(...linesOf(text)) })
+    .configureOutput({ outputError: (text) => note(linesOf(text)) })
     .showHelpAfterError("Add --help to see how it is used.")
+    .addHelpText("after", FIRST_STEPS)
     .hook("preAction", passOptionsDown)
     .exitOverride();
   addLocalCommands(program, root);
+  addScanCommand(program, argv);
+  addImportCommand(program);
+  addWorkspaceCommands(program);
+  addServerCommands(program);
   addPolicyCommands(program);
-  addScanCommand(program);
+  addAgentCommands(program);
+  addMemberCommands(program);
+  addApprovalCommands(program);
+  addLogCommands(program);
+  addReceiverCommands(program);
 
   for (const stream of [process.stdout, process.stderr]) stream.on("error", endIfUnread);
   try {

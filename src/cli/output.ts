@@ -14,13 +14,26 @@ export interface OutputOptions {
 
 export type Cell = string | number | null | undefined;
 
-export function print(lines: string[]): void {
-  process.stdout.write(lines.map((line) => `${visible(line)}\n`).join(""));
+export function print(lines: string | string[]): void {
+  process.stdout.write(textOf(lines));
+}
+
+/** A document that has to arrive unchanged in a file or a pipe. Only a terminal gets it spelled out. */
+export function printFile(text: string): void {
+  if (process.stdout.isTTY) print(linesOf(text));
+  else process.stdout.write(text);
 }
 
 /** For what is not the command's result, so that the result can be piped. */
-export function note(...lines: string[]): void {
-  process.stderr.write(lines.map((line) => `${visible(line)}\n`).join(""));
+export function note(lines: string | string[]): void {
+  process.stderr.write(textOf(lines));
+}
+
+function textOf(lines: string | string[]): string {
+  return [lines]
+    .flat()
+    .map((line) => `${visible(line)}\n`)
+    .join("");
 }
 
 /** `visible` spells characters as JSON does, so the printed value is the same one. */
@@ -30,7 +43,7 @@ export function jsonLines(value: unknown): string[] {
 
 /** Prints a command's result: the data under `--json`, or else its description. */
 export function show<Data>({ json }: OutputOptions, data: Data, describe: (data: Data) => string | string[]): void {
-  print(json ? jsonLines(data) : [describe(data)].flat());
+  print(json ? jsonLines(data) : describe(data));
 }
 
 /** The result is printed as usual, and the exit code says no. */
@@ -96,4 +109,13 @@ export async function withProgress<T>(activity: string, work: Promise<T>): Promi
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** To the second, in UTC. */
+export function timeOf(iso: string | null): string | null {
+  return iso?.replace(/\.\d+Z$/, "Z") ?? null;
+}
+
+export function noteIfMore(more: boolean): void {
+  if (more) note("There are older ones. Raise --limit to see them.");
 }

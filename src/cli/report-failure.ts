@@ -16,11 +16,11 @@ export function reportFailure(error: unknown, json: boolean): number {
   }
   if (!(error instanceof Failure)) {
     if (json) print(jsonLines({ error: { code: "internal", message: messageOf(error) } }));
-    note("Wicket failed in a way that it should not:", ...linesOf(String((error as Error)?.stack ?? error)));
+    note(["Wicket failed in a way that it should not:", ...linesOf(String((error as Error)?.stack ?? error))]);
     return Exit.refused;
   }
   if (json) print(jsonLines({ error: errorOf(error) }));
-  else note(...(error instanceof InvalidFile ? problemLines(error.file, error.problems) : [error.message]));
+  else note(error instanceof InvalidFile ? problemLines(error.file, error.problems) : error.message);
   return error.exitCode;
 }
 

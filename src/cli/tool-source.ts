@@ -39,10 +39,14 @@ export async function readToolSource(source: string | string[], options: ToolSou
     const { surveyCommand } = await import("./scan/stdio.ts");
     return listLive("command", source[0] ?? "", options, (signal) => surveyCommand(source, signal));
   }
-  if (!/^https?:\/\//i.test(source)) return { kind: "file", label: labelOf(source), tools: await readToolFile(source) };
+  if (!isUrl(source)) return { kind: "file", label: labelOf(source), tools: await readToolFile(source) };
   const origin = URL.parse(source)?.origin;
   if (!origin) throw new Failure("That is not a valid URL.", Exit.usage);
   return listLive("url", origin, options, (signal) => unlessAborted(surveyUrl(source, options.headers ?? {}), signal));
+}
+
+export function isUrl(source: string | string[]): boolean {
+  return typeof source === "string" && /^https?:\/\//i.test(source);
 }
 
 async function surveyUrl(url: string, headers: Record<string, string>): Promise<Listed> {

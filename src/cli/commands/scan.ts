@@ -1,11 +1,49 @@
-import type { Command } from "commander";
-import { recordsOf } from "../../risk/record.ts";
-import { show } from "../output.ts";
-import { readToolSource } from "../tool-source.ts";
+import { type Command, InvalidArgumentError } from "commander";
+import { SEVERITIES, type Severity } from "../../risk/tool.ts";
+import { Exit, Failure } from "../failure.ts";
+import { examples, wholeNumber, withHeaderOptions } from "../options.ts";
+import type { ScanOptions } from "../scan/scan.ts";
 
-export function addScanCommand(program: Command): void {
-  program.command("scan <source>").action(async (source, options) => {
-    const tools = recordsOf((await readToolSource(source)).tools);
-    show(options, { tools }, () => tools.map(({ name, category }) => `${category} ${name}`));
-  });
+/** `argv` shows whether `--` was given, which commander does not tell. */
+export function addScanCommand(program: Command, argv: string[]): void {
+  withHeaderOptions(program.command("scan"))
+    .description("rate a server's tools and look for poisoning; needs no gateway")
+    .usage("[options] <url | file | -- command...>")
+    .argument(
+      "<source...>",
+      "a server's URL; a saved tools/list result or JSON Lines of tools; or, after --, a command",
+    )
+    .option("--policy", "print the recommended policy, as commented YAML")
+    .option(
+      "--fail-on <severity>",
+      "fail if a tool is low, medium, high or critical or above, or on a finding",
+      readSeverity,
+    )
+    .option("--timeout <seconds>", "how long to wait for a server (default: 60)", wholeNumber(1, 3600))
+    .addHelpText(
+      "after",
+      examples(
+        "wicket scan https://mcp.example.com/mcp --header-env Authorization=EXAMPLE_AUTH",
+        "wicket scan tools.json --policy > policy.yaml",
+        "wicket scan --fail-on critical -- npx -y some-server",
+      ),
+    )
+    .action(async (words: string[], options: ScanOptions) => {
+      const { scan } = await import("../scan/scan.ts");
+      await scan(sourceOf(words, argv), options);
+    });
+}
+
+/** Only what follows `--` is ever run. */
+function sourceOf(words: string[], argv: string[]): string | string[] {
+  const command = argv.includes("--") ? argv.slice(argv.indexOf("--") + 1) : [];
+  if (command.length === words.length) return command;
+  if (command.length === 0 && words.length === 1) return words[0] ?? "";
+  throw new Failure("Give one URL or file, or a command after --, as in: wicket scan -- npx some-server", Exit.usage);
+}
+
+function readSeverity(text: string): Severity {
+  const severity = SEVERITIES.find((each) => each.toLowerCase() === text.toLowerCase());
+  if (severity) return severity;
+  throw new InvalidArgumentError("Expected low, medium, high or critical.");
 }

@@ -1,0 +1,145 @@
+import { type Command, Option } from "commander";
+import type { AgentView } from "../../control/agents.ts";
+import { quote } from "../../json/text.ts";
+import type { Problem } from "../../policy/model.ts";
+import { CLIENTS, type ClientName, clientSetups, setupLines } from "../client-setup.ts";
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import { type GlobalOptions, openWorkspace } from "../connection.ts";
+import { findHolder } from "../holders.ts";
+import { examples, expiresOption, expiryOf, requireChange, yesOption } from "../options.ts";
+import { fields, show, table, timeOf, warningLines } from "../output.ts";
+
+interface AgentOptions extends GlobalOptions, ConfirmOptions {
+  name?: string;
+  /** False for `--no-policy`. */
+  policy?: string | false;
+  expires?: string;
+  client?: ClientName;
+}
+
+type Changed = AgentView & { warnings?: Problem[] };
+type Issued = Changed & { key: string; url: string };
+
+export function addAgentCommands(program: Command): void {
+  const agent = program.command("agent").description("give agents their keys; an agent is named by its id or its name");
+  const client = new Option("--client <name>", "show only this client's configuration").choices(CLIENTS);
+  agent
+    .command("add <name>")
+    .description("create an agent, and print its key with each client's configuration")
+    .option("--policy <name>", "a named policy, in place of the workspace's")
+    .addOption(expiresOption())
+    .addOption(client)
+    .addHelpText(
+      "after",
+      examples("wicket agent add laptop --client cursor", "wicket agent add nightly --policy read-only --expires 30d"),
+    )
+    .action(add);
+  agent.command("list").description("list the agents").action(list);
+  agent.command("show <agent>").description("show an agent").action(read);
+  agent
+    .command("set <agent>")
+    .description("change an agent's name, policy or expiry")
+    .option("--name <name>", "its new name")
+    .option("--policy <name>", "a named policy, in place of the workspace's")
+    .option("--no-policy", "return to the workspace's policy")
+    .addOption(expiresOption())
+    .addHelpText("after", examples("wicket agent set nightly --no-policy --expires never"))
+    .action(set);
+  agent
+    .command("rotate <agent>")
+    .description("replace an agent's key; its budgets and sessions stay")
+    .addOption(expiresOption())
+    .addOption(client)
+    .addOption(yesOption())
+    .action(rotate);
+  agent
+    .command("suspend <agent>")
+    .description("refuse an agent until it is resumed")
+    .action((given: string, options: AgentOptions) => update(given, options, { suspended: true }));
+  agent
+    .command("resume <agent>")
+    .description("let a suspended agent work again")
+    .action((given: string, options: AgentOptions) => update(given, options, { suspended: false }));
+  agent
+    .command("remove <agent>")
+    .description("revoke an agent's key and delete it")
+    .addOption(yesOption())
+    .action(remove);
+}
+
+async function add(name: string, options: AgentOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const body = { name, policy: options.policy, expires_at: expiryOf(options) };
+  showKey(api.workspace, await api.json<Issued>("POST", "/agents", body), options);
+}
+
+async function list(options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<{ agents: AgentView[] }>("GET", "/agents"), ({ agents }) =>
+    table(
+      agents,
+      {
+        ID: ({ id }) => id,
+        NAME: ({ name }) => name,
+        STATE: stateOf,
+        POLICY: ({ policy }) => policy ?? "(workspace)",
+        EXPIRES: ({ expires_at }) => timeOf(expires_at) ?? "never",
+      },
+      "No agents. Run: wicket agent add NAME",
+    ),
+  );
+}
+
+async function read(given: string, options: GlobalOptions): Promise<void> {
+  show(options, (await findHolder<AgentView>(options, "agent", given)).holder, describe);
+}
+
+function set(given: string, options: AgentOptions): Promise<void> {
+  const { name, policy } = options;
+  return update(given, options, { name, policy: policy === false ? null : policy, expires_at: expiryOf(options) });
+}
+
+async function update(given: string, options: GlobalOptions, changes: object): Promise<void> {
+  requireChange(changes);
+  const { api, path } = await findHolder(options, "agent", given);
+  show(options, await api.json<Changed>("PATCH", path, changes), describe);
+}
+
+async function rotate(given: string, options: AgentOptions): Promise<void> {
+  const { api, path, holder } = await findHolder(options, "agent", given);
+  await confirm(options, `Replace the key of ${quote(holder.name)}? The old one stops at once.`);
+  showKey(api.workspace, await api.json<Issued>("POST", `${path}/rotate`, { expires_at: expiryOf(options) }), options);
+}
+
+async function remove(given: string, options: AgentOptions): Promise<void> {
+  const { api, path, holder } = await findHolder(options, "agent", given);
+  await confirm(options, `Remove the agent ${quote(holder.name)} from ${api.workspace}? Its key stops at once.`);
+  await api.request("DELETE", path);
+  show(options, { deleted: holder.id }, () => `Removed the agent ${quote(holder.name)}. Its calls stay in the log.`);
+}
+
+function showKey(workspace: string, agent: Issued, options: AgentOptions): void {
+  const clients = clientSetups(workspace, agent.url, agent.key);
+  show(options, { ...agent, clients }, () => [
+    ...fields({ Agent: `${agent.name} (${agent.id})`, URL: agent.url, Key: agent.key }),
+    "The key is shown only this once. Keep it out of version control.",
+    ...(options.client ? [clients[options.client]] : Object.values(clients)).flatMap(setupLines),
+    ...warningLines(agent.warnings ?? []),
+  ]);
+}
+
+function describe(agent: Changed): string[] {
+  const details = fields({
+    Agent: `${agent.name} (${agent.id})`,
+    State: stateOf(agent),
+    Policy: agent.policy ?? "(workspace)",
+    Created: timeOf(agent.created_at),
+    Expires: timeOf(agent.expires_at) ?? "never",
+  });
+  return [...details, ...warningLines(agent.warnings ?? [])];
+}
+
+function stateOf({ suspended, expires_at }: AgentView): string {
+  if (suspended) return "suspended";
+  return expires_at !== null && Date.parse(expires_at) <= Date.now() ? "expired" : "active";
+}

@@ -1,0 +1,79 @@
+import type { Command } from "commander";
+import type { ApprovalView } from "../../control/approvals.ts";
+import { stringify } from "../../json/stringify.ts";
+import { clip } from "../../json/text.ts";
+import { route } from "../api-client.ts";
+import { type GlobalOptions, openWorkspace } from "../connection.ts";
+import { examples, limitOption } from "../options.ts";
+import { fields, indented, jsonLines, note, noteIfMore, show, table, timeOf } from "../output.ts";
+
+const ARGUMENTS_WIDTH = 80;
+
+export function addApprovalCommands(program: Command): void {
+  const approvals = program.command("approvals").description("decide the calls that wait for a person");
+  approvals
+    .command("list")
+    .description("list requests for approval, newest first")
+    .option("--status <status>", "pending, approved, rejected, used, expired or all", "pending")
+    .addOption(limitOption(100))
+    .action(list);
+  approvals.command("show <id>").description("show a request, with its arguments in full").action(read);
+  for (const decision of ["approve", "reject"]) {
+    approvals
+      .command(`${decision} <id>`)
+      .description(`${decision} that one call`)
+      .option("--note <text>", decision === "reject" ? "told to the agent" : "kept with the decision")
+      .addHelpText("after", examples(`wicket approvals ${decision} ID --note "Checked against the invoice"`))
+      .action((id: string, options: GlobalOptions) => decide(id, decision, options));
+  }
+}
+
+async function list(options: GlobalOptions & { status: string; limit: number }): Promise<void> {
+  const api = await openWorkspace(options);
+  const status = options.status === "all" ? undefined : options.status;
+  const { rows, more } = await api.list<ApprovalView>("/approvals", "approvals", { status }, options.limit);
+  show(options, { approvals: rows, more }, () =>
+    table(
+      rows,
+      {
+        ID: ({ id }) => id,
+        STATUS: (row) => row.status,
+        AGENT: ({ agent_name }) => agent_name,
+        TOOL: ({ tool }) => tool,
+        EXPIRES: ({ expires_at }) => timeOf(expires_at),
+        ARGUMENTS: (row) => row.arguments && clip(stringify(row.arguments), ARGUMENTS_WIDTH),
+      },
+      `No ${status ? `${status} ` : ""}requests.`,
+    ),
+  );
+  if (!options.json && rows.some((row) => stringify(row.arguments).length > ARGUMENTS_WIDTH))
+    note("Some arguments are cut short. Read them before you decide: wicket approvals show ID");
+  noteIfMore(more);
+}
+
+async function read(id: string, options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<ApprovalView>("GET", route`/approvals/${id}`), (request) => [
+    ...fields({
+      Request: request.id,
+      Status: request.status,
+      Agent: `${request.agent_name} (${request.agent})`,
+      Tool: `${request.tool}, of the server ${request.server}`,
+      Rule: request.rule,
+      Reason: request.reason ?? undefined,
+      Asked: timeOf(request.created_at),
+      Expires: timeOf(request.expires_at),
+      Decided: request.decided_at === null ? undefined : `${timeOf(request.decided_at)} by ${request.decided_by_name}`,
+      Note: request.note ?? undefined,
+    }),
+    ...(request.arguments === null ? [] : ["Arguments", ...indented(jsonLines(request.arguments))]),
+    ...(request.status === "pending" ? [`To decide: wicket approvals approve|reject ${id} -w ${api.workspace}`] : []),
+  ]);
+}
+
+async function decide(id: string, decision: string, options: GlobalOptions & { note?: string }): Promise<void> {
+  const api = await openWorkspace(options);
+  const decided = await api.json<ApprovalView>("POST", route`/approvals/${id}`, { decision, note: options.note });
+  const verb = decision === "approve" ? "Approved" : "Rejected";
+  show(options, decided, ({ tool, agent_name }) => `${verb} the call to ${tool} by ${agent_name}.`);
+}

@@ -1,0 +1,121 @@
+import { pipeline } from "node:stream/promises";
+import { type Command, Option } from "commander";
+import type { AuditEntry } from "../../control/audit.ts";
+import type { CallView } from "../../control/calls.ts";
+import { stringify } from "../../json/stringify.ts";
+import { clip, visible } from "../../json/text.ts";
+import type { Json } from "../../json/value.ts";
+import { OUTCOMES, STATUSES } from "../../state/call-row.ts";
+import { type ApiClient, type Query, query } from "../api-client.ts";
+import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
+import { Exit, Failure } from "../failure.ts";
+import { Follower } from "../follow.ts";
+import { examples, limitOption, pastTime } from "../options.ts";
+import { noteIfMore, print, show, table, timeOf } from "../output.ts";
+
+const FILTERS = ["agent", "session", "server", "tool", "outcome", "status", "since", "until"] as const;
+const DETAILS_WIDTH = 120;
+
+interface LogOptions extends GlobalOptions, Partial<Record<(typeof FILTERS)[number], string>> {
+  limit: number;
+  follow?: boolean;
+  export?: "jsonl" | "csv";
+}
+
+export function addLogCommands(program: Command): void {
+  program
+    .command("logs")
+    .description("show what the agents did, oldest first")
+    .option("--agent <agent>", "an agent's id or name")
+    .option("--session <id>", "one session")
+    .option("--server <name>", "one server")
+    .option("--tool <name>", "one tool")
+    .addOption(new Option("--outcome <outcome>", "what the gateway decided").choices(OUTCOMES))
+    .addOption(new Option("--status <status>", "how the call ended").choices(STATUSES))
+    .option("--since <when>", "a span back from now, such as 2h, or a date or time", pastTime)
+    .option("--until <when>", "the same; exclusive", pastTime)
+    .addOption(limitOption(50))
+    .addOption(
+      new Option("-f, --follow", "go on, showing each call as it ends; with --json, one a line").conflicts("until"),
+    )
+    .addOption(
+      new Option("--export <format>", "write every matching call, newest first")
+        .choices(["jsonl", "csv"])
+        .conflicts(["follow", "limit"]),
+    )
+    .addHelpText(
+      "after",
+      examples(
+        "wicket logs --outcome denied --since 2h",
+        "wicket logs --agent nightly --follow",
+        "wicket logs --since 30d --export csv > calls.csv",
+      ),
+    )
+    .action(logs);
+  program
+    .command("audit")
+    .description("show who changed or decided what, oldest first")
+    .option("--gateway", "show who created and deleted workspaces; needs the admin token")
+    .addOption(limitOption(50))
+    .addHelpText("after", examples("wicket audit --limit 200 --json"))
+    .action(audit);
+}
+
+async function logs(options: LogOptions): Promise<void> {
+  if (options.follow && options.status === "pending")
+    throw new Failure("--follow shows calls as they end, so none would be pending.", Exit.usage);
+  const api = await openWorkspace(options);
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, options[name]]));
+  if (options.export) return exportCalls(api, filters, options.export);
+  if (options.follow) {
+    const lineOf = (call: CallView): string => (options.json ? stringify(call as unknown as Json) : callLine(call));
+    return new Follower(api, filters, (calls) => print(calls.map(lineOf))).run(options.limit);
+  }
+  const { rows, more } = await api.list<CallView>("/calls", "calls", filters, options.limit);
+  show(options, { calls: rows.reverse(), more }, () => (rows.length > 0 ? rows.map(callLine) : "No calls."));
+  noteIfMore(more);
+}
+
+/** The columns have fixed widths, so that lines that come later stand under the earlier ones. */
+function callLine(call: CallView): string {
+  const { outcome, would_outcome, status, duration_ms, rule } = call;
+  const subject = call.method === "tools/call" ? call.tool : `${call.method} ${call.tool ?? ""}`;
+  const ending = status === "not_sent" ? "" : `${status}${duration_ms === null ? "" : ` in ${duration_ms} ms`}`;
+  const ground = would_outcome ? `would be ${would_outcome}: ${rule}` : outcome !== "allowed" && rule;
+  const columns = [timeOf(call.time), outcome.padEnd(17), call.agent_name.padEnd(12), (subject ?? "").padEnd(28)];
+  return [...columns, ending, ground].filter(Boolean).join("  ").trimEnd();
+}
+
+async function exportCalls(api: ApiClient, filters: Query, format: "jsonl" | "csv"): Promise<void> {
+  const { body } = await api.request("GET", `/calls/export${query({ ...filters, format })}`);
+  async function* chunks(): AsyncGenerator<Uint8Array | string> {
+    const decoder = new TextDecoder();
+    for await (const chunk of body ?? []) {
+      // The gateway has made a spreadsheet's cells inert. JSON leaves some characters that a terminal acts on.
+      yield format === "csv" ? chunk : decoder.decode(chunk, { stream: true }).split("\n").map(visible).join("\n");
+    }
+  }
+  await pipeline(chunks, process.stdout, { end: false }).catch(() => {
+    throw new Failure("The export broke off, and is not complete.", Exit.unreachable);
+  });
+}
+
+async function audit(options: GlobalOptions & { gateway?: boolean; limit: number }): Promise<void> {
+  const api = options.gateway ? openGateway(options) : await openWorkspace(options);
+  const { rows, more } = await api.list<AuditEntry>("/audit", "entries", {}, options.limit);
+  show(options, { entries: rows.reverse(), more }, () =>
+    table(
+      rows,
+      {
+        TIME: ({ time }) => timeOf(time),
+        WHO: ({ actor_name }) => actor_name,
+        ACTION: ({ action }) => action,
+        TARGET: ({ target }) => target,
+        DETAILS: ({ details }) =>
+          Object.keys(details).length > 0 ? clip(stringify(details as Json), DETAILS_WIDTH) : "",
+      },
+      "No entries.",
+    ),
+  );
+  noteIfMore(more);
+}

@@ -1,0 +1,98 @@
+import type { Command } from "commander";
+import type { MemberView } from "../../control/members.ts";
+import { quote } from "../../json/text.ts";
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import { type GlobalOptions, openWorkspace } from "../connection.ts";
+import { findHolder } from "../holders.ts";
+import { examples, expiresOption, expiryOf, requireChange, yesOption } from "../options.ts";
+import { fields, show, table, timeOf } from "../output.ts";
+
+const ROLE_HELP = "viewer reads, approver also decides, editor changes policies, admin does everything";
+
+interface MemberOptions extends GlobalOptions, ConfirmOptions {
+  name?: string;
+  role?: string;
+  expires?: string;
+}
+
+type Issued = MemberView & { token?: string };
+
+export function addMemberCommands(program: Command): void {
+  const member = program.command("member").description("give people tokens for one workspace, each with a role");
+  member
+    .command("add <name>")
+    .description("add a member, and print their token")
+    .requiredOption("--role <role>", ROLE_HELP)
+    .addOption(expiresOption())
+    .addHelpText("after", examples("wicket member add on-call --role approver --expires 90d"))
+    .action(add);
+  member.command("list").description("list the members").action(list);
+  member
+    .command("set <member>")
+    .description("change a member's name, role or expiry")
+    .option("--name <name>", "their new name")
+    .option("--role <role>", ROLE_HELP)
+    .addOption(expiresOption())
+    .addHelpText("after", examples("wicket member set on-call --role viewer"))
+    .action(set);
+  member
+    .command("rotate <member>")
+    .description("replace a member's token")
+    .addOption(expiresOption())
+    .addOption(yesOption())
+    .action(rotate);
+  member
+    .command("remove <member>")
+    .description("revoke a member's token and remove them")
+    .addOption(yesOption())
+    .action(remove);
+}
+
+async function add(name: string, options: MemberOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const body = { name, role: options.role, expires_at: expiryOf(options) };
+  show(options, await api.json<Issued>("POST", "/members", body), describe);
+}
+
+async function list(options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<{ members: MemberView[] }>("GET", "/members"), ({ members }) =>
+    table(
+      members,
+      {
+        ID: ({ id }) => id,
+        NAME: ({ name }) => name,
+        ROLE: ({ role }) => role,
+        EXPIRES: ({ expires_at }) => timeOf(expires_at) ?? "never",
+      },
+      "No members. Run: wicket member add NAME --role ROLE",
+    ),
+  );
+}
+
+async function set(given: string, options: MemberOptions): Promise<void> {
+  const changes = { name: options.name, role: options.role, expires_at: expiryOf(options) };
+  requireChange(changes);
+  const { api, path } = await findHolder(options, "member", given);
+  show(options, await api.json<MemberView>("PATCH", path, changes), describe);
+}
+
+async function rotate(given: string, options: MemberOptions): Promise<void> {
+  const { api, path, holder } = await findHolder(options, "member", given);
+  await confirm(options, `Replace the token of ${quote(holder.name)}? The old one stops at once.`);
+  show(options, await api.json<Issued>("POST", `${path}/rotate`, { expires_at: expiryOf(options) }), describe);
+}
+
+async function remove(given: string, options: MemberOptions): Promise<void> {
+  const { api, path, holder } = await findHolder(options, "member", given);
+  await confirm(options, `Remove the member ${quote(holder.name)} from ${api.workspace}? Their token stops at once.`);
+  await api.request("DELETE", path);
+  show(options, { deleted: holder.id }, () => `Removed the member ${quote(holder.name)}.`);
+}
+
+function describe({ id, name, role, expires_at, token }: Issued): string[] {
+  return [
+    ...fields({ Member: `${name} (${id})`, Role: role, Expires: timeOf(expires_at) ?? "never", Token: token }),
+    ...(token ? ["The token is shown only this once. They use it as WICKET_TOKEN."] : []),
+  ];
+}

@@ -1,0 +1,123 @@
+import type { Command } from "commander";
+import type { ReceiverView } from "../../control/receivers.ts";
+import { plural } from "../../json/text.ts";
+import { pause } from "../../upstream/timing.ts";
+import { route } from "../api-client.ts";
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import { type GlobalOptions, openWorkspace } from "../connection.ts";
+import { type HeaderOptions, readHeaders } from "../headers.ts";
+import { collectWords, examples, withHeaderOptions, yesOption } from "../options.ts";
+import { fields, refuseIf, show, table, timeOf, withProgress } from "../output.ts";
+
+const TEST_WAIT = { polls: 60, ms: 500 };
+
+type AddOptions = GlobalOptions & HeaderOptions & { events?: string[] };
+
+export function addReceiverCommands(program: Command): void {
+  const webhook = program.command("webhook").description("send news of approvals, denials and changed tools to a URL");
+  withHeaderOptions(webhook.command("add <url>"))
+    .description("add a webhook, and print its signing secret")
+    .option(
+      "--events <types>",
+      "any of approval.requested, call.denied, rate_limit.burst, tools.changed; default: all",
+      collectWords,
+    )
+    .addHelpText("after", examples("wicket webhook add https://hooks.example.com/wicket --events approval.requested"))
+    .action(addWebhook);
+  webhook.command("list").description("list the webhooks, with how their deliveries are going").action(listWebhooks);
+  webhook.command("test <id>").description("send a test event, and wait to see whether it arrives").action(testWebhook);
+  webhook
+    .command("remove <id>")
+    .description("remove a webhook, and what is still queued for it")
+    .addOption(yesOption())
+    .action((id: string, options: GlobalOptions) => remove(route`/webhooks/${id}`, "webhook", options));
+
+  const otlp = program.command("otlp").description("export each call as an OpenTelemetry span");
+  withHeaderOptions(otlp.command("set <url>"))
+    .description("set the OTLP/HTTP collector; a URL without a path gets /v1/traces")
+    .addHelpText("after", examples("wicket otlp set https://otel.example.com --header-env X-Api-Key=OTEL_KEY"))
+    .action(setCollector);
+  otlp.command("show").description("show the collector, and how the export is going").action(showCollector);
+  otlp
+    .command("remove")
+    .description("stop exporting spans")
+    .addOption(yesOption())
+    .action((options: GlobalOptions) => remove("/otlp", "collector", options));
+}
+
+async function addWebhook(url: string, options: AddOptions): Promise<void> {
+  const body = { url, events: options.events, headers: await readHeaders(options) };
+  const api = await openWorkspace(options);
+  show(options, await api.json<ReceiverView & { secret: string }>("POST", "/webhooks", body), (webhook) => [
+    ...fields({ Webhook: webhook.id, URL: webhook.url, Events: eventsOf(webhook), "Signing secret": webhook.secret }),
+    `The secret is shown only this once. Next: wicket webhook test ${webhook.id} --workspace ${api.workspace}`,
+  ]);
+}
+
+async function listWebhooks(options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<{ webhooks: ReceiverView[] }>("GET", "/webhooks"), ({ webhooks }) =>
+    table(
+      webhooks,
+      { ID: ({ id }) => id, URL: ({ url }) => url, EVENTS: eventsOf, DELIVERIES: deliveriesOf },
+      "No webhooks. Run: wicket webhook add URL",
+    ),
+  );
+}
+
+async function testWebhook(id: string, options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const path = route`/webhooks/${id}`;
+  const before = await api.json<ReceiverView>("GET", path);
+  await api.request("POST", `${path}/test`);
+  const attempted = async (): Promise<ReceiverView> => {
+    for (let polls = 1; ; polls++) {
+      const now = await api.json<ReceiverView>("GET", path);
+      const hasNews = now.delivered_at !== before.delivered_at || now.last_error_at !== before.last_error_at;
+      if (hasNews || polls === TEST_WAIT.polls) return now;
+      await pause(TEST_WAIT.ms);
+    }
+  };
+  const after = await withProgress("Waiting for the delivery", attempted());
+  const delivered = after.delivered_at !== before.delivered_at;
+  show(options, { delivered, ...after }, () =>
+    delivered ? `Delivered to ${after.url}` : `Not delivered yet; it will be tried again. ${deliveriesOf(after)}`,
+  );
+  refuseIf(!delivered);
+}
+
+async function setCollector(url: string, options: AddOptions): Promise<void> {
+  const body = { url, headers: await readHeaders(options) };
+  const api = await openWorkspace(options);
+  show(options, await api.json<ReceiverView>("PUT", "/otlp", body), (collector) => `Spans go to ${collector.url}`);
+}
+
+async function showCollector(options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<ReceiverView>("GET", "/otlp"), (collector) =>
+    fields({ Collector: collector.url, Deliveries: deliveriesOf(collector) }),
+  );
+}
+
+async function remove(path: string, noun: string, options: GlobalOptions & ConfirmOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const { id, url, queued } = await api.json<ReceiverView>("GET", path);
+  const loss = queued > 0 ? `, and drop ${plural(queued, "queued message")}` : "";
+  await confirm(options, `Remove the ${noun} at ${url} from ${api.workspace}${loss}?`);
+  await api.request("DELETE", path);
+  show(options, { deleted: id }, () => `Removed the ${noun} at ${url}`);
+}
+
+function eventsOf({ events }: ReceiverView): string {
+  return events?.join(",") ?? "all";
+}
+
+function deliveriesOf({ queued, dropped, delivered_at, last_error, last_error_at }: ReceiverView): string {
+  const parts = [
+    queued > 0 && `${queued} queued`,
+    dropped > 0 && `${dropped} dropped`,
+    delivered_at && `last delivered ${timeOf(delivered_at)}`,
+    last_error && `last error ${timeOf(last_error_at)}: ${last_error}`,
+  ];
+  return parts.filter(Boolean).join("; ") || "none yet";
+}

@@ -1,0 +1,65 @@
+import type { Command } from "commander";
+import type { ToolDetail, ToolView } from "../../control/tools.ts";
+import { route } from "../api-client.ts";
+import { type GlobalOptions, openWorkspace } from "../connection.ts";
+import { Exit, Failure } from "../failure.ts";
+import { collect, examples, yesOption } from "../options.ts";
+import { show } from "../output.ts";
+import { acceptChanges, showChanges } from "../review.ts";
+import { findingLines, recordLines, toolTable } from "../tool-view.ts";
+
+export function addToolCommands(server: Command): void {
+  server
+    .command("tools <name> [tool]")
+    .description("list a server's tools with their ratings, or show one tool's record")
+    .addHelpText("after", examples("wicket server tools billing", "wicket server tools billing refund"))
+    .action(tools);
+  server
+    .command("changes <name>")
+    .description("show the definitions that nobody has accepted, with their differences")
+    .action(showChanges);
+  server
+    .command("accept <name> [tools...]")
+    .description("show changed definitions, and pin exactly those; by default, all of them")
+    .option("--hash <hash>", "accept the definition that you reviewed, without asking; may be repeated", collect)
+    .option("--instructions", "accept the server's instructions, besides any tools that are named")
+    .addOption(yesOption())
+    .addHelpText("after", examples("wicket server accept billing", "wicket server accept billing refund --hash HASH"))
+    .action(acceptChanges);
+  server
+    .command("rate <name> <tool> [category]")
+    .description("rate a tool yourself: read, write, execute, destructive, financial or other")
+    .option("--reason <text>", "kept with the rating")
+    .option("--reset", "return to the classifier's rating")
+    .addHelpText("after", examples('wicket server rate db query read --reason "Runs on a read-only replica"'))
+    .action(rate);
+}
+
+async function tools(server: string, tool: string | undefined, options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  if (tool !== undefined) {
+    const detail = await api.json<ToolDetail>("GET", route`/servers/${server}/tools/${tool}`);
+    return show(options, detail, recordLines);
+  }
+  show(options, await api.json<{ tools: ToolView[] }>("GET", route`/servers/${server}/tools`), ({ tools: all }) => [
+    ...toolTable(all, { STATE: ({ withheld, held, review }) => (withheld ? "withheld" : held ? "held" : review) }),
+    ...all.flatMap(({ name, findings }) => findingLines(name, findings)),
+  ]);
+}
+
+async function rate(
+  server: string,
+  tool: string,
+  category: string | undefined,
+  options: GlobalOptions & { reason?: string; reset?: boolean },
+): Promise<void> {
+  if ((category === undefined) !== Boolean(options.reset))
+    throw new Failure("Give either a category or --reset.", Exit.usage);
+  const api = await openWorkspace(options);
+  const path = route`/servers/${server}/tools/${tool}`;
+  if (options.reset) await api.request("DELETE", `${path}/rating`);
+  const rated = options.reset
+    ? await api.json<ToolDetail>("GET", path)
+    : await api.json<ToolDetail>("PUT", `${path}/rating`, { category, reason: options.reason });
+  show(options, rated, () => `${rated.name} is now ${rated.category}, ${rated.severity}.`);
+}

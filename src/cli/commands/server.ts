@@ -1,0 +1,123 @@
+import type { Command } from "commander";
+import type { ServerView } from "../../control/servers.ts";
+import { plural } from "../../json/text.ts";
+import { route, undefinedIfMissing } from "../api-client.ts";
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import { type GlobalOptions, openWorkspace, type WorkspaceApi } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { type HeaderOptions, readHeaders } from "../headers.ts";
+import { collectWords, examples, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
+import { fields, show, table, timeOf, warningLines, withProgress } from "../output.ts";
+import { addToolCommands } from "./server-tools.ts";
+
+interface AddOptions extends GlobalOptions, HeaderOptions {
+  prefix?: string;
+  expose?: string[];
+  timeout?: number;
+  replace?: boolean;
+}
+
+export function addServerCommands(program: Command): void {
+  const server = program.command("server").description("put MCP servers behind the gateway, and review their tools");
+  withHeaderOptions(server.command("add <name> <url>"))
+    .description("add a remote server and pin its tools")
+    .option("--prefix <text>", "put this before each of its tools' names")
+    .option("--expose <features>", "also pass resources, prompts, sampling, elicitation or roots", collectWords)
+    .option("--timeout <seconds>", "how long a call may take", wholeNumber(1))
+    .option("--replace", "change a server that exists; what is not given stays, headers only on the same origin")
+    .addHelpText(
+      "after",
+      examples(
+        "wicket server add docs https://docs.example.com/mcp --expose resources,prompts",
+        "wicket server add billing https://billing.example.com/mcp --header-env Authorization=BILLING_AUTH",
+      ),
+    )
+    .action(add);
+  server.command("list").description("list the servers, with their health").action(list);
+  server.command("show <name>").description("show a server's settings and last error").action(read);
+  server.command("refresh <name>").description("list a server's tools again").action(refresh);
+  addToolCommands(server);
+  server
+    .command("remove <name>")
+    .description("remove a server with its credentials and pins")
+    .addOption(yesOption())
+    .action(remove);
+}
+
+async function add(name: string, url: string, options: AddOptions): Promise<void> {
+  const headers = await readHeaders(options);
+  const api = await openWorkspace(options);
+  const path = route`/servers/${name}`;
+  const old = await api.json<ServerView>("GET", path).catch(undefinedIfMissing);
+  if (old && !options.replace)
+    throw new Failure(`The server ${name} exists, at ${old.url}. Add --replace to change it.`);
+  const { prefix, expose = old?.expose, timeout = old?.timeout } = options;
+  const saving = api.json<ServerView>("PUT", path, { url, headers, prefix, expose, timeout });
+  show(options, await withProgress(`Waiting for ${name} to list its tools`, saving), (server) => [
+    `${old ? "Changed" : "Added"} the server ${name}, with ${plural(server.tool_count, "tool")}.`,
+    ...(server.prefix ? [`Agents and policies see its tools' names with the prefix ${server.prefix}`] : []),
+    ...cautions(api, server),
+    `Next: wicket server tools ${name} --workspace ${api.workspace}`,
+  ]);
+}
+
+async function list(options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<{ servers: ServerView[] }>("GET", "/servers"), ({ servers }) =>
+    table(
+      servers,
+      {
+        NAME: ({ name }) => name,
+        HEALTH: ({ health }) => health.status,
+        TOOLS: ({ tool_count }) => tool_count,
+        UNREVIEWED: ({ unreviewed }) => unreviewed,
+        URL: ({ url }) => url,
+      },
+      "No servers. Run: wicket server add NAME URL",
+    ),
+  );
+}
+
+async function read(name: string, options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<ServerView>("GET", route`/servers/${name}`), (server) => {
+    const { health, info, protocol } = server;
+    const details = fields({
+      Name: server.name,
+      URL: server.url,
+      Headers: server.header_names.join(", ") || null,
+      Prefix: server.prefix || null,
+      Exposes: ["tools", ...server.expose].join(", "),
+      Timeout: `${server.timeout} s`,
+      Protocol: `${protocol.version}, ${protocol.transport}`,
+      "Calls itself": `${info.name} ${info.version}`.trim() || null,
+      Tools: `${server.tool_count}, listed at ${timeOf(server.listed_at)}`,
+      Health: `${health.status}, checked at ${timeOf(health.checked_at)}`,
+      "Last error": health.last_error === null ? undefined : `${timeOf(health.last_error_at)} ${health.last_error}`,
+    });
+    return [...details, ...cautions(api, server)];
+  });
+}
+
+async function refresh(name: string, options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const listing = api.json<ServerView>("POST", route`/servers/${name}/refresh`);
+  show(options, await withProgress(`Waiting for ${name} to list its tools`, listing), (server) => [
+    `The server ${name} has ${plural(server.tool_count, "tool")}.`,
+    ...cautions(api, server),
+  ]);
+}
+
+async function remove(name: string, options: GlobalOptions & ConfirmOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const path = route`/servers/${name}`;
+  await api.request("GET", path);
+  await confirm(options, `Remove the server ${name} from ${api.workspace}, with its credentials and pins?`);
+  await api.request("DELETE", path);
+  show(options, { deleted: name }, () => `Removed the server ${name}.`);
+}
+
+function cautions({ workspace }: WorkspaceApi, { name, unreviewed, warnings }: ServerView): string[] {
+  const review = `${plural(unreviewed, "definition")} to review: wicket server changes ${name} --workspace ${workspace}`;
+  return [...warningLines(warnings), ...(unreviewed > 0 ? [review] : [])];
+}

@@ -1,0 +1,119 @@
+import type { Command } from "commander";
+import type { WorkspaceDetail, WorkspaceSummary } from "../../control/workspaces.ts";
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import { type GlobalOptions, openGateway, openWorkspace, type WorkspaceApi } from "../connection.ts";
+import { Exit, Failure } from "../failure.ts";
+import { examples, requireChange, wholeNumber, yesOption } from "../options.ts";
+import { fields, show, table, timeOf } from "../output.ts";
+
+interface SetOptions extends GlobalOptions {
+  logRetentionDays?: number;
+  logMaxMegabytes?: number;
+  toolRefreshMinutes?: number;
+}
+
+export function addWorkspaceCommands(program: Command): void {
+  const workspace = program
+    .command("workspace")
+    .description("create and manage workspaces: one URL and one policy each");
+  workspace
+    .command("create <name>")
+    .description("create a workspace; needs the admin token")
+    .addHelpText("after", examples("wicket workspace create support"))
+    .action(create);
+  workspace.command("list").description("list the workspaces that the token opens").action(list);
+  workspace.command("show [name]").description("show a workspace's settings and the size of its log").action(read);
+  workspace
+    .command("set [name]")
+    .description("change a workspace's settings")
+    .option("--log-retention-days <days>", "how long calls stay in the log", wholeNumber(1))
+    .option("--log-max-megabytes <size>", "how large the log may grow", wholeNumber(1))
+    .option("--tool-refresh-minutes <minutes>", "how often servers are listed again", wholeNumber(1))
+    .addHelpText("after", examples("wicket workspace set support --log-retention-days 90"))
+    .action(set);
+  workspace
+    .command("suspend [name]")
+    .description("refuse every agent of a workspace until it is resumed")
+    .addOption(yesOption())
+    .action(suspend);
+  workspace.command("resume [name]").description("let a suspended workspace's agents work again").action(resume);
+  workspace
+    .command("delete <name>")
+    .description("delete a workspace with its servers, policies, agents, members and log")
+    .addOption(yesOption())
+    .addHelpText("after", examples("wicket workspace delete support --yes"))
+    .action(remove);
+}
+
+async function create(id: string, options: GlobalOptions): Promise<void> {
+  show(options, await openGateway(options).json<WorkspaceSummary>("POST", "/workspaces", { id }), ({ url }) => [
+    `Created the workspace ${id}, at ${url}`,
+    `Next: wicket server add NAME URL --workspace ${id}`,
+  ]);
+}
+
+async function list(options: GlobalOptions): Promise<void> {
+  const reply = await openGateway(options).json<{ workspaces: WorkspaceSummary[] }>("GET", "/workspaces");
+  show(options, reply, ({ workspaces }) =>
+    table(
+      workspaces,
+      { NAME: ({ id }) => id, URL: ({ url }) => url },
+      "No workspaces. Run: wicket workspace create NAME",
+    ),
+  );
+}
+
+async function read(name: string | undefined, options: GlobalOptions): Promise<void> {
+  const api = await open(name, options);
+  show(options, await api.json<WorkspaceDetail>("GET", ""), describe);
+}
+
+async function set(name: string | undefined, options: SetOptions): Promise<void> {
+  const changes = {
+    log_retention_days: options.logRetentionDays,
+    log_max_megabytes: options.logMaxMegabytes,
+    tool_refresh_minutes: options.toolRefreshMinutes,
+  };
+  requireChange(changes);
+  const api = await open(name, options);
+  show(options, await api.json<WorkspaceDetail>("PATCH", "", changes), describe);
+}
+
+async function suspend(name: string | undefined, options: GlobalOptions & ConfirmOptions): Promise<void> {
+  const api = await open(name, options);
+  await confirm(options, `Refuse every agent of the workspace ${api.workspace}?`);
+  const reply = await api.json<WorkspaceDetail>("PATCH", "", { suspended: true });
+  show(options, reply, ({ id }) => `Suspended ${id}. To undo it: wicket workspace resume ${id}`);
+}
+
+async function resume(name: string | undefined, options: GlobalOptions): Promise<void> {
+  const api = await open(name, options);
+  show(options, await api.json<WorkspaceDetail>("PATCH", "", { suspended: false }), ({ id }) => `Resumed ${id}.`);
+}
+
+async function remove(name: string, options: GlobalOptions & ConfirmOptions): Promise<void> {
+  const api = await open(name, options);
+  await api.request("GET", "");
+  await confirm(options, `Delete the workspace ${name} for good, with its servers, policies, agents, members and log?`);
+  await api.request("DELETE", "");
+  show(options, { deleted: name }, () => `Deleted the workspace ${name}.`);
+}
+
+function open(name: string | undefined, options: GlobalOptions): Promise<WorkspaceApi> {
+  if (name !== undefined && name !== (options.workspace ?? name))
+    throw new Failure(`Two workspaces are named: ${name}, and ${options.workspace} by --workspace.`, Exit.usage);
+  return openWorkspace({ ...options, workspace: name ?? options.workspace });
+}
+
+function describe(workspace: WorkspaceDetail): string[] {
+  const { log } = workspace;
+  const used = log ? `${(log.bytes / 1e6).toFixed(1)} MB` : "an unknown part";
+  return fields({
+    Name: workspace.id,
+    URL: workspace.url,
+    State: workspace.suspended ? "suspended" : "active",
+    Created: timeOf(workspace.created_at),
+    Log: `${used} of ${workspace.log_max_megabytes} MB${log?.full ? " (full)" : ""}, kept ${workspace.log_retention_days} days`,
+    Tools: `listed again every ${workspace.tool_refresh_minutes} minutes`,
+  });
+}

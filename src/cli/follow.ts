@@ -1,0 +1,123 @@
+import type { CallView } from "../control/calls.ts";
+import { pause } from "../upstream/timing.ts";
+import { type ApiClient, type Query, query } from "./api-client.ts";
+import { Exit, Failure } from "./failure.ts";
+import { note } from "./output.ts";
+
+const MINUTE = 60_000;
+const POLL_MS = 1000;
+/** Most polls look this far back. Every so often, and after an outage, one looks at all that is remembered. */
+const USUAL_LAG_MS = 2 * MINUTE;
+const POLLS_PER_SWEEP = 30;
+const LONGEST_LAG_MS = 60 * MINUTE;
+/** Within what the API counts by the minute. */
+const LONGEST_SPAN_MS = 24 * 60 * MINUTE;
+
+interface Counts {
+  until: string;
+  counts: { time: string; count: number }[];
+}
+
+/**
+ * Reports each logged call once, when it has ended. Agents ship their rows apart, so a row can arrive after newer ones
+ * and no cursor would find it. The log's count for each minute shows where one is missing.
+ */
+export class Follower {
+  /** The ids that were reported, by the minute in which their calls began. */
+  private readonly reported = new Map<number, Set<string>>();
+  private readonly pendingMinutes = new Set<number>();
+  /** Nothing older is looked for. */
+  private floor = 0;
+  private clockOffset = 0;
+
+  constructor(
+    private readonly api: ApiClient,
+    private readonly filters: Query,
+    private readonly report: (calls: CallView[]) => void,
+  ) {}
+
+  /** Begins with the newest `limit` calls. Ends only by throwing, when the gateway refuses. */
+  async run(limit: number): Promise<never> {
+    await this.begin(limit);
+    let isLost = false;
+    for (let polls = 1; ; polls++) {
+      await pause(POLL_MS);
+      try {
+        await (isLost || polls % POLLS_PER_SWEEP === 0 ? this.sweep() : this.catchUp(this.now() - USUAL_LAG_MS));
+        if (isLost) note("The gateway is back.");
+        isLost = false;
+      } catch (error) {
+        if (!(error instanceof Failure) || error.exitCode !== Exit.unreachable || error.reply?.status === 401)
+          throw error;
+        if (!isLost) note([error.message, "Waiting for it to come back."]);
+        isLost = true;
+      }
+    }
+  }
+
+  async begin(limit: number): Promise<void> {
+    const clock = await this.api.json<Counts>("GET", "/calls/counts?interval=minute");
+    this.clockOffset = Date.parse(clock.until) - Date.now();
+    const { rows, more } = await this.api.list<CallView>("/calls", "calls", this.filters, limit);
+    this.take(rows);
+    const oldest = more ? rows.at(-1)?.time : this.filters.since;
+    // Calls of the same millisecond as the oldest one shown are found too, which is harmless.
+    this.floor = oldest === undefined ? 0 : Date.parse(String(oldest));
+    this.forgetBefore(this.now() - LONGEST_LAG_MS);
+  }
+
+  /** Looks at every minute that is remembered, and then forgets those that no row is still expected for. */
+  async sweep(): Promise<void> {
+    const now = this.now();
+    await this.catchUp(this.floor);
+    this.forgetBefore(now - LONGEST_LAG_MS);
+  }
+
+  private async catchUp(from: number): Promise<void> {
+    let since = Math.max(this.floor, Math.min(minuteOf(from), ...this.pendingMinutes));
+    for (const now = this.now(); since <= now; since = minuteOf(since) + LONGEST_SPAN_MS) {
+      const span = { since, until: minuteOf(since) + LONGEST_SPAN_MS, interval: "minute" };
+      const { counts } = await this.api.json<Counts>("GET", `/calls/counts${query({ ...this.filters, ...span })}`);
+      for (const [minute, byOutcome] of Map.groupBy(counts, ({ time }) => Date.parse(time))) {
+        const total = byOutcome.reduce((sum, { count }) => sum + count, 0);
+        await this.readMinute(minute, total - (this.reported.get(minute)?.size ?? 0));
+      }
+    }
+  }
+
+  /** What is missing is usually newest, so a busy minute is seldom read whole. */
+  private async readMinute(minute: number, missing: number): Promise<void> {
+    if (missing <= 0) return;
+    const span = { ...this.filters, since: Math.max(minute, this.floor), until: minute + MINUTE };
+    const isNew = ({ id }: CallView): boolean => !this.reported.get(minute)?.has(id);
+    for (let limit = missing + 100; ; limit *= 10) {
+      const { rows, more } = await this.api.list<CallView>("/calls", "calls", span, limit);
+      if (more && rows.filter(isNew).length < missing) continue;
+      this.pendingMinutes.delete(minute);
+      return this.take(rows.filter(isNew));
+    }
+  }
+
+  private take(newestFirst: CallView[]): void {
+    for (const { id, time, status } of newestFirst) {
+      const minute = minuteOf(Date.parse(time));
+      if (status === "pending") this.pendingMinutes.add(minute);
+      else this.reported.set(minute, (this.reported.get(minute) ?? new Set<string>()).add(id));
+    }
+    this.report(newestFirst.filter(({ status }) => status !== "pending").reverse());
+  }
+
+  private forgetBefore(time: number): void {
+    this.floor = Math.max(this.floor, Math.min(minuteOf(time), ...this.pendingMinutes));
+    for (const minute of this.reported.keys()) if (minute < minuteOf(this.floor)) this.reported.delete(minute);
+  }
+
+  /** By the gateway's clock, which stamps the rows. */
+  private now(): number {
+    return Date.now() + this.clockOffset;
+  }
+}
+
+function minuteOf(time: number): number {
+  return time - (time % MINUTE);
+}

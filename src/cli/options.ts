@@ -1,0 +1,81 @@
+// Options that several commands share, and the readers of their values.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { Exit, Failure } from "./failure.ts";
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+/** For `addHelpText("after", …)`. */
+export function examples(...commands: string[]): string {
+  return `\nExamples:\n${commands.map((command) => `  ${command}`).join("\n")}`;
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** For an option that may be repeated, or hold several words with commas between. */
+export function collectWords(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
+}
+
+export function wholeNumber(min: number, max = 1e9): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max.toLocaleString("en-US")}.`);
+  };
+}
+
+export function limitOption(count: number): Option {
+  return new Option("-n, --limit <count>", "how many to show, counted from the newest")
+    .argParser(wholeNumber(1))
+    .default(count);
+}
+
+/** A span such as `2h` is counted from now. Anything else is left for the API, which reads dates. */
+function timeFromNow(direction: 1 | -1, text: string): string {
+  const [, count, unit = ""] = /^(\d{1,6}) ?([a-z])$/.exec(text.trim()) ?? [];
+  const step = UNIT_MS[unit];
+  if (step) return new Date(Date.now() + direction * Number(count) * step).toISOString();
+  if (/^\d{4}-/.test(text.trim())) return text.trim();
+  throw new InvalidArgumentError("Expected a span such as 90s, 15m, 2h or 30d, a date, or a time with its zone.");
+}
+
+export function pastTime(text: string): string {
+  return timeFromNow(-1, text);
+}
+
+export function expiresOption(): Option {
+  return new Option("--expires <when>", "a span such as 30d, a date, or never").argParser((text) =>
+    text === "never" ? text : timeFromNow(1, text),
+  );
+}
+
+/** The API's `expires_at` for the value of `--expires`. */
+export function expiryOf({ expires }: { expires?: string }): string | null | undefined {
+  return expires === "never" ? null : expires;
+}
+
+export function yesOption(): Option {
+  return new Option("-y, --yes", "do not ask first");
+}
+
+/** Secrets can come from the environment or a file, since other users of a machine can see a command line. */
+export function withHeaderOptions(command: Command): Command {
+  return command
+    .option("-H, --header <header>", '"Name: value"; may be repeated', collect)
+    .option("--header-env <name=VARIABLE>", "a header whose value is in the environment", collect)
+    .option("--header-file <file>", 'a file of "Name: value" lines; - is standard input');
+}
+
+export function requireChange(changes: object): void {
+  if (Object.values(changes).every((value) => value === undefined))
+    throw new Failure("Nothing to change. Add --help to see what can be set.", Exit.usage);
+}
+
+/** An action whose module loads only when it runs, so that no command waits for another's packages. */
+export function deferred<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
+  name: Name,
+): (...args: unknown[]) => Promise<void> {
+  return async (...args) => (await load())[name](...(args as never[]));
+}

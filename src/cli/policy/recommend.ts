@@ -1,0 +1,33 @@
+import type { Proposal } from "../../control/recommendations.ts";
+import { query } from "../api-client.ts";
+import { Exit, Failure } from "../failure.ts";
+import { linesOf, show, warningLines } from "../output.ts";
+import { openPolicy, type PolicyOptions, precondition } from "./subject.ts";
+
+interface RecommendOptions extends PolicyOptions {
+  server?: string;
+  tool?: string;
+  only?: boolean;
+  apply?: boolean;
+  ifMatch?: number;
+}
+
+export async function recommend(options: RecommendOptions): Promise<void> {
+  const { server, tool, only, apply } = options;
+  if (only && tool === undefined) throw new Failure("--only needs --tool.", Exit.usage);
+  const { api, path, title } = await openPolicy(options);
+  const subject = { server, tool, only: only ? "true" : undefined };
+  const proposal = apply
+    ? await api.json<Proposal>("POST", `${path}/recommend`, subject, precondition(options))
+    : await api.json<Proposal>("GET", `${path}/recommend${query(subject)}`);
+  const { diff, notes, warnings, revision } = proposal;
+  const ending = apply
+    ? `Saved ${title} as revision ${revision}. It binds the next call.`
+    : `Nothing was changed. To save this, add: --apply --if-match ${revision}`;
+  show(options, proposal, () => [
+    ...linesOf(diff),
+    ...notes.map((text) => `note: ${text}`),
+    ...warningLines(warnings),
+    diff === "" ? `There is nothing to add to ${title}.` : ending,
+  ]);
+}

@@ -1,0 +1,167 @@
+// The commands that read and change the policies that a workspace holds.
+import { writeFile } from "node:fs/promises";
+import type { Saved } from "../../control/policies.ts";
+import type { RevisionView } from "../../control/policy-history.ts";
+import { unifiedDiff } from "../../json/diff.ts";
+import { messageOf, plural } from "../../json/text.ts";
+import type { Problem } from "../../policy/model.ts";
+import { query, undefinedIfMissing } from "../api-client.ts";
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import { openWorkspace } from "../connection.ts";
+import { Exit, Failure } from "../failure.ts";
+import { labelOf, readBytes, readText } from "../files.ts";
+import {
+  linesOf,
+  note,
+  noteIfMore,
+  printFile,
+  problemLines,
+  refuseIf,
+  show,
+  table,
+  timeOf,
+  warningLines,
+} from "../output.ts";
+import { blame, openPolicy, type PolicyOptions, precondition, type StoredPolicy } from "./subject.ts";
+
+interface SaveOptions extends PolicyOptions, ConfirmOptions {
+  ifMatch?: number;
+}
+
+interface DiffOptions extends PolicyOptions {
+  from?: number;
+  to?: number;
+  exitCode?: boolean;
+}
+
+interface PolicyText {
+  revision: number;
+  text: string | null;
+  errors?: Problem[];
+}
+
+interface NamedPolicy extends Pick<RevisionView, "revision" | "author" | "time"> {
+  name: string;
+  agents: string[];
+}
+
+export async function push(file: string, options: SaveOptions): Promise<void> {
+  const bytes = await readBytes(file);
+  const { api, path, title } = await openPolicy(options);
+  const saved = await api.json<Saved>("PUT", path, bytes, precondition(options)).catch(blame(file));
+  show(options, saved, ({ revision, warnings }) => [
+    ...problemLines(labelOf(file), warnings, "warning: "),
+    `Saved ${title} as revision ${revision}. It binds the next call.`,
+  ]);
+}
+
+export async function pull(options: PolicyOptions & { revision?: number; output?: string }): Promise<void> {
+  const policy = await openPolicy(options);
+  const stored = await readRevision(policy, options.revision);
+  const { revision, text, errors = [] } = stored;
+  if (text === null) throw new Failure(`Revision ${revision} deleted the policy, and has no text.`);
+  if (options.output !== undefined) {
+    await writeFile(options.output, text).catch((error: unknown) => {
+      throw new Failure(`Cannot write ${options.output}: ${messageOf(error)}`, Exit.usage);
+    });
+  }
+  if (options.json) return show(options, stored, () => []);
+  if (options.output === undefined) printFile(text);
+  note([`Revision ${revision} of ${policy.title}.`, ...problemLines(`revision ${revision}`, errors)]);
+}
+
+export async function diff(file: string | undefined, options: DiffOptions): Promise<void> {
+  if (file !== undefined && options.to !== undefined) throw new Failure("Give a file or --to, not both.", Exit.usage);
+  const policy = await openPolicy(options);
+  const { from, to } = options;
+  const reply =
+    file === undefined
+      ? await policy.api.json<{ diff: string }>("GET", `${policy.path}/diff${query({ from, to })}`)
+      : await diffWithFile(policy, file, from);
+  show(options, reply, () => (reply.diff === "" ? "No difference." : linesOf(reply.diff)));
+  refuseIf(options.exitCode === true && reply.diff !== "");
+}
+
+export async function history(options: PolicyOptions & { limit: number }): Promise<void> {
+  const { api, path, title } = await openPolicy(options);
+  const { rows, more } = await api.list<RevisionView>(`${path}/history`, "revisions", {}, options.limit);
+  show(options, { revisions: rows, more }, () =>
+    table(
+      rows,
+      {
+        REVISION: ({ revision }) => revision,
+        TIME: ({ time }) => timeOf(time),
+        AUTHOR: ({ author }) => author,
+        HOW: ({ source, deleted }) => (deleted ? `${source} (deleted)` : source),
+      },
+      `There are no revisions of ${title}.`,
+    ),
+  );
+  noteIfMore(more);
+}
+
+export async function rollback(revision: number, options: SaveOptions): Promise<void> {
+  const { api, path, title } = await openPolicy(options);
+  const saved = await api.json<Saved>("POST", `${path}/rollback`, { revision }, precondition(options));
+  show(options, saved, ({ warnings }) => [
+    ...warningLines(warnings),
+    `Saved revision ${revision} of ${title} again, as revision ${saved.revision}. It binds the next call.`,
+  ]);
+}
+
+export async function list(options: PolicyOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const [{ policies }, { rows: own }] = await Promise.all([
+    api.json<{ policies: NamedPolicy[] }>("GET", "/policies"),
+    api.list<RevisionView>("/policy/history", "revisions", {}, 1),
+  ]);
+  const inForce = own.filter(({ deleted }) => !deleted);
+  const rows = [
+    ...inForce.map((head) => ({ ...head, name: "(workspace)", binds: "every other agent" })),
+    ...policies.map((policy) => ({ ...policy, binds: plural(policy.agents.length, "agent") })),
+  ];
+  show(options, { workspace_policy: inForce[0] ?? null, policies }, () =>
+    table(
+      rows,
+      {
+        NAME: ({ name }) => name,
+        REVISION: ({ revision }) => revision,
+        SAVED: ({ time }) => timeOf(time),
+        AUTHOR: ({ author }) => author,
+        BINDS: ({ binds }) => binds,
+      },
+      "No policies, so every call is refused. Run: wicket policy push FILE",
+    ),
+  );
+}
+
+export async function remove(options: SaveOptions): Promise<void> {
+  const policy = await openPolicy(options);
+  const { api, path, title } = policy;
+  const { revision } = await readRevision(policy, undefined);
+  await confirm(options, `Delete ${title}? Every call of the agents under it will be refused.`);
+  const saved = await api.json<Saved>("DELETE", path, undefined, precondition({ ifMatch: revision, ...options }));
+  show(options, saved, ({ warnings }) => [
+    ...warningLines(warnings),
+    `Deleted ${title}. A rollback to revision ${revision} restores it.`,
+  ]);
+}
+
+function readRevision({ api, path }: StoredPolicy, revision: number | undefined): Promise<PolicyText> {
+  return api.json("GET", revision === undefined ? path : `${path}/history/${revision}`);
+}
+
+async function diffWithFile(
+  policy: StoredPolicy,
+  file: string,
+  from?: number,
+): Promise<{ from: number; diff: string }> {
+  const text = await readText(file);
+  const reading = from === 0 ? undefined : readRevision(policy, from);
+  // Without a policy the whole file is new, but a workspace that does not exist is an error.
+  const stored = await (from === undefined ? reading?.catch(undefinedIfMissing) : reading);
+  if (!stored) await policy.api.request("GET", "");
+  const revision = stored?.revision ?? 0;
+  const before = { name: `revision ${revision}`, text: stored?.text ?? "" };
+  return { from: revision, diff: unifiedDiff(before, { name: labelOf(file), text }) };
+}

@@ -1,0 +1,69 @@
+import { plural } from "../../json/text.ts";
+import type { CaseResult, CasesReport } from "../../policy/simulate/cases.ts";
+import type { Explanation, Located } from "../../policy/simulate/explain.ts";
+import type { ReplayReport } from "../../policy/simulate/replay.ts";
+import { labelOf } from "../files.ts";
+import { aligned, indented } from "../output.ts";
+
+export type ReplayReply = ReplayReport & { truncated: boolean };
+
+interface Ruling {
+  outcome: string;
+  rule?: string | null;
+  would_outcome?: string;
+}
+
+export function explanationLines(explanation: Explanation, file: string | undefined): string[] {
+  const { tool, message, category, listed, entries, limits, after } = explanation;
+  const place = ({ rule, line }: Located): string =>
+    line === null ? rule : `${rule} (${file === undefined ? "line " : `${labelOf(file)}:`}${line})`;
+  const rows = [
+    ["Rule", place(explanation)],
+    ...(message ? [["Why", message]] : []),
+    ...(category ? [["Category", category]] : []),
+    ["Listed", listed ? "yes" : "no"],
+    ...entries.map((entry) => ["Entry", place(entry)]),
+    ...limits.map((limit) => ["Limit", `${limit.description}; this call takes ${limit.amount}: ${place(limit)}`]),
+    ...after.map((rule) => [
+      "After",
+      `${rule.action} within ${rule.within} s of ${rule.tools.join(", ")}: ${place(rule)}`,
+    ]),
+  ];
+  return [`${tool}: ${outcomeOf(explanation)}`, ...indented(aligned(rows))];
+}
+
+export function casesLines({ passed, failed, results }: CasesReport, file: string): string[] {
+  const failure = ({ line, name, call, expected, message, ...got }: CaseResult): string[] => [
+    `${line === null ? file : `${file}:${line}`}: ${name}${call > 1 ? `, call ${call}` : ""}: expected ${rulingOf(expected)}, got ${rulingOf(got)}`,
+    ...(message ? [`  ${message}`] : []),
+  ];
+  return [...results.filter((result) => !result.passed).flatMap(failure), `${passed} passed, ${failed} failed.`];
+}
+
+export function replayLines(report: ReplayReply): string[] {
+  const { calls, unchanged, changed_count, undetermined_count } = report;
+  const changes = report.changed.map(({ tool, before, after }) => [tool, `${outcomeOf(before)} -> ${rulingOf(after)}`]);
+  const gaps = report.undetermined.map(({ tool, rule, reason }) => [tool, `${rule}: ${reason}`]);
+  return [
+    ...tally("Would change", changes, changed_count),
+    ...tally("Cannot be told", gaps, undetermined_count),
+    `${plural(calls, "call")} replayed: ${unchanged} unchanged, ${changed_count} changed, ${undetermined_count} cannot be told.`,
+    ...(report.truncated ? ["The log has older calls. Raise --limit to replay them."] : []),
+  ];
+}
+
+/** Calls that fare alike share a line. `--json` has each of them. */
+function tally(title: string, rows: string[][], total: number): string[] {
+  if (rows.length === 0) return [];
+  const groups = [...Map.groupBy(rows, (row) => JSON.stringify(row)).values()].sort((a, b) => b.length - a.length);
+  const lines = aligned(groups.map((group) => [plural(group.length, "call"), ...(group[0] ?? [])]));
+  return [total > rows.length ? `${title} (the first ${rows.length} of ${total})` : title, ...indented(lines), ""];
+}
+
+function outcomeOf({ outcome, would_outcome }: Ruling): string {
+  return would_outcome ? `${outcome} (${would_outcome} if enforced)` : outcome;
+}
+
+function rulingOf(ruling: Ruling): string {
+  return ruling.rule ? `${outcomeOf(ruling)} by ${ruling.rule}` : outcomeOf(ruling);
+}

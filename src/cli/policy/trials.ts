@@ -1,0 +1,145 @@
+// The commands that try a policy. On a file they run the gateway's engine here, unless a workspace is asked for.
+import { JsonError, parseJson } from "../../json/parse.ts";
+import { plural } from "../../json/text.ts";
+import { isObject, type Json, type JsonObject } from "../../json/value.ts";
+import type { KnownTool } from "../../policy/known-tool.ts";
+import { lint } from "../../policy/lint/lint.ts";
+import type { Problem } from "../../policy/model.ts";
+import { readPolicy, type ValidPolicy } from "../../policy/read/read.ts";
+import { readSource } from "../../policy/read/source.ts";
+import { InputSchema } from "../../policy/schema/input-schema.ts";
+import { type CasesReport, readCases, runCases } from "../../policy/simulate/cases.ts";
+import { type Explanation, explain as explainCall } from "../../policy/simulate/explain.ts";
+import { textOf } from "../../risk/tool.ts";
+import { Exit, Failure } from "../failure.ts";
+import { invalid, labelOf, readBytes, readText } from "../files.ts";
+import { problemLines, refuseIf, show, withProgress } from "../output.ts";
+import { readToolFile } from "../tool-file.ts";
+import { blame, openPolicy, type PolicyOptions } from "./subject.ts";
+import { casesLines, explanationLines, type ReplayReply, replayLines } from "./trial-view.ts";
+
+interface TrialOptions extends PolicyOptions {
+  /** A saved tool list. */
+  tools?: string;
+}
+
+interface ExplainOptions extends TrialOptions {
+  tool: string;
+  args?: string;
+}
+
+interface ReplayOptions extends PolicyOptions {
+  agent?: string;
+  since?: string;
+  until?: string;
+  limit?: number;
+  exitCode?: boolean;
+}
+
+interface Checked {
+  valid: boolean;
+  errors: Problem[];
+  warnings: Problem[];
+}
+
+export async function check(file: string, options: TrialOptions & { strict?: boolean }): Promise<void> {
+  const checked = await (isOffline(file, options) ? checkHere(file, options) : checkAtGateway(file, options));
+  const { valid, errors, warnings } = checked;
+  const verdict = valid
+    ? `is valid${warnings.length > 0 ? `, with ${plural(warnings.length, "warning")}` : ""}`
+    : `is not valid: ${plural(errors.length, "error")}`;
+  show(options, checked, () => [
+    ...problemLines(labelOf(file), errors),
+    ...problemLines(labelOf(file), warnings, "warning: "),
+    `${labelOf(file)} ${verdict}.`,
+  ]);
+  refuseIf(!valid || (options.strict === true && warnings.length > 0));
+}
+
+export async function explain(file: string | undefined, options: ExplainOptions): Promise<void> {
+  const call = { tool: options.tool, arguments: await readArguments(options.args) };
+  const explanation = isOffline(file, options)
+    ? explainCall(await readValid(file), call, await knownTools(options))
+    : await tryAtGateway<Explanation>("explain", file, options, call);
+  show(options, explanation, () => explanationLines(explanation, file));
+}
+
+/** With one file, that holds the cases, and the policy is the one in force. */
+export async function test(first: string, second: string | undefined, options: TrialOptions): Promise<void> {
+  const [file, casesFile] = second === undefined ? [undefined, first] : [first, second];
+  const source = await readSource(await readBytes(casesFile));
+  const cases = readCases(source);
+  if (!cases) throw invalid(casesFile, source.errors);
+  const report = isOffline(file, options)
+    ? runCases(await readValid(file), cases, await knownTools(options))
+    : await tryAtGateway<CasesReport>("test", file, options, { cases: source.text });
+  show(options, report, () => casesLines(report, labelOf(casesFile)));
+  refuseIf(report.failed > 0);
+}
+
+export async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
+  const { agent, since, until, limit } = options;
+  const replaying = tryAtGateway<ReplayReply>("replay", file, options, { agent, since, until, limit });
+  const report = await withProgress("Replaying the log", replaying);
+  show(options, report, replayLines);
+  refuseIf(options.exitCode === true && report.changed_count > 0);
+}
+
+/** The environment is not enough to ask for a workspace, so that a check means the same in every shell. */
+function isOffline(file: string | undefined, { workspace, url, name, tools }: TrialOptions): file is string {
+  const offline = file !== undefined && (workspace ?? url ?? name) === undefined;
+  if (!offline && tools !== undefined)
+    throw new Failure("--tools is for a policy file without a workspace. A workspace has its own tools.", Exit.usage);
+  return offline;
+}
+
+async function checkHere(file: string, options: TrialOptions): Promise<Checked> {
+  const [reading, tools] = [await readPolicy(await readBytes(file)), await knownTools(options)];
+  if (!reading.valid) return { valid: false, errors: reading.errors, warnings: [] };
+  return { valid: true, errors: [], warnings: lint(reading, { tools }) };
+}
+
+async function checkAtGateway(file: string, options: TrialOptions): Promise<Checked> {
+  const bytes = await readBytes(file);
+  const { api, path } = await openPolicy(options);
+  return api.json("POST", `${path}/check`, bytes);
+}
+
+async function tryAtGateway<Reply>(
+  trial: string,
+  file: string | undefined,
+  options: PolicyOptions,
+  input: object,
+): Promise<Reply> {
+  const draft = file === undefined ? undefined : (await readValid(file)).source.text;
+  const { api, path, title } = await openPolicy(options);
+  return api.json<Reply>("POST", `${path}/${trial}`, { ...input, draft }).catch(blame(file ?? title));
+}
+
+async function readValid(file: string): Promise<ValidPolicy> {
+  const reading = await readPolicy(await readBytes(file));
+  if (reading.valid) return reading;
+  throw invalid(file, reading.errors);
+}
+
+async function knownTools({ tools: file }: TrialOptions): Promise<KnownTool[] | undefined> {
+  if (file === undefined) return undefined;
+  const { classify } = await import("../../risk/classify.ts");
+  return (await readToolFile(file)).map((tool) => ({
+    name: textOf(tool.name),
+    category: classify(tool).category,
+    schema: new InputSchema(tool.inputSchema ?? {}),
+  }));
+}
+
+/** As strictly as the gateway reads a call's, and with every digit. */
+async function readArguments(given = "{}"): Promise<JsonObject> {
+  let value: Json;
+  try {
+    value = parseJson(given.startsWith("@") ? await readText(given.slice(1)) : given);
+  } catch (error) {
+    throw error instanceof JsonError ? new Failure(`--args: ${error.message}.`, Exit.usage) : error;
+  }
+  if (isObject(value)) return value;
+  throw new Failure('--args must be a JSON object, such as {"amount": 10}.', Exit.usage);
+}

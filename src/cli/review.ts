@@ -1,0 +1,92 @@
+// Reviewing what a server has changed. What is accepted is named by its hash, so it is what was shown.
+import type { ToolDetail } from "../control/tools.ts";
+import { plural, quote } from "../json/text.ts";
+import type { Finding } from "../risk/poisoning.ts";
+import { route } from "./api-client.ts";
+import { type ConfirmOptions, confirm } from "./confirm.ts";
+import { type GlobalOptions, openWorkspace } from "./connection.ts";
+import { Failure } from "./failure.ts";
+import { indented, jsonLines, linesOf, note, print, show } from "./output.ts";
+import { findingLines } from "./tool-view.ts";
+
+interface Changes {
+  tools: ToolDetail[];
+  instructions: { text: string; diff: string; findings: Finding[]; held: boolean } | null;
+}
+
+interface AcceptOptions extends GlobalOptions, ConfirmOptions {
+  hash?: string[];
+  instructions?: boolean;
+}
+
+export async function showChanges(server: string, options: GlobalOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  show(options, await api.json<Changes>("GET", route`/servers/${server}/changes`), (changes) =>
+    countOf(changes) === 0
+      ? nothingToReview(server)
+      : [...describe(changes), `To accept them: wicket server accept ${server} --workspace ${api.workspace}`],
+  );
+}
+
+export async function acceptChanges(server: string, names: string[], options: AcceptOptions): Promise<void> {
+  const api = await openWorkspace(options);
+  const chosen = choose(await api.json<Changes>("GET", route`/servers/${server}/changes`), names, options);
+  if (countOf(chosen) === 0) return show(options, { accepted: [] }, () => nothingToReview(server));
+
+  if (options.json) note(describe(chosen));
+  else print(describe(chosen));
+  const isReviewed = options.hash !== undefined && !chosen.instructions;
+  const what = plural(countOf(chosen), "definition");
+  if (!isReviewed) await confirm(options, `Accept ${what} of the server ${server}?`);
+  const reply = await api.json("POST", route`/servers/${server}/accept`, {
+    tools: chosen.tools.map(({ name, hash }) => ({ name, hash })),
+    instructions: chosen.instructions?.text,
+  });
+  show(options, reply, () => `Accepted ${what}.`);
+}
+
+function choose(changes: Changes, names: string[], { hash: hashes, instructions }: AcceptOptions): Changes {
+  if (names.length === 0 && !hashes && !instructions) return changes;
+  const named = names.map((name) => {
+    const tool =
+      changes.tools.find((each) => each.name === name) ?? changes.tools.find((each) => each.own_name === name);
+    if (!tool) throw new Failure(`No tool named ${quote(name)} has a definition to review.`);
+    if (hashes && !hashes.includes(tool.hash))
+      throw new Failure(
+        `${quote(name)} does not have that hash now, so it is not what you reviewed. Look at it again.`,
+      );
+    return tool;
+  });
+  const hashed = (hashes ?? []).map((hash) => {
+    const tool = changes.tools.find((each) => each.hash === hash);
+    if (tool) return tool;
+    throw new Failure(
+      `No definition to review has the hash ${quote(hash)}. It may have changed again, or be accepted.`,
+    );
+  });
+  return { tools: [...new Set([...named, ...hashed])], instructions: instructions ? changes.instructions : null };
+}
+
+function describe({ tools, instructions }: Changes): string[] {
+  const state = (held: boolean): string => (held ? "held" : "not held");
+  const toolLines = tools.flatMap((tool) => [
+    `${tool.name}: ${tool.review}, ${state(tool.held)}, ${tool.category}, ${tool.severity}`,
+    ...indented([
+      `hash ${tool.hash}`,
+      ...findingLines(tool.name, tool.findings),
+      ...(tool.diff === null ? jsonLines(tool.definition) : linesOf(tool.diff)),
+    ]),
+    "",
+  ]);
+  if (!instructions) return toolLines;
+  const body = [...findingLines("instructions", instructions.findings), ...linesOf(instructions.diff)];
+  return [...toolLines, `The server's instructions: ${state(instructions.held)}`, ...indented(body), ""];
+}
+
+function countOf({ tools, instructions }: Changes): number {
+  return tools.length + (instructions ? 1 : 0);
+}
+
+function nothingToReview(server: string): string {
+  return `The server ${server} has nothing to review.`;
+}

@@ -1,0 +1,78 @@
+import { plural } from "../../json/text.ts";
+import { type Finding, findPoisonInText } from "../../risk/poisoning.ts";
+import { recordsOf, type ToolRecord } from "../../risk/record.ts";
+import { type ServerSummary, summaryOf } from "../../risk/summary.ts";
+import { type Severity, severityRank } from "../../risk/tool.ts";
+import { Exit, Failure } from "../failure.ts";
+import { type HeaderOptions, readHeaders } from "../headers.ts";
+import { fields, linesOf, note, type OutputOptions, refuseIf, show } from "../output.ts";
+import { isUrl, readToolSource } from "../tool-source.ts";
+import { findingLines, toolTable } from "../tool-view.ts";
+
+/** Fewer are rated before anyone would wonder. */
+const MANY_TOOLS = 5000;
+
+export interface ScanOptions extends OutputOptions, HeaderOptions {
+  policy?: boolean;
+  failOn?: Severity;
+  timeout?: number;
+}
+
+interface Scan {
+  tools: ToolRecord[];
+  instruction_findings: Finding[];
+  summary: ServerSummary;
+  /** With `--policy`. */
+  policy: string | undefined;
+}
+
+export async function scan(source: string | string[], options: ScanOptions): Promise<void> {
+  const headers = await readHeaders(options);
+  if (headers && !isUrl(source)) throw new Failure("Headers are only for a URL.", Exit.usage);
+  const { kind, label, tools: definitions, instructions = "" } = await readToolSource(source, { ...options, headers });
+  if (definitions.length >= MANY_TOOLS) note(`Rating ${plural(definitions.length, "tool")}…`);
+
+  const tools = recordsOf(definitions);
+  const instruction_findings = findPoisonInText(instructions, "/instructions");
+  const origin = kind === "url" ? { kind, url: label } : { kind };
+  const summary = summaryOf(tools, { origin, instructionFindings: instruction_findings.length });
+  const policy = options.policy ? (await import("../../risk/recommend.ts")).recommendedPolicy(tools, label) : undefined;
+  const result: Scan = { tools, instruction_findings, summary, policy };
+  show(options, result, () => (policy === undefined ? describe(result) : linesOf(policy)));
+  if (options.failOn) judge(result, options.failOn);
+}
+
+function describe({ tools, instruction_findings, summary }: Scan): string[] {
+  const { counts, tokens, grade, score, deductions, identity, flagged } = summary;
+  const findings = [
+    ...tools.flatMap((tool) => findingLines(tool.name, tool.findings)),
+    ...findingLines("the server's instructions", instruction_findings),
+  ];
+  const categories = Object.entries(counts).flatMap(([category, count]) => (count > 0 ? `${count} ${category}` : []));
+  const poisoned = [flagged > 0 && plural(flagged, "tool"), instruction_findings.length > 0 && "the instructions"];
+  return [
+    ...toolTable(tools.toSorted((a, b) => severityRank(b.severity) - severityRank(a.severity))),
+    ...(findings.length > 0 ? ["", ...findings] : []),
+    "",
+    ...fields({
+      Tools: [tools.length, categories.join(", ")].filter((part) => part !== "").join(": "),
+      Poisoning: findings.length > 0 ? `signs in ${poisoned.filter(Boolean).join(" and ")}` : "no signs found",
+      Grade: [`${grade}, ${score} of 100.`, ...deductions.map(({ reason }) => reason)].join(" "),
+      Tokens: `about ${tokens.total.toLocaleString("en-US")}, of which the recommended policy saves ${tokens.saved.toLocaleString("en-US")}`,
+      Verified: identity.verified,
+    }),
+    "",
+    "Add --policy for the recommended policy, or --json for the reasons behind each rating.",
+  ];
+}
+
+/** A poisoned tool may well be rated Low, so a finding fails at every threshold. */
+function judge({ tools, instruction_findings, summary }: Scan, threshold: Severity): void {
+  const grave = tools.filter(({ severity }) => severityRank(severity) >= severityRank(threshold)).length;
+  const causes = [
+    ...(grave > 0 ? [`${plural(grave, "tool")} rated ${threshold} or above`] : []),
+    ...(summary.flagged + instruction_findings.length > 0 ? ["signs of poisoning"] : []),
+  ];
+  if (causes.length > 0) note(`Failed: ${causes.join(", and ")}.`);
+  refuseIf(causes.length > 0);
+}
