@@ -27,6 +27,8 @@ const MAX_OPEN_QUESTIONS = 100;
 export interface Purpose {
   progressToken?: Json;
   progressAbove?: number;
+  /** A legacy client's GET stream. */
+  isSessionStream?: boolean;
   /** A modern client's `subscriptions/listen`. */
   subscription?: { id: Json; wants(method: string, uri: string | undefined): boolean };
 }
@@ -81,6 +83,8 @@ export class Conduit {
 
     switch (method) {
       case "notifications/progress": {
+        // Some legacy servers report on the session's stream. The session is this client's alone, and so are its tokens.
+        if (this.purpose.isSessionStream) return true;
         const isOurs = progressToken !== undefined && idKey(params.progressToken ?? null) === idKey(progressToken);
         return isOurs && (progressAbove === undefined || Number(numberText(params.progress)) > progressAbove);
       }

@@ -1,6 +1,7 @@
 import { stringify } from "../json/stringify.ts";
 import { type Json, JsonNumber, type JsonObject, RawJson } from "../json/value.ts";
 import type { Message } from "../mcp/jsonrpc.ts";
+import { maskStrings, SMALL_TEXT } from "../mcp/large-json.ts";
 import { maskSecrets, maskSecretsInJson } from "../policy/secrets.ts";
 import type { View } from "./visit.ts";
 
@@ -29,5 +30,6 @@ function redactMembers(object: JsonObject): JsonObject {
 function redactValue(value: Json | undefined): Json | undefined {
   if (typeof value === "string") return maskSecrets(value);
   if (typeof value !== "object" || value === null || value instanceof JsonNumber) return value;
-  return new RawJson(maskSecretsInJson(stringify(value)));
+  const json = stringify(value);
+  return new RawJson(json.length > SMALL_TEXT ? maskStrings(json, maskSecrets) : maskSecretsInJson(json));
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../json/value.ts";
 import { type ClientCapabilities, exposedOnly } from "../mcp/capabilities.ts";
 import type { Message, RpcNotification, RpcRequest, RpcResponse } from "../mcp/jsonrpc.ts";
-import { type Era, MODERN_VERSION } from "../mcp/revisions.ts";
+import { type Era, MODERN_VERSION, MULTI_ROUND_METHODS } from "../mcp/revisions.ts";
 import { type ClientProfile, paramsForServer } from "../mcp/translate.ts";
 import type { UpstreamSession } from "../state/agent/upstream-sessions.ts";
 import { ParkingChannel } from "../state/relay/parking-channel.ts";
@@ -13,8 +13,6 @@ import { HttpChannel } from "../upstream/http-channel.ts";
 import { unlessAborted } from "../upstream/timing.ts";
 import type { WorkspaceView } from "./cache/workspaces.ts";
 import type { Visit } from "./visit.ts";
-
-const MULTI_ROUND_METHODS = ["tools/call", "prompts/get", "resources/read"];
 
 export function transportFor({ profile }: Server, era: Era): Transport {
   return era === "legacy" && profile.alsoLegacy ? "legacy" : profile.transport;

@@ -13,6 +13,7 @@ import {
   type RpcRequest,
   toMessage,
 } from "./jsonrpc.ts";
+import { canOpen, isMessageTooBroad, TOO_BROAD } from "./large-json.ts";
 import { checkStandardHeaders, type HeaderSource, headerMismatch } from "./mirrored-headers.ts";
 import { type Era, LEGACY_VERSIONS, LOG_LEVELS, Meta, MODERN_VERSION } from "./revisions.ts";
 
@@ -31,8 +32,11 @@ const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 /** Builds the envelope and `params`. The arguments are checked, and stay the text that will be forwarded. */
 export function parseBody(bytes: Uint8Array): Json {
   try {
-    return parseJson(utf8.decode(bytes), { levels: 2, containers: 1000 });
+    const text = utf8.decode(bytes);
+    if (isMessageTooBroad(text)) throw invalidRequest(`The message ${TOO_BROAD}.`);
+    return parseJson(text, { levels: 2, containers: 1000 });
   } catch (error) {
+    if (error instanceof RpcError) throw error;
     if (error instanceof JsonError && error.fault !== "syntax") throw invalidRequest(`${error.message}.`);
     const cause = error instanceof JsonError ? error.message : "The body is not valid UTF-8";
     throw new RpcError(ErrorCode.parse, `${cause}.`, { status: 400 });
@@ -50,6 +54,7 @@ export function readMessage(value: Json): Message {
   const message = toMessage(value);
   if (message.kind === "result" || message.kind === "error") return message;
   const { params } = message;
+  if (!canOpen(params._meta)) throw invalidRequest(`params._meta ${TOO_BROAD}.`);
   if (params._meta !== undefined && params._meta !== null && !asObject(params._meta)) {
     throw invalidRequest("params._meta must be an object.");
   }

@@ -22,6 +22,8 @@ export interface RpcResult {
   kind: "result";
   id: RequestId;
   result: JsonObject;
+  /** Wicket made this `input_required` itself, from the questions of a legacy server. */
+  isParked?: boolean;
 }
 
 export interface RpcFailure {

@@ -7,6 +7,9 @@ export const NEWEST_LEGACY_VERSION = "2025-11-25";
 export const OLDEST_LEGACY_VERSION = "2025-03-26";
 export const LEGACY_VERSIONS = [NEWEST_LEGACY_VERSION, "2025-06-18", OLDEST_LEGACY_VERSION];
 
+/** The methods that a server may answer with `input_required`. */
+export const MULTI_ROUND_METHODS = ["tools/call", "prompts/get", "resources/read"];
+
 export const META_PREFIX = "io.modelcontextprotocol/";
 
 export const Meta = {

@@ -3,6 +3,7 @@ import { stringify } from "../json/stringify.ts";
 import { foldCase, isObject, type Json, type JsonObject, RawJson, without } from "../json/value.ts";
 import type { ClientCapabilities } from "./capabilities.ts";
 import { ErrorCode, metaOf, type RpcFailure } from "./jsonrpc.ts";
+import { canOpen } from "./large-json.ts";
 import { type Era, IMPLEMENTATION, Meta, MODERN_VERSION, OLDEST_LEGACY_VERSION } from "./revisions.ts";
 
 // Everything that Wicket changes in a message on its way between the two eras.
@@ -26,6 +27,11 @@ export interface ClientProfile {
   logLevel?: string;
 }
 
+/** How long a result may be cached: as its server says, but never longer than a list of Wicket's own. */
+export function ttlOf({ ttlMs }: JsonObject, unstated: number): number {
+  return Number.isInteger(ttlMs) ? Math.max(0, Math.min(Number(ttlMs), LIST_TTL_MS)) : unstated;
+}
+
 export function eraOfVersion(version: string): Era {
   return version === MODERN_VERSION ? "modern" : "legacy";
 }
@@ -45,7 +51,11 @@ export function paramsForServer(params: JsonObject, era: Era, client: Omit<Clien
 
 /** Only Wicket speaks under `wicket/`: a server must not be able to forge a decision. */
 export function withoutWicketMeta(holder: JsonObject): JsonObject {
-  return withoutMeta(holder, (key) => foldCase(key).startsWith("wicket/"));
+  return withoutMeta(holder, isWicketKey);
+}
+
+function isWicketKey(key: string): boolean {
+  return foldCase(key).startsWith("wicket/");
 }
 
 export function withoutMeta(holder: JsonObject, unwanted: (key: string) => boolean): JsonObject {
@@ -55,12 +65,11 @@ export function withoutMeta(holder: JsonObject, unwanted: (key: string) => boole
 
 export function resultForClient(result: JsonObject, method: string, version: string): JsonObject {
   if (eraOfVersion(version) === "modern") {
-    const ttlMs = Number.isInteger(result.ttlMs) ? Math.max(0, Math.min(Number(result.ttlMs), LIST_TTL_MS)) : 0;
     const isCacheable = CACHEABLE.has(method) && result.resultType !== "input_required";
     return {
       ...result,
       resultType: result.resultType ?? "complete",
-      ...(isCacheable && { ttlMs, cacheScope: "private" }),
+      ...(isCacheable && { ttlMs: ttlOf(result, 0), cacheScope: "private" }),
       _meta: { ...metaOf(result), [Meta.serverInfo]: IMPLEMENTATION },
     };
   }
@@ -75,7 +84,15 @@ export function errorForClient(error: RpcFailure["error"], era: Era): RpcFailure
     ...error,
     code: isLegacyOnly ? ErrorCode.invalidParams : error.code,
     message: asString(error.message) ?? "",
+    data: withoutWicketKeys(error.data),
   };
+}
+
+/** An error's `data` is where Wicket's own refusals of resources and prompts carry their decision. */
+function withoutWicketKeys(data: Json | undefined): Json | undefined {
+  if (!canOpen(data)) return undefined;
+  const members = asObject(data);
+  return members && Object.keys(members).some(isWicketKey) ? without(members, isWicketKey) : data;
 }
 
 /** Legacy revisions allow only an object as structured content. The tool's schema is wrapped to match. */
@@ -90,7 +107,7 @@ export function wrapStructuredContent(result: JsonObject, schemaIsWrapped: boole
 /** Revision 2025-03-26 has neither resource links nor structured output, so both are also given as text. */
 function forOldestRevision(result: JsonObject): JsonObject {
   const { content, messages, structuredContent } = result;
-  if (structuredContent !== undefined && !asArray(content)?.length) {
+  if (structuredContent !== undefined && canOpen(content) && !asArray(content)?.length) {
     return { ...result, content: [{ type: "text", text: stringify(structuredContent) }] };
   }
   if (!mentionsLink(content ?? messages)) return result;
@@ -101,9 +118,9 @@ function forOldestRevision(result: JsonObject): JsonObject {
   return { ...result, content: asArray(content)?.map(linkAsText), messages: asArray(messages)?.map(inMessage) };
 }
 
-/** Spares opening a large result that has no link in it. */
+/** Spares opening a large result that has no link in it, or has too many blocks to look through. */
 export function mentionsLink(value: Json | undefined): boolean {
-  return value !== undefined && stringify(value).includes("resource_link");
+  return value !== undefined && stringify(value).includes("resource_link") && canOpen(value);
 }
 
 function linkAsText(block: Json): Json {

@@ -1,13 +1,12 @@
-import { readBounded } from "../json/bytes.ts";
-import { parseJson } from "../json/parse.ts";
-import { messageOf } from "../json/text.ts";
 import { mediaTypeOf } from "../mcp/inbound.ts";
-import { type Message, toMessage } from "../mcp/jsonrpc.ts";
+import type { Message } from "../mcp/jsonrpc.ts";
+import { maskStrings, SMALL_TEXT } from "../mcp/large-json.ts";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import { EventTooLarge, readEvents, type StreamPosition } from "../mcp/sse.ts";
 import { CredentialMask } from "../security/credential-mask.ts";
 import { guardedFetch, type Reach } from "../security/outbound.ts";
 import { protocolFailure, UpstreamFailure } from "./failure.ts";
+import { readServerMessages, unreadable } from "./server-messages.ts";
 
 const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 const TOO_LARGE = "sent a message larger than the limit of 16 MiB";
@@ -60,13 +59,14 @@ export class Endpoint {
   /** The messages in a reply, whether it is JSON or a stream. */
   async *messages(response: Response, position?: StreamPosition): AsyncGenerator<Message> {
     if (isStream(response)) yield* this.messagesIn(this.events(response, position));
-    else yield* this.parse(await readText(response));
+    else yield* readServerMessages(await this.readText(response));
   }
 
   async *messagesIn(events: Events): AsyncGenerator<Message> {
-    for await (const { event = "message", data } of events) {
+    for await (const event of events) {
       // Other events, and those that only prime the stream or keep it alive, carry no message.
-      if (event === "message" && /^\s*[{[]/.test(data)) yield* this.parse(data);
+      if ((event.event ?? "message") !== "message" || !/^\s*[{[]/.test(event.data)) continue;
+      yield* this.messagesOf(event);
     }
   }
 
@@ -79,13 +79,30 @@ export class Endpoint {
     }
   }
 
-  private parse(text: string): Message[] {
+  /** As in the official clients, one garbled notification does not cost the call. A garbled answer has to end it. */
+  private messagesOf(event: { data: string }): Message[] {
     try {
-      const value = parseJson(this.mask.json(text), { levels: 2, containers: 1000, unjudged: true });
-      return (Array.isArray(value) ? value : [value]).map(toMessage);
+      // In place, since the readers of the stream keep the event, and would keep a second copy of a large text alive.
+      event.data = this.masked(event.data);
+      return readServerMessages(event.data);
     } catch (error) {
-      if (/^\s*</.test(text)) throw protocolFailure("answered with an HTML page instead of MCP");
-      throw protocolFailure(`answered with something other than JSON-RPC (${messageOf(error)})`);
+      if (/"(?:result|error)"\s*:/.test(event.data)) throw error;
+      return [];
+    }
+  }
+
+  private async readText(response: Response): Promise<string> {
+    const text = await readBoundedText(bodyOf(response)).catch((error: unknown) => {
+      throw UpstreamFailure.from(error);
+    });
+    return this.masked(text);
+  }
+
+  private masked(json: string): string {
+    try {
+      return json.length > SMALL_TEXT ? maskStrings(json, (text) => this.mask.text(text)) : this.mask.json(json);
+    } catch (error) {
+      throw unreadable(json, error);
     }
   }
 }
@@ -99,12 +116,16 @@ export async function discard(response: Response): Promise<void> {
   await response.body?.cancel().catch(() => undefined);
 }
 
-async function readText(response: Response): Promise<string> {
-  const bytes = await readBounded(bodyOf(response), MAX_MESSAGE_BYTES).catch((error: unknown) => {
-    throw UpstreamFailure.from(error);
-  });
-  if (!bytes) throw protocolFailure(TOO_LARGE);
-  return new TextDecoder().decode(bytes);
+/** Decodes as the bytes arrive, so that they are never all held beside the text. */
+async function readBoundedText(body: ReadableStream<Uint8Array> | null): Promise<string> {
+  const decoder = new TextDecoder();
+  let [text, bytes] = ["", 0];
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > MAX_MESSAGE_BYTES) throw protocolFailure(TOO_LARGE);
+    text += decoder.decode(chunk, { stream: true });
+  }
+  return text + decoder.decode();
 }
 
 function bodyOf({ body, headers }: Response): ReadableStream<Uint8Array> | null {

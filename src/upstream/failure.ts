@@ -1,3 +1,4 @@
+import { JsonError } from "../json/parse.ts";
 import { UrlRefused } from "../security/outbound.ts";
 
 /**
@@ -38,6 +39,8 @@ export class UpstreamFailure extends Error implements FailureData {
         `cannot be used. ${error.message.slice(0, -1)}`,
       );
     }
+    // A part of a message that was left raw shows its repeated keys only when it is opened.
+    if (error instanceof JsonError) return protocolFailure(`sent a message that cannot be read (${error.message})`);
     if (error instanceof Error && error.name === "TimeoutError")
       return new UpstreamFailure("timeout", "unknown", "did not answer in time");
     // A refused connection and one that broke mid-call look the same from here.

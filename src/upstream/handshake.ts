@@ -9,8 +9,10 @@ import type { Endpoint } from "./endpoint.ts";
 import { protocolFailure, UpstreamFailure } from "./failure.ts";
 import { HttpChannel } from "./http-channel.ts";
 import { SseChannel } from "./sse-channel.ts";
+import { withDeadline } from "./timing.ts";
 
 export const HANDSHAKE_MS = 15_000;
+const SET_LEVEL_MS = 3000;
 
 /** Servers still speak these, and their tools are the same. */
 const SERVER_VERSIONS = [...LEGACY_VERSIONS, "2024-11-05", "2024-10-07"];
@@ -52,7 +54,11 @@ export async function handshake(
 
     await channel.send(notification("notifications/initialized"), signal);
     if (greeting.logLevel && asObject(result.capabilities)?.logging) {
-      await roundTrip(channel, newRequest("logging/setLevel", { level: greeting.logLevel }), signal);
+      // A server that dislikes this still has its tools.
+      const setLevel = newRequest("logging/setLevel", { level: greeting.logLevel });
+      await withDeadline(SET_LEVEL_MS, (setting) => roundTrip(channel, setLevel, setting), signal).catch(
+        () => undefined,
+      );
     }
     return { channel, version, sessionId: http?.sessionId, result };
   } catch (error) {

@@ -1,8 +1,9 @@
-import { asArray } from "../json/parse.ts";
+import { asObject, parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { plural } from "../json/text.ts";
 import type { Json, JsonObject } from "../json/value.ts";
-import { protocolFailure } from "./failure.ts";
+import { isTooBroad } from "../mcp/large-json.ts";
+import { protocolFailure, type UpstreamFailure } from "./failure.ts";
 
 export const MAX_LIST_ITEMS = 5000;
 const MAX_LIST_CHARACTERS = 24 * 1024 * 1024;
@@ -14,13 +15,15 @@ export async function drainPages(key: string, readPage: (params: JsonObject) => 
   let characters = 0;
   for (let cursor: string | undefined; ; ) {
     const { [key]: listed = null, nextCursor } = await readPage({ cursor });
-    const page = asArray(listed);
-    if (!page) throw protocolFailure(`answered without a list of ${key}`);
+    const text = stringify(listed);
+    if (isTooBroad(text, 1)) throw tooMany(key);
+    // The items stay raw, so that a faulty one costs only itself.
+    const page = parseJson(text, { levels: 1, unjudged: true });
+    if (!Array.isArray(page)) throw protocolFailure(`answered without a list of ${key}`);
     // An empty string is a cursor, but some servers mean "no more" by it, and then start again.
     if (cursor === "" && stringify(page[0] ?? null) === stringify(items[0] ?? null)) return items;
-    characters += stringify(listed).length;
-    if (items.length + page.length > MAX_LIST_ITEMS)
-      throw protocolFailure(`lists more ${key} than the limit of ${MAX_LIST_ITEMS.toLocaleString("en-US")}`);
+    characters += text.length;
+    if (items.length + page.length > MAX_LIST_ITEMS) throw tooMany(key);
     if (characters > MAX_LIST_CHARACTERS)
       throw protocolFailure(`lists ${key} that are larger together than the limit of 24 MiB`);
     items.push(...page);
@@ -30,5 +33,19 @@ export async function drainPages(key: string, readPage: (params: JsonObject) => 
       throw protocolFailure(`pages its ${key} without end, after ${plural(cursors.size + 1, "page")}`);
     cursors.add(nextCursor);
     cursor = nextCursor;
+  }
+}
+
+function tooMany(key: string): UpstreamFailure {
+  return protocolFailure(`lists more ${key} than the limit of ${MAX_LIST_ITEMS.toLocaleString("en-US")}`);
+}
+
+/** An item's own members, with what is inside them left raw. Undefined if it is not a sound object. */
+export function membersOf(item: Json): JsonObject | undefined {
+  const text = stringify(item);
+  try {
+    return isTooBroad(text) ? undefined : asObject(parseJson(text, { levels: 1, unjudged: true }));
+  } catch {
+    return undefined;
   }
 }

@@ -4,7 +4,7 @@ import type { Json, JsonObject } from "../json/value.ts";
 import { EVERY_CAPABILITY, exposedOnly, type Feature } from "../mcp/capabilities.ts";
 import { ErrorCode, metaOf } from "../mcp/jsonrpc.ts";
 import { Meta, MODERN_VERSION } from "../mcp/revisions.ts";
-import { paramsForServer } from "../mcp/translate.ts";
+import { LIST_TTL_MS, paramsForServer, ttlOf } from "../mcp/translate.ts";
 import { type Channel, newRequest, resultOf, roundTrip, type Transport } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { UpstreamFailure } from "./failure.ts";
@@ -25,6 +25,8 @@ export interface ServerProfile {
   version: string;
   info: { name: string; version: string };
   instructions: string | undefined;
+  /** The shortest cache hint that it gave for its description or its tools. */
+  ttlMs: number;
   offers: {
     resources: boolean;
     subscribe: boolean;
@@ -50,21 +52,34 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
   // Some servers list a tool only to a client that can answer its questions.
   const greeting = { capabilities: exposedOnly(EVERY_CAPABILITY, expose) };
   return withDeadline(SURVEY_MS, async (signal) => {
-    const connect = async (opening: AbortSignal): Promise<Contact> =>
-      (await tryModern(endpoint, greeting, opening)) ?? (await tryLegacy(endpoint, greeting, opening));
-    const { channel, profile } = await withDeadline(HANDSHAKE_MS, connect, signal);
+    const { channel, profile } = await withDeadline(
+      HANDSHAKE_MS,
+      (opening) => connect(endpoint, greeting, opening),
+      signal,
+    );
     try {
       const tools = await drainPages("tools", async (page) => {
         const params = paramsForServer(page, profile.transport === "modern" ? "modern" : "legacy", greeting);
         const response = await onceMoreIfDropped(() => roundTrip(channel, newRequest("tools/list", params), signal));
         const hasNoTools = response.kind === "error" && response.error.code === ErrorCode.methodNotFound;
-        return hasNoTools ? { tools: [] } : resultOf(response, "tools/list");
+        const result = hasNoTools ? { tools: [] } : resultOf(response, "tools/list");
+        profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
+        return result;
       });
       return { profile, tools };
     } finally {
       await channel.close();
     }
   });
+}
+
+async function connect(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact> {
+  const contact = await tryModern(endpoint, greeting, signal).catch((error: unknown) => {
+    if (UpstreamFailure.from(error).status !== 500) throw error;
+    // Some legacy servers crash on a request without a session. That proves nothing, but a handshake does.
+    return tryLegacy(endpoint, greeting, signal).catch(() => Promise.reject(error));
+  });
+  return contact ?? tryLegacy(endpoint, greeting, signal);
 }
 
 /** Undefined if the server's answer shows it to be a legacy one. */
@@ -121,6 +136,7 @@ function profileOf(result: JsonObject, transport: Transport, version: string): S
     version,
     info: { name: clip(asString(info.name) ?? "", 200), version: clip(asString(info.version) ?? "", 200) },
     instructions: instructions && clip(instructions, MAX_INSTRUCTIONS),
+    ttlMs: ttlOf(result, LIST_TTL_MS),
     offers: {
       resources: Boolean(capabilities.resources),
       subscribe: asObject(capabilities.resources)?.subscribe === true,

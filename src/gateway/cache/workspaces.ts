@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { LIST_TTL_MS } from "../../mcp/translate.ts";
 import { type Background, type Env, reachOf, workspaceOf } from "../../state/env.ts";
 import { openAddress } from "../../state/sealed-address.ts";
 import type { Server } from "../../state/workspace/servers.ts";
@@ -34,8 +35,19 @@ export class WorkspaceView {
   }
 
   /** The servers that both offer a feature and are allowed to. */
-  exposing(feature: "resources" | "prompts"): Server[] {
+  offering(feature: "resources" | "prompts"): Server[] {
     return this.servers.filter(({ expose, profile }) => expose.includes(feature) && profile.offers[feature]);
+  }
+
+  /** The servers to ask for a feature. Some serve it without saying so, and are asked if no other offers it. */
+  exposing(feature: "resources" | "prompts"): Server[] {
+    const offering = this.offering(feature);
+    return offering.length > 0 ? offering : this.servers.filter(({ expose }) => expose.includes(feature));
+  }
+
+  /** How long a client may cache the workspace's tools and description. */
+  get ttlMs(): number {
+    return Math.min(LIST_TTL_MS, ...this.servers.map(({ profile }) => profile.ttlMs));
   }
 
   async endpoint(env: Env, { name, sealed_address }: Server): Promise<Endpoint> {

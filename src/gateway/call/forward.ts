@@ -2,6 +2,8 @@ import { asArray, asObject, asString } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
 import { ErrorCode, isResponse, metaOf, type RpcFailure, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { canOpen } from "../../mcp/large-json.ts";
+import { MULTI_ROUND_METHODS } from "../../mcp/revisions.ts";
 import { withoutWicketMeta } from "../../mcp/translate.ts";
 import { describeError } from "../../upstream/channel.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
@@ -12,6 +14,7 @@ import { HEARTBEAT_MS } from "../http/reply.ts";
 import { redact, redactsEverything } from "../redaction.ts";
 import type { ServerLink } from "../server-link.ts";
 import type { Admitted } from "./admit.ts";
+import { checkQuestions } from "./input.ts";
 
 /** A call that lasts longer listens for a cancel. One that came earlier is kept for it. */
 const LISTEN_AFTER_MS = 100;
@@ -64,11 +67,15 @@ export async function forward(
   }
 }
 
-function endOf(response: RpcResponse, { visit }: Exchange, link: ServerLink): RoundEnd {
+async function endOf(response: RpcResponse, exchange: Exchange, link: ServerLink): Promise<RoundEnd> {
+  const { visit, request } = exchange;
   if (response.kind === "result") {
     const result = withoutWicketMeta(response.result);
     const { resultType = "complete" } = result;
-    if (resultType === "input_required") return { kind: "input", result };
+    // A legacy server knows no rounds: to it, the retry would be a second call.
+    const hasRounds =
+      (link.transport === "modern" || response.isParked) && MULTI_ROUND_METHODS.includes(request.method);
+    if (resultType === "input_required" && hasRounds) return { kind: "input", result };
     if (resultType === "complete") return { kind: "complete", result };
     throw protocolFailure(
       `answered with the result type ${quote(asString(resultType) ?? "")}, which was not offered to it`,
@@ -83,7 +90,9 @@ function endOf(response: RpcResponse, { visit }: Exchange, link: ServerLink): Ro
         "refused",
         "wants the user to open a page, which this client or the server's expose setting does not allow",
       );
-    if (visit.era === "modern") return { kind: "input", result: { inputRequests: visitsIn(data) }, awaitsVisit: true };
+    const result = { inputRequests: visitsIn(data) };
+    if (visit.era === "modern") return { kind: "input", result, awaitsVisit: true };
+    await checkQuestions(exchange, link, result);
   }
   // These fault the request that Wicket made, and would mislead the client about its own.
   if (code === ErrorCode.headerMismatch || code === ErrorCode.unsupportedVersion) {
@@ -97,7 +106,7 @@ function endOf(response: RpcResponse, { visit }: Exchange, link: ServerLink): Ro
 }
 
 function visitsIn(data: Json | undefined): JsonObject {
-  const elicitations = asArray(asObject(data)?.elicitations) ?? [];
+  const elicitations = (canOpen(data) && asArray(asObject(data)?.elicitations)) || [];
   const ask = (each: Json): Json => ({
     method: "elicitation/create",
     params: { ...asObject(each), mode: "url", elicitationId: undefined },

@@ -23,6 +23,8 @@ export async function checkQuestions(
   if (result.inputRequests !== undefined && !asObject(result.inputRequests))
     throw protocolFailure("sent inputRequests that are not an object");
   if (entries.length > MAX_QUESTIONS) throw protocolFailure(`asked more than ${MAX_QUESTIONS} questions at once`);
+  if (entries.length === 0 && typeof result.requestState !== "string")
+    throw protocolFailure("asked for input without a question or a state");
   const questions = new Map<string, Question>();
   for (const [key, value] of entries) {
     const question = {

@@ -1,4 +1,4 @@
-import { asObject, asString } from "../../json/parse.ts";
+import { asObject, asString, JsonError } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { failure, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
@@ -80,11 +80,12 @@ async function runRound(
     await visit.agent.pause(next.seq, next.round, Date.now() + PARK_MS);
     return { continuation: next, inputResponses };
   }
-  if (end.kind !== "input") return conclude(exchange, admitted, end, next.round);
   try {
-    return await askClient(exchange, link, end, next);
+    return await (end.kind === "input"
+      ? askClient(exchange, link, end, next)
+      : conclude(exchange, admitted, end, next.round));
   } catch (error) {
-    if (!(error instanceof UpstreamFailure) && !exchange.cancelled.aborted) throw error;
+    if (!(error instanceof UpstreamFailure || error instanceof JsonError) && !exchange.cancelled.aborted) throw error;
     return conclude(exchange, admitted, { kind: "failed", failure: UpstreamFailure.from(error) }, next.round);
   }
 }

@@ -1,6 +1,6 @@
 import type { Accepts } from "../../mcp/inbound.ts";
 import { type Message, serialize } from "../../mcp/jsonrpc.ts";
-import { frame, HEARTBEAT } from "../../mcp/sse.ts";
+import { frame, heartbeat } from "../../mcp/sse.ts";
 
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
 export const HEARTBEAT_MS = { attentive: 1000, idle: 15_000 };
@@ -15,7 +15,6 @@ const HEADERS_FOR_STATUS: Record<number, object> = {
   401: { "www-authenticate": 'Bearer realm="wicket"' },
   405: { allow: "POST" },
 };
-const utf8 = new TextEncoder();
 
 /**
  * The HTTP response to one request. A quick answer is plain JSON, with the status that it calls for. The response
@@ -58,7 +57,7 @@ export class Reply {
   }
 
   beat(): Promise<void> {
-    return this.write(HEARTBEAT);
+    return this.write(heartbeat());
   }
 
   /** From now on the client hears something at least this often. */
@@ -89,10 +88,10 @@ export class Reply {
     );
   }
 
-  private async write(text: string): Promise<void> {
+  private async write(bytes: Uint8Array): Promise<void> {
     if (!this.canStream) return;
     await this.open()
-      .write(utf8.encode(text))
+      .write(bytes)
       .catch(() => this.departure.abort());
   }
 

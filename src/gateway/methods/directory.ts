@@ -8,7 +8,7 @@ import type { Server } from "../../state/workspace/servers.ts";
 import { resultOf, roundTrip } from "../../upstream/channel.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { onceMoreIfDropped } from "../../upstream/handshake.ts";
-import { drainPages } from "../../upstream/pages.ts";
+import { drainPages, membersOf } from "../../upstream/pages.ts";
 import { withDeadline } from "../../upstream/timing.ts";
 import type { WorkspaceView } from "../cache/workspaces.ts";
 import type { Exchange } from "../exchange.ts";
@@ -66,7 +66,7 @@ export async function listFrom(
       drain,
     );
     const listed = items.flatMap((each) => {
-      const item = asObject(each);
+      const item = membersOf(each);
       return typeof item?.[key] === "string" ? { key: item[key], item: withoutWicketMeta(item) } : [];
     });
     noteHealth(visit, server);

@@ -1,6 +1,5 @@
 import type { RpcResponse } from "../../mcp/jsonrpc.ts";
 import { presentTool } from "../../mcp/tool-definition.ts";
-import { LIST_TTL_MS } from "../../mcp/translate.ts";
 import { isListed } from "../../policy/plan.ts";
 import type { Route } from "../../state/workspace/tools.ts";
 import { definitionsOf } from "../cache/definitions.ts";
@@ -27,5 +26,5 @@ export async function listTools(exchange: Exchange): Promise<RpcResponse> {
     const definition = definitions[index];
     return definition ? [presentTool(definition, route.name, route, visit.era)] : [];
   });
-  return exchange.succeed({ tools, nextCursor, ttlMs: LIST_TTL_MS });
+  return exchange.succeed({ tools, nextCursor, ttlMs: view.workspace.ttlMs });
 }

@@ -10,7 +10,6 @@ import {
   NEWEST_LEGACY_VERSION,
   OLDEST_LEGACY_VERSION,
 } from "../../mcp/revisions.ts";
-import { LIST_TTL_MS } from "../../mcp/translate.ts";
 import { isHeld } from "../../policy/plan.ts";
 import { reviewOfInstructions } from "../../state/workspace/review.ts";
 import { roundTrip } from "../../upstream/channel.ts";
@@ -37,11 +36,8 @@ export async function initialize(exchange: Exchange): Promise<RpcResponse> {
 }
 
 export async function discover(exchange: Exchange): Promise<RpcResponse> {
-  return exchange.succeed({
-    supportedVersions: [MODERN_VERSION],
-    ...introduction(await exchange.visit.confirm()),
-    ttlMs: LIST_TTL_MS,
-  });
+  const view = await exchange.visit.confirm();
+  return exchange.succeed({ supportedVersions: [MODERN_VERSION], ...introduction(view), ttlMs: view.workspace.ttlMs });
 }
 
 export async function ping(exchange: Exchange): Promise<RpcResponse> {
@@ -63,7 +59,7 @@ export async function setLogLevel(exchange: Exchange): Promise<RpcResponse> {
 /** Advertises only what is really routed. */
 function introduction(view: View): JsonObject {
   const { workspace } = view;
-  const [resources, prompts] = [workspace.exposing("resources"), workspace.exposing("prompts")];
+  const [resources, prompts] = [workspace.offering("resources"), workspace.offering("prompts")];
   const capabilities = {
     tools: { listChanged: true },
     logging: {},

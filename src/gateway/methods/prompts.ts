@@ -2,6 +2,7 @@ import { asArray, asObject } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { invalidParams, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { mentionsLink } from "../../mcp/translate.ts";
 import { decidePrompt } from "../../policy/exposure.ts";
 import { argumentKeys } from "../../policy/logged-arguments.ts";
 import type { Server } from "../../state/workspace/servers.ts";
@@ -36,11 +37,12 @@ export async function getPrompt(exchange: Exchange): Promise<RpcResponse | undef
     server,
     params: { ...request.params, name: ownName },
     adapt: async (result: JsonObject) => {
+      const messages = mentionsLink(result.messages) ? asArray(result.messages) : undefined;
       await rememberLinks(
         visit,
         workspace,
         server,
-        asArray(result.messages)?.map((message) => asObject(message)?.content ?? null),
+        messages?.map((message) => asObject(message)?.content ?? null),
       );
       return result;
     },

@@ -2,11 +2,13 @@ import { asArray, asObject, asString } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { ErrorCode, failure, invalidParams, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { canOpen, TOO_BROAD } from "../../mcp/large-json.ts";
 import { decideResource, isTemplateListed } from "../../policy/exposure.ts";
 import type { Policy } from "../../policy/model.ts";
 import { MAX_SUBSCRIPTIONS } from "../../state/agent/agent.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import { roundTrip } from "../../upstream/channel.ts";
+import { protocolFailure } from "../../upstream/failure.ts";
 import { pause } from "../../upstream/timing.ts";
 import type { Judgement } from "../call/judgement.ts";
 import { pass } from "../call/pass.ts";
@@ -98,6 +100,7 @@ export function isReadable(policy: Policy, uri: string): boolean {
 /** Reading a folder can return the files in it. */
 function withoutDenied(result: JsonObject, policy: Policy): JsonObject {
   if (!policy.resources.allow && policy.resources.deny.length === 0) return result;
+  if (!canOpen(result.contents)) throw protocolFailure(`sent a resource that ${TOO_BROAD}`);
   return {
     ...result,
     contents: asArray(result.contents)?.filter((each) => isReadable(policy, asString(asObject(each)?.uri) ?? "")),

@@ -19,7 +19,7 @@ export async function serveSessionStream(visit: Visit, reply: Reply): Promise<vo
     },
   };
   // This stream never carries a response, so whatever ends it only closes it. The client's next request hears why.
-  await new Watch(audience, view, () => visit.session?.subscriptions ?? [])
+  await new Watch(audience, view, () => visit.session?.subscriptions ?? [], { isSessionStream: true })
     .run(() => reply.beat())
     .catch(() => undefined);
   await reply.finish(undefined);

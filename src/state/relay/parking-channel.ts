@@ -6,7 +6,7 @@ import { idKey, isResponse, type Message, type RpcRequest, type RpcResult, succe
 import { randomId } from "../../security/digest.ts";
 import type { Env } from "../env.ts";
 import type { RelayRoute } from "./relay.ts";
-import { RelayedChannel } from "./relayed-channel.ts";
+import { RelayedChannel, withTokenOf } from "./relayed-channel.ts";
 
 /** The `requestState` of a parked call. The gateway seals it before a client sees it. */
 type Parked = {
@@ -48,7 +48,7 @@ export class ParkingChannel extends RelayedChannel {
             method: received.method,
             params: received.params,
           };
-        } else yield isResponse(received) ? { ...received, id: message.id } : received;
+        } else yield isResponse(received) ? { ...received, id: message.id } : withTokenOf(message, received);
         if (isResponse(received)) return;
       }
       if (Object.keys(parked.questions).length > 0) {
@@ -74,9 +74,10 @@ function inputRequired({ id }: RpcRequest, parked: Parked): RpcResult {
     key,
     { method, params: { ...params, elicitationId: undefined } },
   ]);
-  return success(id, {
+  const result = {
     resultType: "input_required",
     inputRequests: Object.fromEntries(inputRequests),
     requestState: stringify(parked),
-  });
+  };
+  return { ...success(id, result), isParked: true };
 }

@@ -15,6 +15,8 @@ import { type Env, reachOf } from "../env.ts";
 /** How long a call waits for its client to come back with an answer, and an unused HTTP+SSE session stays open. */
 export const PARK_MS = 10 * 60_000;
 const LONGEST_POLL_MS = 20_000;
+/** With a largest message on top, still within what one call between objects carries. */
+const PARCEL_BYTES = 4 * 1024 * 1024;
 /** The runtime drops an object that gets no request for about a minute, open streams or not. */
 const STAY_AWAKE_MS = 30_000;
 /** Questions that a server asks together should reach the client together. */
@@ -105,8 +107,8 @@ export class Relay extends DurableObject<Env> {
     await settlesWithin(LONGEST_POLL_MS, mailbox.ready());
     if (mailbox.queue.some(({ kind }) => kind === "request")) await pause(GATHER_MS);
 
-    const { end } = mailbox;
-    const messages = mailbox.queue.splice(0).map(pack);
+    const messages = packSome(mailbox.queue);
+    const end = mailbox.queue.length === 0 ? mailbox.end : undefined;
     if (end) this.forget(name);
     return { messages, end: end instanceof UpstreamFailure ? end.toData() : end };
   }
@@ -195,6 +197,19 @@ export class Relay extends DurableObject<Env> {
     this.usedAt = Date.now();
     this.chores.within(STAY_AWAKE_MS);
   }
+}
+
+/** Takes messages off a queue until they fill a parcel. */
+function packSome(queue: Message[]): Uint8Array[] {
+  const packed: Uint8Array[] = [];
+  for (let bytes = 0; bytes < PARCEL_BYTES; ) {
+    const message = queue.shift();
+    if (!message) break;
+    const next = pack(message);
+    packed.push(next);
+    bytes += next.length;
+  }
+  return packed;
 }
 
 async function deliver(messages: AsyncIterable<Message>, mailbox: Mailbox): Promise<void> {

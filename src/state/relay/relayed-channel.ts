@@ -1,4 +1,11 @@
-import { idKey, type Message, type RpcNotification, type RpcRequest, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import {
+  idKey,
+  type Message,
+  metaOf,
+  type RpcNotification,
+  type RpcRequest,
+  type RpcResponse,
+} from "../../mcp/jsonrpc.ts";
 import { randomId } from "../../security/digest.ts";
 import type { Channel } from "../../upstream/channel.ts";
 import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
@@ -19,11 +26,17 @@ export class RelayedChannel implements Channel {
 
   async *request(message: RpcRequest, signal: AbortSignal): AsyncGenerator<Message> {
     await this.start(message);
-    yield* this.messages(idKey(message.id), signal);
+    for await (const received of this.messages(idKey(message.id), signal)) yield withTokenOf(message, received);
   }
 
+  /** Progress is routed by its token, and clients that share a session may choose the same. A request's id is unique. */
   start(message: RpcRequest): Promise<void> {
-    return succeeded(this.relay.start(this.route, pack(message)));
+    const meta = metaOf(message.params);
+    const params =
+      meta.progressToken === undefined
+        ? message.params
+        : { ...message.params, _meta: { ...meta, progressToken: message.id } };
+    return succeeded(this.relay.start(this.route, pack({ ...message, params })));
   }
 
   send(message: RpcNotification | RpcResponse): Promise<void> {
@@ -45,7 +58,7 @@ export class RelayedChannel implements Channel {
     try {
       for (;;) {
         const { messages, end } = await unlessAborted(this.relay.take(name), signal);
-        yield messages.map(unpack);
+        yield messages.splice(0).map(unpack);
         if (end === true) return;
         if (end) throw UpstreamFailure.revive(end);
       }
@@ -61,6 +74,12 @@ export class RelayedChannel implements Channel {
   private async *messages(name: string, signal: AbortSignal): AsyncGenerator<Message> {
     for await (const batch of this.batches(name, signal)) yield* batch;
   }
+}
+
+/** Gives progress the token of the request that is waiting for it, which for a parked call is a new one each round. */
+export function withTokenOf({ params }: RpcRequest, received: Message): Message {
+  if (received.kind !== "notification" || received.method !== "notifications/progress") return received;
+  return { ...received, params: { ...received.params, progressToken: metaOf(params).progressToken } };
 }
 
 async function succeeded(pending: Promise<FailureData | undefined>): Promise<void> {

@@ -1,0 +1,42 @@
+import { asObject, parseJson } from "../json/parse.ts";
+import { messageOf } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import { type Message, toMessage } from "../mcp/jsonrpc.ts";
+import { canOpen, isMessageTooBroad, TOO_BROAD } from "../mcp/large-json.ts";
+import { protocolFailure, UpstreamFailure } from "./failure.ts";
+
+/** What Wicket looks into wherever it meets it. The rest of a message is passed on as text. */
+const ALWAYS_OPENED = ["_meta", "inputRequests", "completion", "capabilities", "serverInfo", "supportedVersions"];
+
+/** Reads a reply's body or an event's data: one message, or a batch. Throws `UpstreamFailure`. */
+export function readServerMessages(text: string): Message[] {
+  try {
+    if (isMessageTooBroad(text)) throw tooBroad();
+    const value = parseJson(text, { levels: 2, containers: 1000, unjudged: true });
+    return (Array.isArray(value) ? value : [value]).map(readOne);
+  } catch (error) {
+    throw unreadable(text, error);
+  }
+}
+
+export function unreadable(text: string, error: unknown): UpstreamFailure {
+  if (error instanceof UpstreamFailure) return error;
+  if (/^\s*$/.test(text)) return protocolFailure("answered with an empty body");
+  if (/^\s*</.test(text)) return protocolFailure("answered with an HTML page instead of MCP");
+  return protocolFailure(`answered with something other than JSON-RPC (${messageOf(error)})`);
+}
+
+function readOne(value: Json): Message {
+  const envelope = asObject(value);
+  // Some servers write both `result` and `error`, and null for the one that they do not mean.
+  const message = toMessage(
+    envelope ? { ...envelope, result: envelope.result ?? undefined, error: envelope.error ?? undefined } : value,
+  );
+  const members = message.kind === "result" ? message.result : message.kind === "error" ? {} : message.params;
+  if (!ALWAYS_OPENED.every((key) => canOpen(members[key]))) throw tooBroad();
+  return message;
+}
+
+function tooBroad(): UpstreamFailure {
+  return protocolFailure(`sent a message that ${TOO_BROAD}`);
+}
