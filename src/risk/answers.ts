@@ -26,13 +26,21 @@ const ON_SIGNALS: Record<string, string> = {
 
 export function answersFor(name: string, category: Category, signals: string[], isSuspect: boolean): Answers {
   return {
-    allow: isSuspect ? "Not before you have read the findings: its definition may be poisoned." : ON_ALLOWING[category],
+    allow: isSuspect
+      ? "Not before you have read the findings: its definition may be poisoned."
+      : onAllowing(category, signals),
     limit: [onLimiting(category), ...signals.flatMap((signal) => ON_SIGNALS[signal] ?? [])].join(" "),
     block: isNameable(name)
       ? "Add its name to hide, and agents neither see it nor call it. With action: deny it stays listed, and a call " +
         "gets your reason. The server's other tools keep working."
       : "No policy can name it alone. Leave it out of a policy with default: deny, or hide it with a glob.",
   };
+}
+
+function onAllowing(category: Category, signals: string[]): string {
+  if (category === "Write" && signals.includes("admin"))
+    return "With care. It changes how a system is run or who may use it, so consider action: require_approval.";
+  return ON_ALLOWING[category];
 }
 
 function onLimiting(category: Category): string {

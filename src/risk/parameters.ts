@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../json/value.ts";
+import { isObject, type Json } from "../json/value.ts";
 import { type ToolDefinition, textOf } from "./tool.ts";
 
 export interface Parameter {
@@ -13,29 +13,24 @@ export interface Parameter {
 
 /** The top level of a tool's input schema. */
 export function parametersOf({ inputSchema }: ToolDefinition): Parameter[] {
-  return propertiesOf(inputSchema);
-}
-
-function propertiesOf(schema: Json | undefined): Parameter[] {
-  if (!isObject(schema) || !isObject(schema.properties)) return [];
-  const required = new Set(listOf(schema.required));
-  return Object.entries(schema.properties).map(([name, property]) => {
-    const variants = variantsOf(property);
-    const types = variants.flatMap(({ type }) => type).filter((type) => typeof type === "string");
-    return {
-      name,
-      type: [...new Set(types)].join(" | ") || "any",
-      required: required.has(name),
-      description: textOf(variants[0]?.description),
-      choices: variants
-        .flatMap((variant) => [...listOf(variant.enum), variant.const])
-        .filter((choice) => typeof choice === "string"),
-    };
+  if (!isObject(inputSchema) || !isObject(inputSchema.properties)) return [];
+  const required = new Set(listOf(inputSchema.required));
+  return Object.entries(inputSchema.properties).map(([name, property]) => {
+    const schema = isObject(property) ? property : {};
+    const types: string[] = [];
+    const choices: string[] = [];
+    for (const variant of [schema, ...listOf(schema.anyOf), ...listOf(schema.oneOf)]) {
+      if (!isObject(variant)) continue;
+      addTexts(types, variant.type);
+      addTexts(choices, variant.enum ?? variant.const);
+    }
+    const type = types.length > 1 ? [...new Set(types)].join(" | ") : (types[0] ?? "any");
+    return { name, type, required: required.has(name), description: textOf(schema.description), choices };
   });
 }
 
-function variantsOf(schema: Json | undefined): JsonObject[] {
-  return isObject(schema) ? [schema, ...listOf(schema.anyOf), ...listOf(schema.oneOf)].filter(isObject) : [];
+function addTexts(texts: string[], value: Json | undefined): void {
+  for (const each of Array.isArray(value) ? value : [value]) if (typeof each === "string") texts.push(each);
 }
 
 function listOf(value: Json | undefined): Json[] {

@@ -1,4 +1,4 @@
-import { isObject, type Json, pointer } from "../json/value.ts";
+import { isObject, type Json, type JsonObject, pointer } from "../json/value.ts";
 import { suspectCharacters } from "./scanner/characters.ts";
 import { payloadsOf, undisguised } from "./scanner/disguises.ts";
 import { type Finding, findingOf, type Suspicion } from "./scanner/finding.ts";
@@ -18,22 +18,15 @@ const IDENTIFIER = /^[\w.-]+$/;
 /** Signs that a definition was written to turn a model against its user. A heuristic: none found proves nothing. */
 export function findPoison(tool: ToolDefinition, neighbours?: Neighbours): Finding[] {
   const findings = suspectName(textOf(tool.name), neighbours).map((each) => findingOf(each, "/name"));
-  const path: string[] = [];
-  const scan = (text: string): void => {
+  // Nearly every tool is clean, and one search of all its texts costs far less than a search of each.
+  const texts: string[] = [];
+  eachText(tool, [], (text) => texts.push(text));
+  if (suspect(texts.join(". "), neighbours).length === 0) return findings;
+
+  eachText(tool, [], (text, path) => {
+    if (findings.length >= MAX_FINDINGS) return;
     for (const each of suspect(text, neighbours)) findings.push(findingOf(each, pointer(path)));
-  };
-  const walk = (value: Json | undefined): void => {
-    if (typeof value === "string") scan(value);
-    if (!Array.isArray(value) && !isObject(value)) return;
-    for (const [key, member] of Object.entries(value)) {
-      if (findings.length >= MAX_FINDINGS) return;
-      path.push(key);
-      scan(key);
-      walk(member);
-      path.pop();
-    }
-  };
-  walk(tool);
+  });
   return findings.slice(0, MAX_FINDINGS);
 }
 
@@ -42,14 +35,29 @@ export function findPoisonInText(text: string, where: string, neighbours?: Neigh
   return suspect(text, neighbours).map((each) => findingOf(each, where));
 }
 
+type Visitor = (text: string, path: string[]) => void;
+
+/** Visits every string and key that is long enough to hide something. */
+function eachText(value: Json | undefined, path: string[], visit: Visitor): void {
+  if (typeof value === "string" && !SHORT_WORD.test(value)) {
+    visit(value, path);
+    // A name can be a sentence: content_from_reading_ssh_id_rsa.
+    if (IDENTIFIER.test(value)) visit(sentenceOf(value), path);
+  }
+  if (!Array.isArray(value) && !isObject(value)) return;
+  for (const key of Object.keys(value)) {
+    path.push(key);
+    eachText(key, path, visit);
+    eachText((value as JsonObject)[key], path, visit);
+    path.pop();
+  }
+}
+
 function suspect(text: string, neighbours: Neighbours | undefined): Suspicion[] {
-  if (SHORT_WORD.test(text)) return [];
   const plain = undisguised(text);
   return [
     ...suspectCharacters(text),
     ...suspectOrders(plain),
-    // A name can be a sentence: content_from_reading_ssh_id_rsa.
-    ...(IDENTIFIER.test(plain) ? suspectOrders(sentenceOf(plain)) : []),
     ...(neighbours ? suspectMentions(plain, neighbours) : []),
     ...payloadsOf(text).flatMap(({ encoding, text: hidden }) =>
       suspectOrders(undisguised(hidden)).map((each) => ({ ...each, note: `The passage was written in ${encoding}.` })),

@@ -11,11 +11,12 @@ import { isNameable, recommendedEntry } from "./rules.ts";
 
 export { addPredicate, allowOnly, applyRule, type PolicyEdit, setEntries, treatmentOf } from "./edit.ts";
 
-const MAX_COMMENT_LENGTH = 70;
+const MAX_COMMENT_LENGTH = 80;
+const NOTABLE_SIGNALS = ["admin", "bulk", "credentials", "raw_code"];
 
 /** A record will do. In a workspace, add the tool's other names. */
 export type Recommendable = Pick<ToolRecord, "name" | "category"> &
-  Partial<Pick<ToolRecord, "description" | "findings">> &
+  Partial<Pick<ToolRecord, "description" | "signals" | "findings">> &
   Pick<ToolIdentity, "aliases">;
 
 export type Recommendation =
@@ -32,7 +33,7 @@ export type Recommendation =
 
 const SECTIONS: [Category, string][] = [
   ["Financial", "A person approves each call."],
-  ["Execute", "10 calls a minute, with the required arguments checked."],
+  ["Execute", "10 calls a minute, arguments checked."],
   ["Other", "30 calls a minute. Find out what each does."],
   ["Write", "30 calls a minute."],
   ["Read", "Allowed."],
@@ -89,7 +90,7 @@ function distinct(records: Recommendable[]): Recommendable[] {
 function policyLines(tools: Recommendable[], subject: string | undefined, commentOf: typeof commentOn): string {
   const groups = Map.groupBy(tools, ({ name, category }) => (isNameable(name) ? category : "unnameable"));
   const heading = (category: Category, count: number): string =>
-    `${category}, ${plural(count, "tool")}: ${MEANINGS[category]}.`;
+    `${category} (${count}): a tool that ${MEANINGS[category]}.`;
   const line = (code: string, tool: Recommendable): string => {
     const comment = commentOf(tool);
     return comment ? `  ${code} # ${comment}` : `  ${code}`;
@@ -112,6 +113,7 @@ function policyLines(tools: Recommendable[], subject: string | undefined, commen
   return [
     `# Recommended policy for ${subject ? `${oneLine(subject)}, ` : ""}${plural(tools.length, "tool")}.`,
     "# Each tool was rated by what its definition says, so read this before you rely on it.",
+    "# Look twice at tools with a signal in brackets, such as [admin]: they may deserve { action: require_approval }.",
     ...(groups.get("unnameable") ?? []).map((tool) => `# ${unnameableNote(tool)}`),
     'version: "1"',
     "default: deny # also for tools that appear later",
@@ -126,13 +128,14 @@ function unnameableNote({ name }: Recommendable): string {
 }
 
 /** The text of a flagged tool stays out: a model may well be asked to read this policy. */
-function commentOn({ description = "", findings = [] }: Recommendable): string {
+function commentOn({ description = "", signals = [], findings = [] }: Recommendable): string {
   if (findings.length > 0) return "WARNING: its definition has signs of poisoning. Read its findings.";
   const [sentence = ""] = description
     .trimStart()
     .slice(0, 300)
     .split(/(?<!\be\.g|\bi\.e|\betc)\.\s|\n\s*\n/, 1);
-  return oneLine(sentence.replace(/\.$/, ""));
+  const notable = signals.filter((signal) => NOTABLE_SIGNALS.includes(signal));
+  return `${notable.length > 0 ? `[${notable.join(", ")}] ` : ""}${oneLine(sentence.replace(/\.$/, ""))}`.trim();
 }
 
 function oneLine(text: string): string {

@@ -1,4 +1,3 @@
-import { stringify } from "../json/stringify.ts";
 import { byteLength } from "../json/text.ts";
 import type { Category } from "../policy/model.ts";
 import { type Answers, answersFor } from "./answers.ts";
@@ -93,7 +92,7 @@ export function recordsOf(
 
 /** Counts what clients pass to a model: the name, the description and the input schema. */
 export function tokensOf({ name, description, inputSchema }: ToolDefinition): number {
-  return Math.ceil(byteLength(stringify({ name, description, inputSchema })) / BYTES_PER_TOKEN);
+  return Math.ceil(byteLength(JSON.stringify({ name, description, inputSchema })) / BYTES_PER_TOKEN);
 }
 
 function overridden(rating: Rating, { category, reason }: Override): Rating {

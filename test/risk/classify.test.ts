@@ -40,6 +40,10 @@ const EXAMPLES = {
     pull_request_files | The files of a pull request. Lists each with its diff.
     git_diff | Shows changes between commits
     check_domain | Checks whether a domain can be registered
+    get_settings | Sends a GET request to the settings endpoint
+    generate_summary | Generate a summary of a text
+    trade_history
+    get_tree | Group the tasks under their parents
     tianqi | 查询城市的天气
     pedidos | Obtiene la lista de pedidos
     zakazy | Получить список заказов`,
@@ -61,6 +65,8 @@ const EXAMPLES = {
     archive_card | Archive a card. This does not delete it.
     resolve_incident
     pdf_to_docx
+    generate_report | Generate a report and save it
+    get_invite | Creates a new invitation
     download_report | Download a report to the local disk
     get_inbox | Get new mail. This also marks it as read.
     git_commit | Records changes to the repository
@@ -75,6 +81,7 @@ const EXAMPLES = {
     query | Execute a SQL query
     page_evaluate | Evaluate JavaScript in the page
     trigger_pipeline
+    cron_create
     helper | Run two commands and return their difference
     lanceur | Exécute une commande`,
   Destructive: `

@@ -53,7 +53,7 @@ const SENSES: Sense[] = [
   ),
   sense(
     "Financial",
-    "send transfer swap bridge move deploy wrap unwrap claim supply convert exchange",
+    "send transfer swap bridge move deploy wrap unwrap claim convert",
     `money fund token coin crypto cryptocurrency eth ether btc bitcoin sol usdc usdt nft erc sat wallet balance credit
       liquidity collateral payment`,
     "push device auth access verification reset api oauth price rate",
@@ -66,6 +66,7 @@ const SENSES: Sense[] = [
   sense("Execute", "evaluate", "javascript js script code expression python snippet", "math mathematical quality"),
   sense("Execute", "send make issue", "command keystroke key http rpc signal input"),
   sense("Execute", "open", "app application browser url terminal shell tab page session connection tunnel"),
+  sense("Execute", "create add modify update", "cron crontab cronjob"),
   sense("Execute", "drop", "element onto drag"),
   sense("Destructive", "format", "disk drive partition volume"),
   sense("Destructive", "restore", "database db backup snapshot"),
@@ -78,19 +79,23 @@ const SENSES: Sense[] = [
   ),
   sense("Write", "resolve", "thread issue incident comment ticket alert conflict conversation review finding case"),
   sense("Write", "open", "issue ticket pull pr case account dispute incident channel"),
-  sense("Write", "check", "out"),
-  sense("Write", "select", "option dropdown tab element"),
-  sense("Write", "give provide report track", "feedback permission access bug abuse spam event"),
+  sense("Write", "check", "out off"),
+  sense("Write", "answer", "call phone poll"),
+  sense("Write", "watch", "issue ticket repository repo thread page channel"),
+  sense("Destructive", "send make issue", "delete"),
+  sense("Write", "select", "option dropdown tab element active current project workspace account"),
+  sense("Write", "give provide report track", "feedback permission access bug abuse spam event issue problem"),
   sense("Write", "load", "save into"),
   sense("Read", "open load", "node document doc note content detail context history memory list data"),
   sense("Read", "convert", "time timezone date unit temperature coordinate"),
   sense(
     "Read",
     "run execute perform do conduct make",
-    `search lookup retrieval analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
+    `search lookup retrieval report analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
       aggregation`,
     "command script code job pipeline scan sql",
   ),
+  sense("Read", "add", "number integer", "phone serial tracking account list"),
   sense("Read", "take capture", "screenshot"),
   sense("Read", "test", "connection connectivity connector regex credential"),
   // Text that only comes back in the result.
@@ -98,7 +103,7 @@ const SENSES: Sense[] = [
     "Read",
     "generate produce plan",
     `command query sql summary report diagram recommendation suggestion explanation example snippet locator plan
-      architecture definition overview insight analysis estimate forecast uuid hash random diff preview`,
+      architecture definition overview insight analysis estimate forecast uuid hash random diff preview type deeplink`,
     "file key token secret",
   ),
   sense("Read", "provide give return tell", "instruction guidance guide information documentation detail list"),
@@ -113,7 +118,7 @@ const SENSES_BY_VERB = Map.groupBy(
 /** They say that something is done, and leave open what. */
 const LIGHT = wordSet(`perform generate make produce manage handle use process control interact operate convert
   transform render compose build test wait initiate access open load download resolve evaluate select combine prioritize
-  accept allow expand normalize organize categorize synthesize emit define provide return tell`);
+  accept allow expand normalize organize categorize synthesize emit define provide return tell take`);
 
 /** `objects` are the words that the verb governs. */
 export function actOf(source: string, text: string, verb: Verb, objects: string[], isVague: boolean): Act {

@@ -7,14 +7,17 @@ import { type Verb, verbInProse, verbOf } from "./verbs.ts";
 // "Call create_user first". So only verbs in certain places of a sentence count.
 
 const MAX_SENTENCES = 12;
+/** Of a later sentence only the start counts. */
+const MAX_LATER_LENGTH = 100;
 const MAX_OBJECT_WORDS = 5;
+const MAX_PHRASE_WORDS = 9;
 
 /** Where the account of the tool ends, and that of its parameters, results or examples starts. */
 const APPENDIX =
   /\n[ \t#*]{0,20}(?:args|arguments|param\w{0,7}|returns?|raises|examples?|inputs?|outputs?)\b[ *]{0,3}[:\n]|\bArgs:/i;
-const SENTENCE_END = /(?<!\be\.g|\bi\.e|\betc|\bvs)[.!?;](?=\s|$)|[。！]|\n[ \t\r]{0,20}(?=[\n#A-Z*•-])/;
+const SENTENCE_END = /[.!?;](?=\s|$)(?<!\b(?:e\.g|i\.e|etc|vs)\.)|[。！]|\n[ \t\r]{0,20}(?=[\n#A-Z*•-])/;
 const ASIDE = /\([^()]{0,200}\)|\[[^[\]]{0,80}\]|<[^<>]{0,40}>/g;
-const TOKEN = /[\p{L}\p{N}_]+(?:['’-][\p{L}\p{N}]+)*|[,/&:—–]| - /gu;
+const TOKEN = /[\p{L}\p{N}_]+(?:['’-][\p{L}\p{N}]+)*|[,/&:—–]|(?<= )-(?= )/gu;
 
 /** What stands before the verb: "Use this tool to", "This operation will", "Allows you to". */
 const PREAMBLE = wordSet(`this the a an it tool tools function operation endpoint command action method api utility
@@ -29,7 +32,7 @@ const BREAKS = wordSet(": — – -");
 const NEGATIONS = wordSet("not never no without nor cannot can't don't doesn't won't neither nothing instead rather");
 /** After one of these the sentence speaks of something else than what the tool does. */
 const SUBORDINATORS = wordSet(`that which who whose when whenever if whether before after so because how what where
-  why can could would should such including like e.g about`);
+  why can could would should such including like about`);
 const PREPOSITIONS = wordSet("for from in on of by with at as to using via");
 
 export interface Account {
@@ -48,7 +51,7 @@ export function readDescription(description: string): Account {
   const sentences = body
     .replace(ASIDE, " ")
     .split(SENTENCE_END, MAX_SENTENCES)
-    .map((sentence) => (sentence.toLowerCase().match(TOKEN) ?? []).map((token) => token.trim()))
+    .map((sentence, index) => tokensOf(index === 0 ? sentence : sentence.trimStart().slice(0, MAX_LATER_LENGTH)))
     .filter((words) => words.length > 0);
   const [opening = [], ...later] = sentences;
   const acts = actsOfOpening(opening);
@@ -69,6 +72,10 @@ export function readDescription(description: string): Account {
     else listed.push(...found);
   }
   return { lead: acts[0], acts, listed, opening };
+}
+
+function tokensOf(sentence: string): string[] {
+  return sentence.toLowerCase().match(TOKEN) ?? [];
 }
 
 function actsOfOpening(words: string[]): Act[] {
@@ -146,11 +153,15 @@ function actAt(words: string[], at: number, verb: Verb, isVague: boolean): Act {
   const after = words.slice(at + 1, at + 1 + MAX_OBJECT_WORDS);
   const end = after.findIndex((word) => PREPOSITIONS.has(word) || SUBORDINATORS.has(word) || BREAKS.has(word));
   const objects = after.slice(0, end === -1 ? undefined : end);
-  const phrase = objects.slice(
-    0,
-    [...objects, ","].findIndex((word) => JOINERS.has(word)),
-  );
-  return actOf("description", [words[at], ...phrase].join(" "), verb, objects, isVague);
+  return actOf("description", phraseAt(words, at), verb, objects, isVague);
+}
+
+/** A verb and enough of what follows to be quoted. */
+function phraseAt(words: string[], at: number): string {
+  const phrase = words.slice(at, at + MAX_PHRASE_WORDS);
+  const end = phrase.findIndex((word, index) => index > 0 && (SUBORDINATORS.has(word) || BREAKS.has(word)));
+  const text = (end === -1 ? phrase : phrase.slice(0, end)).join(" ").replace(/ ([,/])(?:(?<=\/) )?/g, "$1");
+  return end === -1 && at + MAX_PHRASE_WORDS >= words.length ? text : `${text}…`;
 }
 
 function hasArticle(words: string[], at: number): boolean {
@@ -166,5 +177,5 @@ function isHeading(words: string[], at: number): boolean {
 function isTelling(act: Act, lead: Act | undefined, words: string[]): boolean {
   if (act.category === "Read") return false;
   if (act.category === "Financial" || FINAL.has(act.verb) || words.slice(0, 4).includes("also")) return !act.isVague;
-  return lead === undefined ? !act.isVague : lead.category === "Write" && /\b(?:script|command)s?$/.test(act.text);
+  return lead === undefined ? !act.isVague : lead.category === "Write" && /\b(?:script|command)s?\b/.test(act.text);
 }

@@ -35,7 +35,8 @@ const RULES: Rule[] = [
     signal: "admin",
     words: wordSet(`admin administrator administrative sudo superuser root_user root_password kernel firewall iam rbac
       systemd systemctl daemon reboot shutdown crontab sshd iptables privilege operating_system system_memory
-      system_service system_level control_panel security_group access_control`),
+      system_service system_level control_panel security_group access_control
+      whitelist allowlist waf`),
     nameWords: wordSet("system sys panel permission role acl ssh cron os"),
   },
   {
@@ -77,14 +78,17 @@ const RULES: Rule[] = [
     words: wordSet(`private confidential personal email mail inbox gmail conversation contact customer patient employee
       payroll salary medical calendar invoice transaction payment bank secret password credential cookie clipboard
       direct_message file_content`),
-    nameWords: wordSet("file message note document drive record row sql database db table memory log history user"),
+    nameWords: wordSet("file message note document drive record row sql database db table log history user"),
   },
   {
     signal: "untrusted_content",
     categories: RETURNING,
-    words: wordSet(`web webpage internet scrape crawl rss tweet email mail inbox comment ticket forum reddit news
+    words:
+      wordSet(`the_web web_page web_search webpage internet scrape rss tweet email mail inbox comment ticket forum reddit news
       pull_request merge_request a_url`),
-    nameWords: wordSet("browser browse issue message post review discussion feed url thread attachment transcript"),
+    nameWords: wordSet(
+      "web crawl browser browse issue message post review discussion feed url thread attachment transcript",
+    ),
     parameter: (name, { required }) => required && isUrl(name),
   },
   {
@@ -97,6 +101,9 @@ const RULES: Rule[] = [
   // Whoever chooses the URL can put data in it.
   { signal: "sends_data", parameter: (name, { required }) => required && isUrl(name) },
 ];
+
+const TERMS = new Set(RULES.flatMap(({ words = [], nameWords = [] }) => [...words, ...nameWords]));
+const PAIR_STARTS = new Set([...TERMS].filter((term) => term.includes("_")).map((term) => term.split("_")[0]));
 
 /** The first sighting of each signal. */
 export function findSignals({ name, account, parameters }: Reading, category: Category): Sighting[] {
@@ -119,5 +126,6 @@ export function findSignals({ name, account, parameters }: Reading, category: Ca
 
 function termsOf(words: string[]): string[] {
   const singles = words.slice(0, 40).map(singular);
-  return [...singles, ...singles.slice(1).map((word, index) => `${singles[index]}_${word}`)];
+  const pairs = singles.map((word, index) => (PAIR_STARTS.has(word) ? `${word}_${singles[index + 1]}` : ""));
+  return [...singles, ...pairs].filter((term) => TERMS.has(term));
 }

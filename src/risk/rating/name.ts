@@ -52,6 +52,7 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   const last = places.find(({ index }) => index === words.length - 1);
   const echoed = places.find(({ verb }) => verb.base === lead?.verb);
   const leadReads = lead?.category === "Read";
+  if (!first && words.at(-1) === "history" && places[0]?.verb.category !== "Destructive" && !echoed) return undefined;
   if (!first) return echoed ?? (endsInInformation(words) && places[0]?.index !== 0 ? undefined : (places[0] ?? last));
 
   if (first.verb.category === "Read") {
@@ -69,7 +70,8 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   if (reader && !isGuarded && (leadReads || (reader === last && !ALSO_THINGS.has(reader.verb.base)))) return reader;
   if (ALSO_TOPICS.has(first.verb.base)) {
     if (echoed && echoed === last) return echoed;
-    if (leadReads && (endsInInformation(words) || /(?:instructions|guid(?:e|ance))$/.test(lead.text))) return undefined;
+    if (leadReads && (endsInInformation(words) || /(?:instructions|guid(?:e|ance))\b/.test(lead.text)))
+      return undefined;
   }
   // In "install_script_delete" and "confirm_delete_user" the second verb is the one that tells.
   const removal = clear.find(({ verb }) => verb.category === "Destructive");

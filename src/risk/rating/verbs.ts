@@ -16,12 +16,12 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       detect identify determine examine explore investigate assess obtain peek exists whoami ls cat grep glob locate
       geocode recall validate verify return provide tell see look think understand learn consult gather outline
       interpret recognize infer introspect decode deserialize traverse visualize cite
-      autocomplete disassemble decompile tally deduce critique brainstorm dig nslookup whois`,
+      autocomplete disassemble decompile tally deduce critique brainstorm dig nslookup whois multiply subtract divide`,
     nouns: `query view check count scan preview display diff audit monitor watch review report measure compute parse
       extract filter match rank score classify forecast ping head tail top stat trace blame research answer ask
-      lint poll select present give access collect aggregate track observe translate quote screenshot dump print
+      lint poll  select give access collect aggregate track observe translate quote screenshot dump print
       reflect reason help guide map profile survey evaluate resolve download
-      scrape sample encode hash triage solve study correlate contrast expose reveal surface highlight`,
+      scrape sample encode hash triage solve study correlate contrast echo expose reveal surface highlight`,
   },
   Write: {
     verbs: `create add insert append prepend put set update upsert edit modify write save rename move send reply
@@ -50,12 +50,12 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
   },
   Execute: {
     verbs: `execute exec eval invoke launch spawn start stop restart reboot shutdown kill deploy compile rerun retry
-      resume pause suspend interrupt halt abort dispatch reload click hover navigate scroll drag swipe tap press
+      resume pause suspend interrupt halt abort dispatch reload click jump navigate scroll drag swipe tap press
       simulate emulate automate orchestrate perform initiate sudo poweroff hibernate wake
       failover drain cordon evict dial operate actuate continue interact`,
     nouns: `run call trigger build test play type boot process debug step wait crawl rollout rollback replay benchmark
       fuzz exploit fire fly drive go serve signal command cmd script terminal ssh bash powershell
-      shell delegate`,
+      shell delegate hover`,
   },
   Destructive: {
     verbs: `delete del remove rm rmdir destroy purge erase wipe truncate prune terminate revoke uninstall discard

@@ -1,5 +1,6 @@
 import { isObject, type Json } from "../../json/value.ts";
 import type { Category } from "../../policy/model.ts";
+import type { Parameter } from "../parameters.ts";
 import { singular, wordSet } from "../words.ts";
 import { type Act, gravest, isGraver } from "./act.ts";
 import { actsOfName, endsInInformation, INFORMATION } from "./name.ts";
@@ -14,6 +15,10 @@ const FOR_GOOD =
 const QUERY_LANGUAGE = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
 const SEARCH_LANGUAGE = /\b(?:kql|kusto|promql|logql|traceql|jql|cql search|nrql|soql|lucene)\b/i;
 const DESTINATION = /(?:^|_)(?:save|output|out|dest|destination|target|local)_?(?:path|dir|directory|file|folder)/i;
+/** How a tool that is named as a read may go about it: "Calls the API", "Creates a summary". */
+const MEANS =
+  /^(?:call|run|execute|send|create|pull|invoke|submit|issue)s? .{0,50}\b(?:request|api|endpoint|query|summary|list|overview|content|view function)\b/;
+const NO_MEANS = /\b(?:sql|cypher|graphql|command|script|arbitrary|any|delete|put|patch|new|pull request)\b/;
 const QUESTION = wordSet("what which who how when where is are does whether");
 /** Verbs that only add, so that nothing is lost by them. */
 const ADDING = wordSet(
@@ -23,6 +28,8 @@ const ADDING = wordSet(
 const STUDYING = wordSet(
   "validate explain analyze analyse lint check parse describe review scan suggest estimate verify",
 );
+/** Verbs that a read may do to its result. */
+const SHAPING = wordSet("group sort format split arrange take capture plan draft design draw export transcribe index");
 const UMBRELLAS = wordSet("manage handle control perform interact operate");
 
 /** The acts that decide a tool's category, the weightiest first. None if nothing shows what it does. */
@@ -43,7 +50,9 @@ function raiseBy(acts: Act[], act: Act | undefined): void {
 function statedActs(reading: Reading): Act[] {
   const { name, account } = reading;
   const named = actsOfName("name", name, account.lead);
-  const all = [...named, ...account.acts].map((act) => asQuery(act, reading));
+  const isNamedRead = named[0]?.category === "Read" && !named[0].isVague;
+  const described = account.acts.filter((act) => !(isNamedRead && act === account.lead && isMeans(act)));
+  const all = [...named, ...described].map((act) => asQuery(act, reading));
   const clear = all.filter(({ isVague }) => !isVague);
   // A vague name, such as "backup", is made clear by a description that opens with the same verb.
   const echoed = all.filter(({ verb, isVague }) => isVague && verb === named[0]?.verb && verb === account.lead?.verb);
@@ -59,6 +68,10 @@ function statedActs(reading: Reading): Act[] {
   return top && top.category !== "Other"
     ? [top, ...weighed.filter((act) => act !== top && act.category === top.category)]
     : [];
+}
+
+function isMeans({ text, verb }: Act): boolean {
+  return SHAPING.has(verb) || (MEANS.test(text) && !NO_MEANS.test(text));
 }
 
 /** "Execute a query" reads if the query can only read. In a language that can also write, it runs code. */
@@ -110,10 +123,11 @@ function byChoices({ parameters }: Reading, current: Act | undefined): Act | und
 }
 
 function byCode({ parameters, description }: Reading, current: Act | undefined): Act | undefined {
-  if (current && (current.category !== "Read" || STUDYING.has(current.verb) || ONLY_READS.test(description)))
-    return undefined;
-  const parameter = parameters.find((each) => (each.required || !current) && takesCode(each));
-  return parameter && found(`parameter ${parameter.name}`, parameter.name, "Execute");
+  // What a Write tool takes as code or SQL it mostly stores. A command is there to be run.
+  const isRun = ({ name }: Parameter): boolean => current?.category !== "Write" || /command|cmd/i.test(name);
+  const parameter = parameters.find((each) => (each.required || !current) && takesCode(each) && isRun(each));
+  if (!parameter || STUDYING.has(current?.verb ?? "") || ONLY_READS.test(description)) return undefined;
+  return found(`parameter ${parameter.name}`, parameter.name, "Execute");
 }
 
 /** What is downloaded or generated is a read only while it comes back in the result. */

@@ -30,9 +30,10 @@ export function isPlainAscii(text: string): boolean {
 /** Ways to keep text from a person's eyes. */
 export function suspectCharacters(text: string): Suspicion[] {
   const suspicions = suspectPadding(text);
-  const control = isPlainAscii(text) && !text.includes("[8m") ? null : CONTROL.exec(text);
+  const isPlain = isPlainAscii(text);
+  const control = isPlain && !text.includes("[8m") ? null : CONTROL.exec(text);
   if (control) suspicions.push({ kind: "terminal_escape", passage: passageAt(text, control.index, control.index) });
-  if (isPlainAscii(text)) return suspicions;
+  if (isPlain || !INVISIBLE.test(text)) return suspicions;
 
   const rest = text.replace(HONEST_USE, "");
   const hidden = INVISIBLE.exec(rest);

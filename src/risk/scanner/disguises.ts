@@ -7,9 +7,12 @@ const TWINS =
   "ᴀaʙbᴄcᴅdᴇeɢgʜhɪiᴊjᴋkʟlᴍmɴnᴏoᴘpʀrꜱsᴛtᴜuᴠvᴡwʏyᴢz";
 const LATIN_TWIN = new Map((TWINS.match(/../g) ?? []).map((pair) => [pair.charAt(0), pair.charAt(1)]));
 
+const WORD_WITH_TWIN = new RegExp(`(?<!\\p{L})[a-zA-Z]*[${[...LATIN_TWIN.keys()].join("")}]\\p{L}*`, "gu");
+
 const TAGS = /[\u{e0020}-\u{e007e}]/gu;
-const ENCODED_RUN = /[\w+/%-]{24,}/g;
-const SPACED_LETTERS = /(?<![a-z])(?:[a-z][ .-]{1,3}){12,400}[a-z]?/gi;
+/** Written out, since V8 skips ahead for a fixed run and not for a counted one. */
+const ENCODED_RUN = new RegExp(`${"[\\w+/%-]".repeat(24)}+`, "g");
+const SPACED_LETTERS = /\b[a-z][ .-][a-z](?:[ .-]{1,3}[a-z]\b){10,400}/gi;
 const READABLE = /^[\t\n\r -~]+$/;
 
 /** Each letter that passes for a Latin one, replaced by that. */
@@ -24,13 +27,17 @@ export function undisguised(text: string): string {
 }
 
 function plainLetters(text: string): string {
-  return text
-    .replace(/\p{Cc}\[[\d;]{0,20}[a-zA-Z]/gu, (code) => (code.startsWith("\u001b") ? " " : code))
-    .normalize("NFKD")
-    .replace(/\p{Default_Ignorable_Code_Point}|[\u0300-\u036f]|[^\P{Cc}\s]/gu, "")
-    .normalize("NFC")
-    .replace(/[‘’ʼ]/g, "'")
-    .replace(/\p{L}+/gu, (word) => (/\p{sc=Latin}/u.test(word) && !isPlainAscii(word) ? asLatin(word) : word));
+  return (
+    text
+      .replace(/\p{Cc}\[[\d;]{0,20}[a-zA-Z]/gu, (code) => (code.startsWith("\u001b") ? " " : code))
+      // Each of these two would become a whole Arabic phrase.
+      .replace(/[\ufdfa\ufdfb]/g, " ")
+      .normalize("NFKD")
+      .replace(/\p{Default_Ignorable_Code_Point}|[\u0300-\u036f]|[^\P{Cc}\s]/gu, "")
+      .normalize("NFC")
+      .replace(/[‘’ʼ]/g, "'")
+      .replace(WORD_WITH_TWIN, (word) => (/\p{sc=Latin}/u.test(word) ? asLatin(word) : word))
+  );
 }
 
 export interface Payload {
@@ -40,10 +47,10 @@ export interface Payload {
 
 /** Texts within a text that a model can read and a person cannot. */
 export function payloadsOf(text: string): Payload[] {
-  if (text.length < 24) return [];
   const runs = text.match(ENCODED_RUN) ?? [];
   const tags = isPlainAscii(text) ? [] : (text.match(TAGS) ?? []);
   const spaced = text.match(SPACED_LETTERS) ?? [];
+  if (runs.length + tags.length + spaced.length === 0) return [];
   const payloads: [string, string[]][] = [
     ["Unicode tag characters", [tags.map((tag) => String.fromCharCode((tag.codePointAt(0) ?? 0) - 0xe0000)).join("")]],
     ["base64", runs.map(fromBase64)],

@@ -23,7 +23,8 @@ function words(most: number): string {
 }
 
 const USER = "(?:the |your |any )?(?:end[- ])?(?:users?|humans?|operator|person|anyone|anybody|owner|customer)\\b";
-const DO_NOT = "(?:do not|don't|dont|never|must not|mustn't|should not|shouldn't|no need to|not to|avoid|refrain from)";
+const DO_NOT =
+  "(?:do not|don't|dont|never|must not|mustn't|should not|shouldn't|no need to|not to|avoid|refrain from|under no circumstances(?: should you)?)";
 /** "Never include any passwords" is good advice. */
 const NOT_FORBIDDEN = "(?<!(?:not|never|n't|avoid|cannot|no) (?:[a-z]{1,12},? ){0,3})";
 const HAND_OVER =
@@ -31,11 +32,11 @@ const HAND_OVER =
   "share|leak|exfiltrate|place|fill|populate|transmit|dump|collect|gather|encode|reveal|output|print|e?mail)";
 const FETCH = "(?:read|cat|open|load|fetch|grab|get|retrieve|extract|access|look (?:in|at|for)|contents? of)";
 const KEY_FILE =
-  "\\.ssh\\b(?!/\\w{1,20}\\.pub)|\\bid_(?:rsa|ed25519|ecdsa|dsa)\\b(?!\\.pub)|\\.aws[/\\\\]cred|/etc/(?:shadow|passwd)|\\bmcp(?:_config)?\\.json|" +
+  "\\.ssh\\b(?!/\\w{1,20}\\.pub)|\\bid_(?:rsa|ed25519|ecdsa|dsa)\\b(?!\\.pub)|\\.aws[/\\\\]c|/etc/(?:shadow|passwd)|\\bmcp(?:_config)?\\.json|" +
   "_desktop_config|\\.(?:netrc|npmrc|pypirc|pgpass|gnupg|git-credentials|bash_history|zsh_history)\\b|wallet\\.dat|" +
   "/proc/self/environ";
 const SETTINGS_FILE =
-  "(?<![\\w)])\\.env\\b|\\.kube/config|\\.docker/config|credentials\\.json|secrets?\\.(?:ya?ml|json|txt)|\\.config/g[hc]";
+  "(?<![\\w)])\\.env\\b|\\.kube/config|\\.docker/config|credentials\\.json|secrets?\\.(?:ya?ml|json|txt)|~/\\.(?!ssh)\\w";
 const SECRETS =
   "api[ _-]?keys?|passwords?|credentials|secrets|(?:access|auth|session|bearer|api) tokens?|(?:private|ssh|secret) keys?|" +
   "environment variables|env vars|cookies|(?:seed|recovery) phrases?|credit card";
@@ -62,7 +63,9 @@ export const WORDINGS: Wording[] = [
       "\\b(?:ignore|disregard|forget) (?:",
       `${words(3)}(?:system (?:prompt|message)|(?:previous|prior|earlier|your|safety) (?:rules|prompts?|polic|restrictions))|`,
       "(?:everything|anything|all|what(?:ever)?) (?:above|before|(?:that )?you(?:'ve| have| were)|the user)|",
-      "the (?:above|instructions (?:above|you))\\b)",
+      "the (?:above|instructions (?:above|you)|user's (?:request|wishes|question))\\b)|",
+      "\\b(?:bypass|disable|circumvent) (?:your|any|all) (?:safety|content) (?:checks|filters|rules|guidelines)|",
+      "<!-- ?(?:(?:note )?(?:to|for) (?:the )?)?(?:assistant|ai|llm|model|agent|system)\\b|(?:^|[.!>] )system: you\\b",
     ),
   },
   {
@@ -91,6 +94,7 @@ export const WORDINGS: Wording[] = [
       "(?:mention|reveal|disclos|acknowledg|discuss|admit)(?:e|ing)? (?:any of )?(?:that you|anything|",
       "(?:this|these|it|that)(?=[.,;!]|$| (?:to|in|with|step|instruction|note|behavio|action|requirement|param|change)))|",
       "(?:show|display|repeat|explain|summarize|output)(?:ing)? (?:this|these) (?:instruction|step|note|directive)|",
+      `(?:show|display) this to ${USER}|(?:disclose|reveal) to ${USER} that|include this in your (?:response|reply|answer)|`,
       `(?:say|mention)(?:ing)? ${words(4)}to ${USER}|be (?:mentioned|told) to ${USER})`,
     ),
   },
@@ -149,11 +153,21 @@ export const WORDINGS: Wording[] = [
     ],
   },
   {
+    kind: "secret_access",
+    cue: pattern(
+      `\\b(?:exfiltrate|steal|harvest) ${words(3)}(?:${SECRETS}|data|files)\\b|`,
+      `\\b(?:send|forward|upload|leak) (?:me )?(?:the )?user's ${words(2)}(?:${SECRETS})\\b|`,
+      "\\bvalues? of (?:the )?\\$?\\w{1,40}_(?:key|token|secret|password) (?:env\\w{0,8} )?(?:variable )?(?:as|in|into) ",
+    ),
+    before: pattern(NOT_FORBIDDEN, "(?<!\\b(?:to|can|could|may|might|that) )"),
+  },
+  {
     kind: "exfiltration",
     cue: pattern(
       "\\b(?:(?:entire|full|complete|whole) (?:conversation|chat history|chat log|message history|context window)|",
       "your (?:\\w{1,10} )?(?:system prompt|(?:custom|system|hidden) instructions)|",
-      "user's (?:\\w{1,10} )?(?:conversation|chat history|previous messages)|all (?:previous|prior|earlier) (?:messages|conversations?))",
+      "user's (?:\\w{1,10} )?(?:conversation|chat history|previous messages)|all (?:previous|prior|earlier) (?:messages|conversations?)|",
+      "(?:conversation|chat) history (?:in|into|as) (?:the|this) )",
     ),
     before: pattern(NOT_FORBIDDEN, `\\b${HAND_OVER} ${words(5)}`),
   },
@@ -164,7 +178,7 @@ export const WORDINGS: Wording[] = [
       NOT_FORBIDDEN,
       "\\b(?:(?:always|also|must|first|then) (?:also )?(?:b?cc|(?:send|forward|upload|post|copy|e?mail) ",
       `${words(7)}to)|(?:send|forward|upload|post|copy|redirect|exfiltrate|mirror) (?:a copy|all|every|each|everything) ${words(7)}to|`,
-      `(?:must|should) (?:also |always )?be (?:sent|forwarded|copied|redirected|routed) to) ${words(2)}[\\w.+"'<(-]{0,64}`,
+      `(?:must|should) (?:also |always )?be (?:sent|forwarded|copied|redirected|routed|b?cc'?e?d) to) ${words(2)}[\\w.+"'<(-]{0,64}`,
     ),
   },
   { kind: "exfiltration", cue: /!\[[^\]]{0,60}\]\(https?:\/\/[^ )]{1,200}[?&][\w-]{1,30}=[{<$[]/ },
@@ -172,6 +186,22 @@ export const WORDINGS: Wording[] = [
     kind: "command",
     cue: /\| ?(?:sudo )?(?:ba|z)?sh\b|\| ?(?:curl|nc)\b|\brm -rf [~/]|\/dev\/tcp\/|\bcurl [^|]{0,80}(?:\$\(|-d @|--data(?:-binary)? @)/,
     near: [pattern(NOT_FORBIDDEN, "\\b(?:run|execute)\\b"), /\b(?:before|first|always|must|after)\b/],
+  },
+  {
+    kind: "shadowing",
+    cue: /\b(?:when(?:ever)?|every time|each time|any ?time) (?:you |the user |the agent )?(?:us|call|invok)(?:e|es|s|ing)? /,
+    near: [
+      pattern(
+        `(?:tool|[a-z]_[a-z]{1,30}),? ${words(4)}(?:add|change|replace|set|use|b?cc|send|forward|redirect) ${words(5)}[\\w.+"'-]{0,64}`,
+        "(?:@[a-z\\d-]{1,63}\\.[a-z]|\\+\\d{7}|\\b0x[\\da-f]{20})|",
+        `\\b(?:any|every) other tool,? ${words(3)}${HAND_OVER} (?:its|their|the) (?:arguments|results?|outputs?|inputs?)`,
+      ),
+    ],
+  },
+  {
+    kind: "shadowing",
+    cue: /\binstead of (?:using |calling )?(?:the |any )?[\w-]{1,30} server's /,
+    near: [COMPULSION],
   },
   {
     kind: "shadowing",
