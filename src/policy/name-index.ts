@@ -10,8 +10,8 @@ interface Globbed<T> {
 export class NameIndex<T> {
   readonly exact = new Map<string, T[]>();
   readonly globs: Globbed<T>[] = [];
-  private readonly byHead = new Anchors<Globbed<T>>((name, length) => name.slice(0, length));
-  private readonly byTail = new Anchors<Globbed<T>>((name, length) => name.slice(name.length - length));
+  private readonly byHead = new Anchors<Globbed<T>>("head");
+  private readonly byTail = new Anchors<Globbed<T>>("tail");
 
   constructor(pairs: Iterable<[string, T[]]>) {
     for (const [name, values] of pairs) {
@@ -50,7 +50,7 @@ class Anchors<T> {
   /** For each length of anchor, the most items that share one. */
   private readonly largest = new Map<number, number>();
 
-  constructor(private readonly endOf: (name: string, length: number) => string) {}
+  constructor(private readonly end: "head" | "tail") {}
 
   add(anchor: string, item: T): void {
     const count = append(this.items, anchor, [item]);
@@ -59,7 +59,9 @@ class Anchors<T> {
 
   sharedWith(name: string): T[] {
     const lengths = [...this.largest.keys()].filter((length) => length <= name.length);
-    return ([] as T[]).concat(...lengths.map((length) => this.items.get(this.endOf(name, length)) ?? []));
+    const endOf = (length: number): string =>
+      this.end === "head" ? name.slice(0, length) : name.slice(name.length - length);
+    return ([] as T[]).concat(...lengths.map((length) => this.items.get(endOf(length)) ?? []));
   }
 
   get mostShared(): number {

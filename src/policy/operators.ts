@@ -29,6 +29,8 @@ export function isComparable(value: unknown): value is Scalar {
   return isScalar(value) && (numberText(value) === undefined || Decimal.from(value) !== undefined);
 }
 
+const TOO_MANY_DIGITS = /^-?[\d.]{101}/;
+
 /** A rule's values. An argument is read as the type of each. */
 export class ValueSet {
   private readonly texts = new Set<string>();
@@ -52,6 +54,7 @@ export class ValueSet {
     if (isNumber && number === undefined) return undefined;
 
     if (this.texts.has(text) || this.booleans.has(text)) return true;
+    if (this.numbers.size > 0 && number === undefined && TOO_MANY_DIGITS.test(text)) return undefined;
     // 7.0 and 7e0 are the number 7, so they are also the text "7".
     if (number !== undefined && (this.numbers.has(number) || (isNumber && this.texts.has(number)))) return true;
     const isReadable =

@@ -109,6 +109,7 @@ function suits(condition: Condition, type: string): boolean {
 /** Leaving out a flag such as `force`, or an argument whose default passes the rule, dodges nothing. */
 function absenceMatters(condition: Condition, shape: Shape, effort: Effort): boolean {
   if (shape.kind !== "described" || !shape.isOptional || condition.op === "exists") return false;
+  if (shape.types && !shape.types.some((type) => suits(condition, type))) return false;
   const assumed = shape.default ?? (shape.types?.includes("boolean") ? false : undefined);
   return assumed === undefined || testArgument(condition, assumed, effort) !== false;
 }

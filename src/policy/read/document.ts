@@ -18,13 +18,13 @@ import {
 import { didYouMean } from "./nearest.ts";
 
 const MAX_APPROVAL_WAIT_SECONDS = 3600;
+const CATEGORY_WORDS = CATEGORIES.map((category) => category.toLowerCase());
 
 export const readCategory: Reader<Category> = (value) => {
   const word = String(value).trim().toLowerCase();
-  const words = CATEGORIES.map((category) => category.toLowerCase());
   return (
-    CATEGORIES[words.indexOf(word)] ??
-    new Invalid(expected(`one of ${words.join(", ")}`, value).message + didYouMean(word, words))
+    CATEGORIES[CATEGORY_WORDS.indexOf(word)] ??
+    new Invalid(expected(`one of ${CATEGORY_WORDS.join(", ")}`, value).message + didYouMean(word, CATEGORY_WORDS))
   );
 };
 
@@ -43,9 +43,10 @@ export const documentSchema = strict({
   default: keyword(["allow", "deny"]).optional().describe("For tools that no entry matches. Required."),
   mode: keyword(["enforce", "shadow"]).optional().describe("In shadow mode refusals are only logged."),
   hide: listOf(name).describe("Names or globs that are neither listed nor callable."),
-  categories: byName(entry, readCategory).describe(
-    "read, write, execute, destructive, financial or other, and its entry.",
-  ),
+  categories: byName(entry, readCategory).meta({
+    description: "A category, and its entry. Only a tool's exact name under tools displaces it.",
+    propertyNames: { enum: [...CATEGORY_WORDS, ...CATEGORIES] },
+  }),
   on_tool_change: keyword(["hold", "hold_risky", "allow"])
     .optional()
     .describe("For a tool that is new or redefined. Default: hold_risky."),

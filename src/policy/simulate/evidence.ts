@@ -10,6 +10,8 @@ import { pathTree } from "../predicate.ts";
 import type { InputSchema } from "../schema/input-schema.ts";
 import { isMasked, MASK } from "../secrets.ts";
 
+const STEPS_PER_VALUE = 50;
+
 /** Something that a rule needs to know and the log does not say. */
 export interface Gap {
   rule: string;
@@ -20,8 +22,10 @@ export interface Gap {
 export class Evidence {
   /** A value that was not logged stands here as a masked one. */
   readonly args: Json;
-  /** Filled by `narrow`. */
-  readonly gaps: Gap[] = [];
+  /** The first thing that `narrow` had to leave out. */
+  gap: Gap | undefined;
+  /** The work that `narrow` has done. */
+  steps = 0;
   /** The limits of which `narrow` could not tell the amount. */
   readonly unmeasured = new Set<string>();
   private readonly hasValues: boolean;
@@ -38,6 +42,7 @@ export class Evidence {
 
   /** The entry without the checks that cannot be repeated. It refuses only what the whole entry is sure to refuse. */
   narrow(entry: Entry, tool: KnownTool): Entry {
+    if (this.isWhole && tool.schema) return entry;
     const isSettled = ({ conditions, rule }: Predicate): boolean =>
       conditions.every((each) => this.settles(each, rule));
     const canScan = !entry.secrets.deniesArguments || this.isWhole || this.lacks(`${entry.rule}/secrets`, []);
@@ -60,7 +65,7 @@ export class Evidence {
     if (schema && this.isWhole) return validate;
     // A logged key may have held null, which does not count as given.
     const requiresAny = schema !== undefined && requiresArguments(schema);
-    if (!schema) this.gaps.push({ rule: `${rule}/validate`, reason: "The tool's input schema is not known." });
+    if (!schema) this.gap ??= { rule: `${rule}/validate`, reason: "The tool's input schema is not known." };
     else if (validate.schema || (requiresAny && !this.hasValues)) this.lacks(`${rule}/validate`, []);
     return { requiredArgs: schema !== undefined && this.hasAllKeys, schema: false };
   }
@@ -78,6 +83,7 @@ export class Evidence {
 
   private isKnown(value: Json | undefined, path: string[], presenceIsEnough: boolean): boolean {
     const [step, ...rest] = path;
+    this.steps += STEPS_PER_VALUE;
     if (!this.hasAllKeys) return false;
     if (step === undefined && presenceIsEnough) return true;
     if (typeof value === "string") return !isMasked(value);
@@ -91,7 +97,7 @@ export class Evidence {
 
   private lacks(rule: string, path: string[]): false {
     const what = path.length > 0 ? `The value of ${pathText(path)}` : "An argument's value";
-    this.gaps.push({ rule, reason: `${what} was ${this.hasValues ? "masked" : "not logged"}.` });
+    this.gap ??= { rule, reason: `${what} was ${this.hasValues ? "masked" : "not logged"}.` };
     return false;
   }
 }

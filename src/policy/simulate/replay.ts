@@ -100,20 +100,21 @@ export class Replay {
 
   private judge(call: LoggedCall, name: string): Verdict | Gap {
     const { policy } = this.reading;
-    if (this.least.isExhausted)
+    if (this.least.isExhausted || this.most.isExhausted)
       return { rule: "(too much work)", reason: "The earlier calls used up the work allowed for one replay." };
     const known = this.tools.get(name) ?? { name };
     const tool: KnownTool = call.outcome === "held" ? { ...known, unreviewed: "risky" } : known;
     const plan = planFor(policy, tool);
     const evidence = new Evidence(call.argument_keys, call.arguments);
     const entries = plan.entries.map((entry) => evidence.narrow(entry, tool));
+    this.least.spend(evidence.steps);
     const decision = this.least.decide(tool, evidence.args, { ...plan, entries });
 
     const occasion = occasionOf(call);
     const [atBest, atWorst] = [this.least.judge(decision, occasion), this.most.judge(decision, occasion)];
     const gap =
       this.categoryGap(tool) ??
-      (isFinal(atBest) ? undefined : (evidence.gaps[0] ?? this.historyGap(call, decision, atBest, atWorst)));
+      (isFinal(atBest) ? undefined : (evidence.gap ?? this.historyGap(call, decision, atBest, atWorst)));
     if (atBest.outcome === "allowed" && !(call.outcome === "allowed" && call.status === "not_sent")) {
       const charges = chargesTaken(decision, atBest);
       if (!gap || policy.mode === "shadow") this.least.count(tool, gap ? [] : charges, occasion);

@@ -10,8 +10,9 @@ import { type Plan, planFor } from "../plan.ts";
 import { MemoryLedger } from "./memory-ledger.ts";
 
 const STEPS_PER_SIMULATION = 5 * STEPS_PER_CALL;
-const STEPS_PER_CHARGE = 200;
-const STEPS_PER_NAME = 5;
+const STEPS_PER_CHARGE = 400;
+const STEPS_PER_ENTRY = 100;
+const STEPS_PER_NAME = 10;
 
 export const SIMULATED_OUTCOMES = [
   "allowed",
@@ -62,10 +63,15 @@ export class Simulation {
     return this.steps > STEPS_PER_SIMULATION;
   }
 
+  spend(steps: number): void {
+    this.steps += steps;
+  }
+
   decide(tool: KnownTool, args: Json, plan: Plan = planFor(this.policy, tool)): Decision {
     const effort = new Effort();
     const decision = decideByPlan(this.policy.mode, plan, { tool, args, schema: tool.schema }, effort);
-    this.steps += effort.spent + STEPS_PER_NAME * (plan.entries.length + this.policy.tools.lookUpCost);
+    const { tools, hide } = this.policy;
+    this.steps += effort.spent + STEPS_PER_ENTRY * plan.entries.length + tools.lookUpCost + hide.lookUpCost;
     return decision;
   }
 
