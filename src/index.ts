@@ -5,6 +5,7 @@ import { type Env, setupFault } from "./state/env.ts";
 
 export { Agent } from "./state/agent/agent.ts";
 export { Budget } from "./state/budget.ts";
+export { Catalog } from "./state/catalog/catalog.ts";
 export { Log } from "./state/log/log.ts";
 export { Registry } from "./state/registry.ts";
 export { Relay } from "./state/relay/relay.ts";

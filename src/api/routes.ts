@@ -3,6 +3,7 @@ import * as approvals from "../control/approvals.ts";
 import * as audit from "../control/audit.ts";
 import { exportCalls } from "../control/call-export.ts";
 import * as calls from "../control/calls.ts";
+import * as catalog from "../control/catalog.ts";
 import * as members from "../control/members.ts";
 import type { Operation } from "../control/operation.ts";
 import * as policies from "../control/policies.ts";
@@ -68,6 +69,13 @@ export const ROUTES: Route[] = [
   route("DELETE", W, workspaces.deleteWorkspace),
   route("GET", `${W}/status`, readStatus),
   route("GET", `${W}/audit`, audit.readAudit),
+
+  route("GET", "/api/catalog/servers", catalog.listServers),
+  route("PUT", "/api/catalog/servers/:server", catalog.importServer),
+  route("DELETE", "/api/catalog/servers/:server", catalog.removeServer),
+  route("POST", "/api/catalog/uploads", catalog.uploadTools, CREATED),
+  route("POST", "/api/catalog/publish", catalog.publishServer),
+  route("GET", "/api/catalog/tools", catalog.searchTools),
 
   route("GET", `${W}/servers`, servers.listServers),
   route("GET", `${W}/servers/:server`, servers.readServer),

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import { addAgentCommands } from "./commands/agent.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
+import { addCatalogCommands } from "./commands/catalog.ts";
 import { addImportCommand } from "./commands/import.ts";
 import { addLocalCommands } from "./commands/local.ts";
 import { addLogCommands } from "./commands/logs.ts";
@@ -34,7 +35,7 @@ export async function main(argv: string[], root: string): Promise<void> {
     .option("--url <url>", `the gateway (WICKET_URL; default ${DEFAULT_URL})`)
     .option("--token <token>", "the admin token or a member's (WICKET_TOKEN, or ADMIN_TOKEN)")
     .option("-w, --workspace <name>", "the workspace (WICKET_WORKSPACE; default: the token's only one)")
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp({ showGlobalOptions: true, subcommandTerm })
     .configureOutput({ outputError: (text) => note(linesOf(text)) })
     .showHelpAfterError("Add --help to see how it is used.")
     .addHelpText("after", FIRST_STEPS)
@@ -51,6 +52,7 @@ export async function main(argv: string[], root: string): Promise<void> {
   addApprovalCommands(program);
   addLogCommands(program);
   addReceiverCommands(program);
+  addCatalogCommands(program, argv);
 
   for (const stream of [process.stdout, process.stderr]) stream.on("error", endIfUnread);
   try {
@@ -58,6 +60,10 @@ export async function main(argv: string[], root: string): Promise<void> {
   } catch (error) {
     process.exitCode = reportFailure(error, program.opts().json === true);
   }
+}
+
+function subcommandTerm(command: Command): string {
+  return `${command.name()} ${command.usage()}`.replace(/ \[(?:options|command)\]/g, "");
 }
 
 function passOptionsDown(program: Command, command: Command): void {

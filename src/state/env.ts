@@ -2,6 +2,7 @@ import type { Reach } from "../security/outbound.ts";
 import { Sealer } from "../security/sealing.ts";
 import type { Agent } from "./agent/agent.ts";
 import type { Budget } from "./budget.ts";
+import type { Catalog } from "./catalog/catalog.ts";
 import type { Log } from "./log/log.ts";
 import type { Registry } from "./registry.ts";
 import type { Relay } from "./relay/relay.ts";
@@ -9,12 +10,14 @@ import type { Workspace } from "./workspace/workspace.ts";
 
 export interface Env {
   POLICIES: KVNamespace;
+  OAUTH_KV: KVNamespace;
   REGISTRY: DurableObjectNamespace;
   WORKSPACES: DurableObjectNamespace;
   AGENTS: DurableObjectNamespace;
   BUDGETS: DurableObjectNamespace;
   LOGS: DurableObjectNamespace;
   RELAYS: DurableObjectNamespace;
+  CATALOG: DurableObjectNamespace;
   ADMIN_TOKEN: string;
   SEALING_KEY: string;
   /** Set while `SEALING_KEY` is being rotated. */
@@ -23,6 +26,9 @@ export interface Env {
   ALLOWED_ORIGINS?: string;
   /** `loopback` or `all`. Unset, the gateway fetches only public HTTPS. */
   ALLOW_PRIVATE_URLS?: string;
+  /** The Cloudflare Access team, and its application's audience tag. Without both, single sign-on is off. */
+  ACCESS_TEAM_DOMAIN?: string;
+  ACCESS_AUD?: string;
 }
 
 /** Keeps work alive past the response. */
@@ -47,6 +53,7 @@ export const agentOf = (env: Env, agentId: string): Remote<Agent> => stub(env.AG
 export const budgetOf = (env: Env, workspaceId: string): Remote<Budget> => stub(env.BUDGETS, workspaceId);
 export const logOf = (env: Env, workspaceId: string): Remote<Log> => stub(env.LOGS, workspaceId);
 export const relayOf = (env: Env, relayId: string): Remote<Relay> => stub(env.RELAYS, relayId);
+export const catalogOf = (env: Env): Remote<Catalog> => stub(env.CATALOG, "catalog");
 
 export function sealerOf({ SEALING_KEY, SEALING_KEY_PREVIOUS }: Env): Promise<Sealer> {
   return Sealer.from(SEALING_KEY, SEALING_KEY_PREVIOUS);

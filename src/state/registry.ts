@@ -1,11 +1,12 @@
 import { DurableObject } from "cloudflare:workers";
 import { toBase64 } from "../json/bytes.ts";
 import { quote } from "../json/text.ts";
-import { randomBytes, randomId } from "../security/digest.ts";
+import { randomBytes, randomId, sha256 } from "../security/digest.ts";
 import { TokenMint } from "../security/tokens.ts";
 import { type Act, type AuditRow, AuditTrail } from "./audit.ts";
 import { Database, type Migrations } from "./database.ts";
 import { type Env, registryOf, sealerOf, workspaceOf } from "./env.ts";
+import { admitRegistration } from "./registrations.ts";
 import { attempt, type Outcome, Rejection } from "./rejection.ts";
 import type { TicketRow } from "./tickets.ts";
 
@@ -17,6 +18,10 @@ const MIGRATIONS: Migrations = [
    );
    CREATE TABLE tickets (
      hash TEXT PRIMARY KEY, holder TEXT NOT NULL, workspace_id TEXT, binding TEXT NOT NULL, expires_at INTEGER NOT NULL
+   ) WITHOUT ROWID;
+   CREATE TABLE emails (hash TEXT NOT NULL, workspace_id TEXT NOT NULL, PRIMARY KEY (hash, workspace_id)) WITHOUT ROWID;
+   CREATE TABLE registrations (
+     day INTEGER NOT NULL, source TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (day, source)
    ) WITHOUT ROWID;`,
 ];
 
@@ -40,6 +45,16 @@ export class Registry extends DurableObject<Env> {
     const made = await (await sealerOf(this.env)).seal(toBase64(randomBytes(32)), TAG_KEY);
     if (!this.db.fact(TAG_KEY)) this.db.setFact(TAG_KEY, made);
     return this.sealedTagKey();
+  }
+
+  /** Moves the tag key, and with it every agent key and member token, to the current `SEALING_KEY`. */
+  reseal(act: Act): Promise<Outcome<number>> {
+    return attempt(async () => {
+      const resealed = await (await sealerOf(this.env)).reseal(await this.sealedTagKey(), TAG_KEY);
+      if (resealed) this.db.setFact(TAG_KEY, resealed);
+      this.trail.record(act, "SEALING_KEY");
+      return resealed ? 1 : 0;
+    });
   }
 
   list(): WorkspaceEntry[] {
@@ -71,6 +86,21 @@ export class Registry extends DurableObject<Env> {
   remove(act: Act, id: string): void {
     const name = this.db.value<string>("DELETE FROM workspaces WHERE id = ? RETURNING name", id);
     if (name) this.trail.record(act, name);
+    this.db.run("DELETE FROM emails WHERE workspace_id = ?", id);
+  }
+
+  async noteEmail(email: string, workspaceId: string): Promise<void> {
+    this.db.put("emails", { hash: await sha256(email), workspace_id: workspaceId });
+  }
+
+  /** Where the address has been a member's, by name. Only the workspace can say whether it still is. */
+  async workspacesWithEmail(email: string): Promise<WorkspaceEntry[]> {
+    const query = "SELECT w.* FROM emails JOIN workspaces w ON w.id = workspace_id WHERE hash = ? ORDER BY name";
+    return this.db.all(query, await sha256(email));
+  }
+
+  admitRegistration(source: string): boolean {
+    return admitRegistration(this.db, source);
   }
 
   /** A holder's oldest tickets make way, so that signing in without end cannot fill this object. */
@@ -92,6 +122,11 @@ export class Registry extends DurableObject<Env> {
     const ticket = this.db.one<TicketRow>("SELECT * FROM tickets WHERE hash = ? AND expires_at > ?", hash, Date.now());
     if (ticket && spend) this.db.run("DELETE FROM tickets WHERE hash = ?", hash);
     return ticket;
+  }
+
+  /** For a change to the whole gateway that another object makes. */
+  record(act: Act, target: string, details: object): void {
+    this.trail.record(act, target, details);
   }
 
   audit(limit: number, before?: number): AuditRow[] {

@@ -22,7 +22,7 @@ const policyRows = (P) => [
 ];
 
 /** Method, path, the lowest role that may, the audit entry that it leaves, and a body that works. Run in this order. */
-const table = ({ serverUrl, hookUrl }) => [
+const table = ({ serverUrl, hookUrl, workspace }) => [
   ["GET", "/me", "viewer"],
   ["GET", "/audit", "owner"],
   ["GET", "/workspaces", "viewer"],
@@ -49,6 +49,12 @@ const table = ({ serverUrl, hookUrl }) => [
   ["GET", `${W}/servers/{server}/tools/{tool}`, "viewer"],
   ["PUT", `${W}/servers/{server}/tools/{tool}/rating`, "editor", "rating.override", { category: "Write" }],
   ["DELETE", `${W}/servers/{server}/tools/{tool}/rating`, "editor", "rating.reset"],
+  ["POST", "/catalog/publish", "owner", "catalog.publish", { workspace, server: "main" }],
+  ["POST", "/catalog/uploads", "owner", "catalog.upload", { tools: [{ name: "drop" }] }],
+  ["PUT", "/catalog/servers/{server}", "owner", "catalog.import", { tools: [{ name: "drop" }] }],
+  ["GET", "/catalog/servers", "owner"],
+  ["GET", "/catalog/tools", "viewer"],
+  ["DELETE", "/catalog/servers/{server}", "owner", "catalog.remove"],
   ["DELETE", `${W}/servers/{server}`, "admin", "server.delete"],
   ["GET", `${W}/agents`, "viewer"],
   ["POST", `${W}/agents`, "admin", "agent.create", { name: "new" }],
@@ -93,7 +99,7 @@ async function furnishedWorkspace() {
     member: (await addMember("viewer")).id,
     webhook: (await space.must("POST", "/webhooks", { url: hookUrl })).id,
   };
-  const rows = table({ serverUrl: server.url, hookUrl }).map(([method, path, role, audit, body]) => ({
+  const rows = table({ serverUrl: server.url, hookUrl, workspace: space.id }).map(([method, path, role, audit, body]) => ({
     ...{ name: `${method} ${path}`, role, audit, isGlobal: !path.startsWith(W) },
     as: (token) =>
       api(

@@ -1,0 +1,101 @@
+import type { Imported } from "../../control/catalog.ts";
+import { stringify } from "../../json/stringify.ts";
+import { byteLength, plural, quote } from "../../json/text.ts";
+import { without } from "../../json/value.ts";
+import { findPoisonInText } from "../../risk/poisoning.ts";
+import { type ToolDefinition, textOf } from "../../risk/tool.ts";
+import { inParts, MAX_DEFINITION_BYTES, type Source } from "../../state/catalog/submission.ts";
+import { type ApiClient, route } from "../api-client.ts";
+import { type GlobalOptions, openGateway } from "../connection.ts";
+import { Exit, Failure } from "../failure.ts";
+import { type HeaderOptions, readHeaders } from "../headers.ts";
+import { note, print, refuseIf, show, withProgress } from "../output.ts";
+import { readToolSource, type ToolListing } from "../tool-source.ts";
+import { type CreditOptions, creditsOf, importedLine } from "./outcome.ts";
+
+/** What a row of a file says about its tool, and is no part of the definition. */
+const ROW_FIELDS = ["server", "source_repo", "licence", "license"];
+
+interface ImportOptions extends GlobalOptions, HeaderOptions, CreditOptions {
+  server?: string;
+  timeout?: number;
+  hideHost?: boolean;
+}
+
+/** A server that is refused does not stop the others. */
+export async function importSource(words: string[], argv: string[], options: ImportOptions): Promise<void> {
+  const api = openGateway(options);
+  const source = sourceOf(words, argv);
+  await api.request("GET", "/catalog/servers?limit=1");
+  const listing = await readToolSource(source, { headers: await readHeaders(options), timeout: options.timeout });
+  const groups = [...groupsOf(listing, options.server)];
+  const servers: Imported[] = [];
+  const failed: { server: string; message: string }[] = [];
+
+  for (const [index, [name, rows]] of groups.entries()) {
+    const place = groups.length > 1 ? `[${index + 1}/${groups.length}] ` : "";
+    try {
+      const importing = importServer(api, name, rows, listing, options);
+      const imported = await withProgress(`${place}Importing ${plural(rows.length, "tool")} of ${name}`, importing);
+      servers.push(imported);
+      if (!options.json) print(place + importedLine(imported));
+    } catch (error) {
+      if (!(error instanceof Failure) || error.exitCode === Exit.unreachable || groups.length === 1) throw error;
+      failed.push({ server: name, message: error.message });
+      note(`${place}${name} was not imported. ${error.message}`);
+    }
+  }
+
+  const tools = servers.reduce((sum, { summary }) => sum + summary.tools, 0);
+  show(options, { servers, failed }, () => [
+    ...(groups.length > 1 ? [`Imported ${plural(servers.length, "server")} with ${plural(tools, "tool")}.`] : []),
+    ...(failed.length > 0 ? [`Refused, and left as before: ${plural(failed.length, "server")}.`] : []),
+    `Anyone can read the catalogue at ${groups.length > 1 ? `${api.url}/tools` : servers[0]?.url}`,
+  ]);
+  refuseIf(failed.length > 0);
+}
+
+function sourceOf(words: string[], argv: string[]): string | string[] {
+  const afterDashes = argv.includes("--") ? argv.length - argv.indexOf("--") - 1 : 0;
+  if (afterDashes === words.length) return words;
+  if (afterDashes === 0 && words.length === 1) return words[0] ?? "";
+  throw new Failure("Give one URL or file, or a command after --.", Exit.usage);
+}
+
+/** Only a file's rows name their server. A live server could otherwise replace the pages of any other. */
+function groupsOf({ kind, label, tools }: ToolListing, server: string | undefined): Map<string, ToolDefinition[]> {
+  if (tools.length === 0) throw new Failure(`${label} lists no tools.`);
+  const groups = Map.groupBy(tools, (tool) => (kind === "file" ? textOf(tool.server).trim() : ""));
+  if (server === undefined) {
+    if (groups.has("")) throw new Failure("Name the server that these tools belong to with --server.", Exit.usage);
+    return groups;
+  }
+  if (groups.size === 1) return new Map([[server, tools]]);
+  if (groups.has("")) return Map.groupBy(tools, (tool) => textOf(tool.server).trim() || server);
+  throw new Failure(`${label} names ${groups.size} servers itself, so --server has nothing to name.`, Exit.usage);
+}
+
+async function importServer(
+  api: ApiClient,
+  name: string,
+  rows: ToolDefinition[],
+  { kind, label, instructions = "" }: ToolListing,
+  options: ImportOptions,
+): Promise<Imported> {
+  const path = route`/catalog/servers/${name}`;
+  const definitions = kind === "file" ? rows.map((row) => without(row, (key) => ROW_FIELDS.includes(key))) : rows;
+  // The gateway would refuse it too, but past 4 MiB could not say which tool it was.
+  const huge = definitions.find((tool) => byteLength(stringify(tool)) > MAX_DEFINITION_BYTES);
+  if (huge) throw new Failure(`The definition of ${quote(textOf(huge.name))} is larger than the limit of 1 MiB.`);
+
+  const [tools, ...more] = inParts(definitions, stringify);
+  const uploads: string[] = [];
+  for (const part of more)
+    uploads.push((await api.json<{ id: string }>("POST", "/catalog/uploads", { tools: part })).id);
+  const source: Source = kind !== "url" ? { kind } : options.hideHost ? { kind: "private" } : { kind, url: label };
+  return api.json<Imported>("PUT", path, {
+    ...{ tools, uploads, source },
+    credits: creditsOf(kind === "file" ? rows : [{}], options),
+    instruction_findings: findPoisonInText(instructions, "instructions").length,
+  });
+}

@@ -1,0 +1,30 @@
+// What importing and publishing have in common.
+import type { Imported } from "../../control/catalog.ts";
+import { plural } from "../../json/text.ts";
+import type { JsonObject } from "../../json/value.ts";
+import { textOf } from "../../risk/tool.ts";
+import type { Credit } from "../../state/catalog/submission.ts";
+
+export interface CreditOptions {
+  sourceRepo?: string;
+  licence?: string;
+}
+
+/** Each credit that the rows give, once and in a fixed order. The options stand in where a row is silent. */
+export function creditsOf(rows: JsonObject[], { sourceRepo, licence }: CreditOptions): Credit[] {
+  const credits = rows.map((row) =>
+    JSON.stringify({
+      source_repo: textOf(row.source_repo) || sourceRepo,
+      licence: textOf(row.licence) || textOf(row.license) || licence,
+    }),
+  );
+  return [...new Set(credits)].sort().flatMap((credit) => (credit === "{}" ? [] : JSON.parse(credit)));
+}
+
+export function importedLine({ name, summary, changes: { added, changed, removed } }: Imported): string {
+  const changes = Object.entries({ added, changed, removed }).flatMap(([what, count]) =>
+    count > 0 ? `${count.toLocaleString("en-US")} ${what}` : [],
+  );
+  const flagged = summary.flagged > 0 ? `, ${summary.flagged} with signs of poisoning` : "";
+  return `${name}: ${plural(summary.tools, "tool")} (${changes.join(", ") || "unchanged"}), grade ${summary.grade}${flagged}.`;
+}

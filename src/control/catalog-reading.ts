@@ -1,0 +1,160 @@
+// What anyone may read of the catalogue. These need no operator, since it holds only what the owner made public.
+import * as z from "zod";
+import { parseJson } from "../json/parse.ts";
+import { clip } from "../json/text.ts";
+import { type JsonObject, RawJson } from "../json/value.ts";
+import { CATEGORIES } from "../policy/model.ts";
+import { ATTACKS } from "../risk/attacks.ts";
+import { recommendedPolicy } from "../risk/recommend.ts";
+import { recordOf, type ToolRecord } from "../risk/record.ts";
+import { SEVERITIES, severityRank } from "../risk/tool.ts";
+import { MAX_MATCHES } from "../state/catalog/search.ts";
+import type { CatalogServer, Profile, ServerKey, ServerPage } from "../state/catalog/servers.ts";
+import type { ListedTool } from "../state/catalog/tools.ts";
+import { catalogOf, type Env } from "../state/env.ts";
+import { unwrap } from "../state/rejection.ts";
+import { inputOf, iso, oneOf, text, wholeNumber } from "./inputs.ts";
+import { limit } from "./paging.ts";
+
+const SUMMARY_LENGTH = 200;
+
+/** `path` is the page's, to which `.json` or `.md` can be added. */
+export interface Place {
+  name: string;
+  slug: string;
+  path: string;
+}
+
+export interface ServerEntry extends Place, Profile {
+  updated_at: string;
+}
+
+export interface ToolEntry extends Place, Pick<ToolRecord, "category" | "severity" | "tokens"> {
+  server: string;
+  server_path: string;
+  /** The first sentence of its description. */
+  summary: string;
+  /** The scanner found signs of poisoning. */
+  flagged: boolean;
+}
+
+export interface Paged {
+  offset: number;
+  limit: number;
+  total: number;
+  next_offset: number | null;
+}
+
+export interface ServerList extends Paged {
+  servers: ServerEntry[];
+  totals: ServerPage["totals"];
+}
+
+export interface SearchResults extends Paged {
+  tools: ToolEntry[];
+  /** There are more matches than `total`, and only a narrower search reaches them. */
+  has_more: boolean;
+  servers: ServerEntry[];
+}
+
+export interface ServerRecord extends ServerEntry {
+  /** The gravest first. */
+  tools: ToolEntry[];
+  /** The recommended one, as YAML. */
+  policy: string;
+}
+
+export interface PublicToolRecord extends ToolRecord, Place {
+  server: ServerEntry;
+  related_tools: Place[];
+  definition: RawJson;
+}
+
+function inAnyCase<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
+  return z.preprocess((word) => words.find((each) => each.toLowerCase() === String(word).toLowerCase()), oneOf(words));
+}
+
+export const pageInput = inputOf({ offset: wholeNumber(0).default(0), limit });
+
+export const searchInput = pageInput.extend({
+  q: text.default(""),
+  category: inAnyCase(CATEGORIES).optional(),
+  severity: inAnyCase(SEVERITIES).optional(),
+  server: text.optional(),
+  attack: inAnyCase(ATTACKS.map(({ slug }) => slug) as [string]).optional(),
+});
+
+export async function serverList(env: Env, page: z.output<typeof pageInput>): Promise<ServerList> {
+  const { servers, totals } = await catalogOf(env).list(page.offset, page.limit);
+  return { servers: servers.map(serverEntry), totals, ...paged(page, totals.servers) };
+}
+
+/** Undefined if there are more than `most`. */
+export async function serverNames(env: Env, most: number): Promise<ServerKey[] | undefined> {
+  const names = await catalogOf(env).names(most + 1);
+  return names.length > most ? undefined : names;
+}
+
+export async function searchResults(env: Env, search: z.output<typeof searchInput>): Promise<SearchResults> {
+  const { tools, total, servers } = await unwrap(catalogOf(env).search(search));
+  return {
+    tools: tools.map(({ server, tool }) => toolEntry(server, tool)),
+    ...paged(search, Math.min(total, MAX_MATCHES)),
+    has_more: total > MAX_MATCHES,
+    servers: servers.map(serverEntry),
+  };
+}
+
+export async function serverRecord(env: Env, slug: string): Promise<ServerRecord> {
+  const { server, tools } = await unwrap(catalogOf(env).server(slug));
+  const gravestFirst = tools.toSorted((a, b) => severityRank(b.severity) - severityRank(a.severity));
+  return {
+    ...serverEntry(server),
+    tools: gravestFirst.map((tool) => toolEntry(server, tool)),
+    policy: recommendedPolicy(tools, server.name),
+  };
+}
+
+export async function toolRecord(env: Env, serverSlug: string, slug: string): Promise<PublicToolRecord> {
+  const { server, tool } = await unwrap(catalogOf(env).tool(serverSlug, slug));
+  const { definition, assessment, related } = tool;
+  const record = recordOf(parseJson(definition) as JsonObject, {
+    ...assessment,
+    related: related.map(({ name }) => name),
+  });
+  return {
+    ...record,
+    ...placeOf(server, { name: record.name, slug }),
+    server: serverEntry(server),
+    related_tools: related.map((link) => placeOf(server, link)),
+    definition: new RawJson(definition),
+  };
+}
+
+export function serverEntry({ name, slug, source, credits, summary, updated_at }: CatalogServer): ServerEntry {
+  return { name, slug, path: pathOf({ slug }), source, credits, summary, updated_at: iso(updated_at) };
+}
+
+function toolEntry(server: ServerKey, tool: ListedTool): ToolEntry {
+  const { description, category, severity, findings, tokens } = tool;
+  const [sentence = ""] = description.split(/(?<=[.!?])(?<!\be\.g\.|\bi\.e\.|\betc\.)\s|\n\s*\n/, 1);
+  return {
+    ...placeOf(server, tool),
+    ...{ server: server.name, server_path: pathOf(server), category, severity, tokens },
+    summary: clip(sentence.replace(/\s+/g, " ").trim(), SUMMARY_LENGTH),
+    flagged: findings.length > 0,
+  };
+}
+
+function placeOf(server: ServerKey, { name, slug }: Omit<Place, "path">): Place {
+  return { name, slug, path: `${pathOf(server)}/${slug}` };
+}
+
+function pathOf(server: { slug: string }): string {
+  return `/tools/${server.slug}`;
+}
+
+export function paged(page: z.output<typeof pageInput>, total: number): Paged {
+  const next = page.offset + page.limit;
+  return { offset: page.offset, limit: page.limit, total, next_offset: next < total ? next : null };
+}

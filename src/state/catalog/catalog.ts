@@ -1,0 +1,147 @@
+import { DurableObject } from "cloudflare:workers";
+import { quote } from "../../json/text.ts";
+import { type ServerSummary, summaryOf } from "../../risk/summary.ts";
+import { Alarm } from "../alarm.ts";
+import type { Act } from "../audit.ts";
+import { Database } from "../database.ts";
+import { type Env, registryOf } from "../env.ts";
+import { attempt, found, type Outcome } from "../rejection.ts";
+import { MIGRATIONS } from "./migrations.ts";
+import { type Filters, SearchIndex } from "./search.ts";
+import { type CatalogServer, type ServerKey, type ServerPage, Servers } from "./servers.ts";
+import type { Submission, SubmittedTool } from "./submission.ts";
+import { type CatalogTool, type Changes, type ListedTool, Tools } from "./tools.ts";
+import { pendingOf, Uploads } from "./uploads.ts";
+
+const MAX_MATCHING_SERVERS = 6;
+
+export interface Search extends Omit<Filters, "server"> {
+  q: string;
+  /** Its slug or its name. */
+  server?: string | undefined;
+  offset: number;
+  limit: number;
+}
+
+export interface Hits {
+  tools: { server: ServerKey; tool: ListedTool }[];
+  total: number;
+  /** Those whose name holds the text. */
+  servers: CatalogServer[];
+}
+
+/**
+ * The public catalogue: all that it holds is shown to anyone. No tool call waits for it.
+ *
+ * Its changes belong in the gateway's audit trail, which is in another object. Each is checked, then recorded, then
+ * made, so a crash can leave an entry without its change, but no change without its entry.
+ */
+export class Catalog extends DurableObject<Env> {
+  private readonly db = new Database(this.ctx.storage, MIGRATIONS);
+  private readonly chores = new Alarm(this.ctx.storage);
+  private readonly index = new SearchIndex(this.db);
+  private readonly servers = new Servers(this.db);
+  private readonly tools = new Tools(this.db, this.index);
+  private readonly uploads = new Uploads(this.db);
+
+  /** Without an `act` it is a step of a change that is recorded as a whole. */
+  upload(tools: SubmittedTool[], act?: Act): Promise<Outcome<{ id: string; expires_at: number }>> {
+    return attempt(async () => {
+      tools.forEach(pendingOf);
+      if (act) await registryOf(this.env).record(act, "catalogue", { tools: tools.length });
+      const upload = this.db.transaction(() => this.uploads.add(tools, Date.now()));
+      this.chores.within(upload.expires_at - Date.now());
+      return upload;
+    });
+  }
+
+  /** Adds a server or replaces its tools, all or nothing. `details` go to the audit trail. */
+  put(
+    act: Act,
+    submission: Submission,
+    details: object = {},
+  ): Promise<Outcome<{ server: CatalogServer; changes: Changes }>> {
+    const { name, source, credits, uploads } = submission;
+    return attempt(async () => {
+      const count = this.uploads.gather(submission, Date.now()).length;
+      await registryOf(this.env).record(act, name, { ...details, tools: count });
+      return this.db.transaction(() => {
+        const key = this.servers.keyOf(name);
+        const changes = this.tools.replace(key, this.uploads.gather(submission, Date.now()));
+        const profile = { source, credits, summary: summarize(this.tools.of(key.id), submission) };
+        this.servers.put(key, profile, changes.added + changes.changed + changes.removed > 0, Date.now());
+        this.uploads.remove(uploads);
+        return { server: this.serverAt(key.slug), changes };
+      });
+    });
+  }
+
+  remove(act: Act, slugOrName: string): Promise<Outcome<void>> {
+    return attempt(async () => {
+      const { name, slug, summary } = this.serverCalled(slugOrName);
+      await registryOf(this.env).record(act, name, { tools: summary.tools });
+      this.db.transaction(() => {
+        const { id } = this.serverAt(slug);
+        this.tools.removeOf(id);
+        this.servers.remove(id);
+      });
+    });
+  }
+
+  list(offset: number, limit: number): ServerPage {
+    return this.servers.page(offset, limit);
+  }
+
+  names(limit: number): ServerKey[] {
+    return this.servers.keys(limit);
+  }
+
+  server(slug: string): Promise<Outcome<{ server: CatalogServer; tools: ListedTool[] }>> {
+    return attempt(() => {
+      const server = this.serverAt(slug);
+      return { server, tools: this.tools.of(server.id) };
+    });
+  }
+
+  tool(serverSlug: string, slug: string): Promise<Outcome<{ server: CatalogServer; tool: CatalogTool }>> {
+    return attempt(() => {
+      const server = this.serverAt(serverSlug);
+      return { server, tool: found(this.tools.find(server.id, slug), `tool ${quote(slug)} in ${quote(server.name)}`) };
+    });
+  }
+
+  search({ q, server, offset, limit, ...filters }: Search): Promise<Outcome<Hits>> {
+    return attempt(() => {
+      const only = server === undefined ? undefined : this.serverCalled(server).id;
+      const { ids, total } = this.index.find(q, { ...filters, server: only }, offset + limit);
+      const tools = this.tools
+        .withIds(ids.slice(offset))
+        .map(({ server: id, tool }) => ({ server: this.servers.key(id), tool }));
+      const isOpening = offset === 0 && only === undefined;
+      return { tools, total, servers: isOpening ? this.servers.like(q, MAX_MATCHING_SERVERS) : [] };
+    });
+  }
+
+  override alarm(): Promise<void> {
+    return this.chores.run(async () => this.uploads.removeExpired(Date.now()));
+  }
+
+  private serverAt(slug: string): CatalogServer {
+    return found(this.servers.by("slug", slug), `server ${quote(slug)} in the catalogue`);
+  }
+
+  private serverCalled(slugOrName: string): CatalogServer {
+    return this.serverAt(
+      (this.servers.by("slug", slugOrName) ?? this.servers.by("name", slugOrName))?.slug ?? slugOrName,
+    );
+  }
+}
+
+function summarize(tools: ListedTool[], { source, instructionFindings }: Submission): ServerSummary {
+  if (source.kind !== "private") return summaryOf(tools, { origin: source, instructionFindings });
+  const summary = summaryOf(tools, { origin: { kind: "file" }, instructionFindings });
+  return {
+    ...summary,
+    identity: { ...summary.identity, verified: "Nothing that can be shown: its address is private." },
+  };
+}

@@ -1,0 +1,136 @@
+// Scoring every match of a common word takes too long. So matches are ranked in tiers, and within a tier by their id,
+// which puts short names first and is the order in which FTS5 finds them anyway. A search then stops when its page is full.
+import type { Category } from "../../policy/model.ts";
+import type { ToolRecord } from "../../risk/record.ts";
+import type { Severity } from "../../risk/tool.ts";
+import { wordSet } from "../../risk/words.ts";
+import type { Database } from "../database.ts";
+import { fingerprint, partsIn, type Word, wordsIn } from "./words.ts";
+
+/** Matches are counted, and can be paged through, up to here. */
+export const MAX_MATCHES = 10_000;
+const MAX_INDEXED_LENGTH = 10_000;
+const MAX_QUERY_LENGTH = 300;
+const MAX_QUERY_PARTS = 12;
+const MIN_PREFIX_LENGTH = 3;
+const FILLERS = wordSet("a an and for from in is of on or that the to with");
+
+/** Each term says where its word stands, which is cheaper to search than FTS5's columns. No word has a colon. */
+const IN_NAME = "n:";
+const IN_NAME_OR_SERVER = "h:";
+const ANYWHERE = "";
+const EVERY_TOOL = "all:";
+
+export interface Filters {
+  category?: Category | undefined;
+  severity?: Severity | undefined;
+  attack?: string | undefined;
+  /** Its id. */
+  server?: number | undefined;
+}
+
+export interface Matches {
+  ids: number[];
+  /** One more than `MAX_MATCHES` if there are more. */
+  total: number;
+}
+
+/** The id of a tool: the number of words in its name, above the number of its slug. */
+export function rankedId(name: string, sequence: number): number {
+  return Math.min(partsIn(name).length || 99, 99) * 2 ** 40 + sequence;
+}
+
+/** The `search` table. */
+export class SearchIndex {
+  constructor(private readonly db: Database) {}
+
+  /** Add in the order of ids: FTS5 writes a new segment each time that they go down. */
+  add(id: number, record: ToolRecord, server: { id: number; name: string }): void {
+    const { name, description, parameters, category, severity, attacks } = record;
+    const heading = `${name} ${server.name}`;
+    const body = [description, ...parameters.map((each) => each.name)].map((text) => text.slice(0, MAX_INDEXED_LENGTH));
+    const terms = [
+      ...[EVERY_TOOL, exactTerm(name)],
+      ...[{ category, severity, server: server.id }, ...attacks.map((attack) => ({ attack }))].flatMap(filterTerms),
+      ...termsOf(name, IN_NAME),
+      ...termsOf(heading, IN_NAME_OR_SERVER),
+      ...termsOf(`${heading} ${body.join(" ").slice(0, 2 * MAX_INDEXED_LENGTH)}`, ANYWHERE),
+    ];
+    this.db.run("INSERT INTO search (rowid, terms) VALUES (CAST(? AS INTEGER), ?)", id, terms.join(" "));
+  }
+
+  remove(id: number): void {
+    this.db.run("DELETE FROM search WHERE rowid = CAST(? AS INTEGER)", id);
+  }
+
+  /** The first `count` matches, best first. */
+  find(text: string, filters: Filters, count: number): Matches {
+    const tiers = tiersOf(text.trim()).map((tier) => all([tier, ...filterTerms(filters).map(quoted)]));
+    const matching = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid LIMIT ?";
+    const total = this.db.value<number>(`SELECT count(*) FROM (${matching})`, tiers.at(-1) ?? "", MAX_MATCHES + 1) ?? 0;
+    const wanted = Math.min(count, total, MAX_MATCHES);
+    const ids = new Set<number>();
+    for (const tier of tiers) {
+      if (ids.size >= wanted) break;
+      for (const { rowid } of this.db.each<{ rowid: number }>(matching, tier, wanted)) ids.add(rowid);
+    }
+    return { ids: [...ids].slice(0, wanted), total };
+  }
+}
+
+/** FTS5 queries from the narrowest to the widest. They hold only quoted words, so the text has no syntax. */
+function tiersOf(text: string): string[] {
+  if (text === "") return [quoted(EVERY_TOOL)];
+  const exact = quoted(exactTerm(text.slice(0, MAX_QUERY_LENGTH)));
+  const words = keywordsOf(text.slice(0, MAX_QUERY_LENGTH));
+  if (words.length === 0) return [exact];
+
+  const eachIn = (place: string): string[] => words.map((word) => wordQuery(word, place));
+  // A word may be cut short where it stands in a name, as `kube` is. Elsewhere that would match too much.
+  const orBegun = (queries: string[]): string[] =>
+    queries.map((query, index) => {
+      const { whole = "" } = words[index] ?? {};
+      return whole.length < MIN_PREFIX_LENGTH ? query : any([query, `${quoted(IN_NAME_OR_SERVER + whole)}*`]);
+    });
+  const anywhere = all(orBegun(eachIn(ANYWHERE)));
+  return [
+    all([exact, anywhere]),
+    all(eachIn(IN_NAME)),
+    all(orBegun(eachIn(IN_NAME_OR_SERVER))),
+    ...(words.length > 1 ? [all([any(eachIn(IN_NAME)), anywhere])] : []),
+    anywhere,
+  ];
+}
+
+function keywordsOf(text: string): Word[] {
+  const words = [...new Map(wordsIn(text).map((word) => [word.whole, word])).values()];
+  const telling = words.filter(({ whole }) => !FILLERS.has(whole));
+  let room = MAX_QUERY_PARTS;
+  return (telling.length > 0 ? telling : words).flatMap(({ whole, parts }) => {
+    const kept = parts.slice(0, room);
+    room -= kept.length;
+    return kept.length > 0 ? [{ whole, parts: kept }] : [];
+  });
+}
+
+function wordQuery({ whole, parts }: Word, place: string): string {
+  const inOne = quoted(place + whole);
+  return parts[0] === whole ? inOne : any([inOne, all(parts.map((part) => quoted(place + part)))]);
+}
+
+function termsOf(text: string, place: string): string[] {
+  return Array.from(new Set(wordsIn(text).flatMap(({ whole, parts }) => [whole, ...parts])), (word) => place + word);
+}
+
+/** The same for every spelling of a name. This and a filter's term end in a colon, so the stemmer leaves them be. */
+function exactTerm(name: string): string {
+  return `exact:${partsIn(name).join("-") || fingerprint(name)}:`;
+}
+
+function filterTerms(filters: Filters): string[] {
+  return Object.entries(filters).flatMap(([name, value]) => (value === undefined ? [] : `${name}:${value}:`));
+}
+
+const quoted = (term: string): string => `"${term}"`;
+const all = (queries: string[]): string => `(${queries.join(" AND ")})`;
+const any = (queries: string[]): string => `(${queries.join(" OR ")})`;

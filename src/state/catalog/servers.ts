@@ -1,0 +1,91 @@
+import type { ServerSummary } from "../../risk/summary.ts";
+import type { Database } from "../database.ts";
+import { found } from "../rejection.ts";
+import { freeSlug, plainServerSlug } from "./slugs.ts";
+import type { Credit, Source } from "./submission.ts";
+
+export interface Profile {
+  source: Source;
+  credits: Credit[];
+  summary: ServerSummary;
+}
+
+export interface ServerKey {
+  id: number;
+  name: string;
+  slug: string;
+}
+
+export interface CatalogServer extends ServerKey, Profile {
+  /** When an import last changed anything. */
+  updated_at: number;
+}
+
+export interface ServerPage {
+  servers: CatalogServer[];
+  /** Of the whole catalogue. */
+  totals: { servers: number; tools: number };
+}
+
+type Row = ServerKey & { updated_at: number; profile: string };
+
+/** The `servers` table. */
+export class Servers {
+  constructor(private readonly db: Database) {}
+
+  page(offset: number, limit: number): ServerPage {
+    const totals = this.db.one<ServerPage["totals"]>(
+      "SELECT count(*) AS servers, total(tool_count) AS tools FROM servers",
+    );
+    return {
+      servers: this.select("ORDER BY slug LIMIT ? OFFSET ?", limit, offset),
+      totals: totals ?? { servers: 0, tools: 0 },
+    };
+  }
+
+  keys(limit: number): ServerKey[] {
+    return this.db.all("SELECT id, name, slug FROM servers ORDER BY slug LIMIT ?", limit);
+  }
+
+  key(id: number): ServerKey {
+    return found(this.db.one("SELECT id, name, slug FROM servers WHERE id = ?", id), "such server");
+  }
+
+  by(column: "name" | "slug", value: string): CatalogServer | undefined {
+    return this.select(`WHERE ${column} = ?`, value)[0];
+  }
+
+  /** Those whose slug holds the text's, shortest first. */
+  like(text: string, limit: number): CatalogServer[] {
+    const slug = plainServerSlug(text);
+    const query = "WHERE id IN (SELECT id FROM servers WHERE instr(slug, ?)) ORDER BY length(slug), slug LIMIT ?";
+    return slug ? this.select(query, slug, limit) : [];
+  }
+
+  /** The key of a server that may be new. A new one's row is written by `put`. */
+  keyOf(name: string): ServerKey {
+    const isTaken = (slug: string): boolean => this.by("slug", slug) !== undefined;
+    const { id, slug } = this.by("name", name) ?? {
+      id: (this.db.value<number>("SELECT max(id) FROM servers") ?? 0) + 1,
+      slug: freeSlug(name, plainServerSlug(name), "server", isTaken),
+    };
+    return { id, name, slug };
+  }
+
+  /** Writes nothing if nothing has changed. */
+  put(key: ServerKey, profile: Profile, hasNewTools: boolean, now: number): void {
+    const text = JSON.stringify(profile);
+    if (hasNewTools || text !== this.db.value("SELECT profile FROM servers WHERE id = ?", key.id))
+      this.db.put("servers", { ...key, updated_at: now, tool_count: profile.summary.tools, profile: text });
+  }
+
+  remove(id: number): void {
+    this.db.run("DELETE FROM servers WHERE id = ?", id);
+  }
+
+  private select(clause: string, ...bindings: (string | number)[]): CatalogServer[] {
+    return this.db
+      .all<Row>(`SELECT id, name, slug, updated_at, profile FROM servers ${clause}`, ...bindings)
+      .map(({ profile, ...row }) => ({ ...row, ...JSON.parse(profile) }));
+  }
+}

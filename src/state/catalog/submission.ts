@@ -1,0 +1,54 @@
+// What is handed to the catalogue, and its limits. The CLI reads this too.
+import { byteLength } from "../../json/text.ts";
+import type { Category } from "../../policy/model.ts";
+import type { Origin } from "../../risk/summary.ts";
+
+export const MAX_TOOLS = 5000;
+export const MAX_NAME_LENGTH = 256;
+export const MAX_DEFINITION_BYTES = 1024 * 1024;
+export const MAX_SERVER_BYTES = 64 * 1024 * 1024;
+/** With one more definition, still within the API's 4 MiB. */
+const PART_BYTES = 2 * 1024 * 1024;
+
+export interface SubmittedTool {
+  name: string;
+  /** JSON text. */
+  definition: string;
+  /** An operator's category. Their reason for it stays in the workspace. */
+  override?: Category | undefined;
+}
+
+/** A URL here is only an origin, since the rest may hold a credential. */
+export type Source = Origin | { kind: "private" };
+
+/** Whose text the definitions are. */
+export interface Credit {
+  source_repo?: string | undefined;
+  licence?: string | undefined;
+}
+
+export interface Submission {
+  name: string;
+  source: Source;
+  credits: Credit[];
+  instructionFindings: number;
+  /** Its tools are those of these uploads, and then `tools`. */
+  uploads: string[];
+  tools: SubmittedTool[];
+}
+
+/** Cuts a list into parts that each fit one request. There is always at least one. */
+export function inParts<Item>(items: Item[], textOf: (item: Item) => string): Item[][] {
+  const parts: Item[][] = [[]];
+  let bytes = 0;
+  for (const item of items) {
+    const size = byteLength(textOf(item)) + 1;
+    if (bytes > 0 && bytes + size > PART_BYTES) {
+      parts.push([]);
+      bytes = 0;
+    }
+    parts.at(-1)?.push(item);
+    bytes += size;
+  }
+  return parts;
+}

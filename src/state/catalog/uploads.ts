@@ -1,0 +1,90 @@
+import { parseJson } from "../../json/parse.ts";
+import { canonical } from "../../json/stringify.ts";
+import { byteLength, plural, quote } from "../../json/text.ts";
+import { randomId } from "../../security/digest.ts";
+import type { Database } from "../database.ts";
+import { Rejection } from "../rejection.ts";
+import {
+  MAX_DEFINITION_BYTES,
+  MAX_NAME_LENGTH,
+  MAX_SERVER_BYTES,
+  MAX_TOOLS,
+  type Submission,
+  type SubmittedTool,
+} from "./submission.ts";
+
+const LIFETIME_MS = 3_600_000;
+
+/** Its definition is read when its turn comes, so that a large server is never in memory as a whole. */
+export interface PendingTool extends Omit<SubmittedTool, "definition"> {
+  size: number;
+  read(): string;
+}
+
+/** The `uploads` table: parts of a server that wait, unseen, for the import that names them. */
+export class Uploads {
+  constructor(private readonly db: Database) {}
+
+  add(tools: SubmittedTool[], now: number): { id: string; expires_at: number } {
+    const [id, expires_at] = [randomId(), now + LIFETIME_MS];
+    for (const { size, read, ...head } of tools.map(pendingOf))
+      this.db.put("uploads", { upload: id, expires_at, size, head: JSON.stringify(head), definition: read() });
+    return { id, expires_at };
+  }
+
+  /** All the tools of a submission, each once. Refuses one that cannot be imported whole. */
+  gather({ uploads, tools }: Submission, now: number): PendingTool[] {
+    const byName = new Map<string, PendingTool>();
+    let bytes = 0;
+    const take = (tool: PendingTool): void => {
+      const twin = byName.get(tool.name);
+      if (twin && canonical(parseJson(twin.read())) !== canonical(parseJson(tool.read())))
+        throw new Rejection("invalid_input", `Two different tools are named ${quote(tool.name)}.`);
+      if (!twin) bytes += tool.size;
+      byName.set(tool.name, tool);
+      if (byName.size > MAX_TOOLS)
+        throw new Rejection("limit_reached", `A server has at most ${plural(MAX_TOOLS, "tool")}.`);
+      if (bytes > MAX_SERVER_BYTES)
+        throw new Rejection("limit_reached", "A server's definitions are at most 64 MiB together.");
+    };
+    for (const id of uploads) this.toolsOf(id, now).forEach(take);
+    tools.map(pendingOf).forEach(take);
+    // An empty list is more likely a failed export than a wish to empty the pages.
+    if (byName.size === 0) throw new Rejection("invalid_input", "There are no tools to put in the catalogue.");
+    return [...byName.values()];
+  }
+
+  remove(ids: string[]): void {
+    for (const id of ids) this.db.run("DELETE FROM uploads WHERE upload = ?", id);
+  }
+
+  /** Returns when the next one expires. */
+  removeExpired(now: number): number | undefined {
+    this.db.run("DELETE FROM uploads WHERE expires_at <= ?", now);
+    return this.db.value("SELECT min(expires_at) FROM uploads");
+  }
+
+  private toolsOf(upload: string, now: number): PendingTool[] {
+    const query = "SELECT id, size, head FROM uploads WHERE upload = ? AND expires_at > ?";
+    const rows = this.db.all<{ id: number; size: number; head: string }>(query, upload, now);
+    if (rows.length === 0)
+      throw new Rejection("not_found", `There is no upload ${quote(upload)}. One lasts an hour, and is used once.`);
+    return rows.map(({ id, size, head }) => ({
+      ...JSON.parse(head),
+      size,
+      read: () => this.db.value<string>("SELECT definition FROM uploads WHERE id = ?", id),
+    }));
+  }
+}
+
+export function pendingOf({ name, definition, override }: SubmittedTool): PendingTool {
+  const size = byteLength(definition);
+  if (name === "" || name.length > MAX_NAME_LENGTH)
+    throw new Rejection(
+      "invalid_input",
+      `A tool's name has 1 to ${MAX_NAME_LENGTH} characters, unlike ${quote(name)}.`,
+    );
+  if (size > MAX_DEFINITION_BYTES)
+    throw new Rejection("limit_reached", `The definition of ${quote(name)} is larger than the limit of 1 MiB.`);
+  return { name, override, size, read: () => definition };
+}
