@@ -59,7 +59,7 @@ export class Conduit {
   }
 
   /** The client hears of it once the list has been read, and only if its own list changed. */
-  private noticeNewTools(): void {
+  noticeNewTools(): void {
     const { visit } = this.audience;
     if (this.isNoticing) return;
     // Announcements that come in a burst share one call. A later one gets its own, in case the listing had begun.

@@ -22,8 +22,13 @@ export interface RpcResult {
   kind: "result";
   id: RequestId;
   result: JsonObject;
-  /** Wicket made this `input_required` itself, from the questions of a legacy server. */
-  isParked?: boolean;
+  /** Wicket made this `input_required` itself, from the questions of a legacy server whose call stays open there. */
+  parkedAt?: ParkingPlace;
+}
+
+export interface ParkingPlace {
+  relay: string;
+  mailbox: string;
 }
 
 export interface RpcFailure {

@@ -71,7 +71,7 @@ export class HttpChannel implements Channel {
 
   async listen(signal: AbortSignal): Promise<AsyncIterable<Message> | undefined> {
     const response = await this.get(signal);
-    if (response.ok && isStream(response)) return this.endpoint.messages(response);
+    if (response.ok && isStream(response)) return this.unprompted(response, signal);
     await discard(response);
     if (await this.hasLostSession(signal, response.status)) throw sessionLost();
     // 409 means that the server has not yet noticed the end of the previous stream.
@@ -84,6 +84,13 @@ export class HttpChannel implements Channel {
     await withDeadline(5000, async (signal) => {
       await discard(await this.endpoint.fetch({ method: "DELETE", headers: this.sessionHeaders(), signal }));
     }).catch(() => undefined);
+  }
+
+  /** A server that numbers its events may end its stream at any time, and keeps what it has to say for the next. */
+  private async *unprompted(first: Response, signal: AbortSignal): AsyncGenerator<Message> {
+    const position: StreamPosition = {};
+    for (let response: Response | undefined = first; response; response = await this.resume(position, signal))
+      yield* this.endpoint.messages(response, position);
   }
 
   /** A legacy server may hang up before it answers, and then continues on a GET. The call itself is never repeated. */

@@ -44,7 +44,7 @@ function tooMany(key: string): UpstreamFailure {
 export function membersOf(item: Json): JsonObject | undefined {
   const text = stringify(item);
   try {
-    return isTooBroad(text) ? undefined : asObject(parseJson(text, { levels: 1, unjudged: true }));
+    return isTooBroad(text, 1) ? undefined : asObject(parseJson(text, { levels: 1, unjudged: true }));
   } catch {
     return undefined;
   }

@@ -10,7 +10,7 @@ import type { Endpoint } from "./endpoint.ts";
 import { UpstreamFailure } from "./failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake, onceMoreIfDropped } from "./handshake.ts";
 import { HttpChannel } from "./http-channel.ts";
-import { drainPages } from "./pages.ts";
+import { drainPages, membersOf } from "./pages.ts";
 import { withDeadline } from "./timing.ts";
 
 const SURVEY_MS = 45_000;
@@ -66,7 +66,7 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
         profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
         return result;
       });
-      return { profile, tools };
+      return { profile, tools: tools.map((tool) => membersOf(tool) ?? null) };
     } finally {
       await channel.close();
     }

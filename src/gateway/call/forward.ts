@@ -1,7 +1,14 @@
 import { asArray, asObject, asString } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
-import { ErrorCode, isResponse, metaOf, type RpcFailure, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import {
+  ErrorCode,
+  isResponse,
+  metaOf,
+  type ParkingPlace,
+  type RpcFailure,
+  type RpcResponse,
+} from "../../mcp/jsonrpc.ts";
 import { canOpen } from "../../mcp/large-json.ts";
 import { MULTI_ROUND_METHODS } from "../../mcp/revisions.ts";
 import { withoutWicketMeta } from "../../mcp/translate.ts";
@@ -24,6 +31,7 @@ export interface InputNeeded {
   /** The server's interim result, with its `inputRequests` and `requestState`. */
   result: JsonObject;
   awaitsVisit?: boolean;
+  parkedAt?: ParkingPlace;
 }
 
 /** How one round with the server ended. */
@@ -74,8 +82,8 @@ async function endOf(response: RpcResponse, exchange: Exchange, link: ServerLink
     const { resultType = "complete" } = result;
     // A legacy server knows no rounds: to it, the retry would be a second call.
     const hasRounds =
-      (link.transport === "modern" || response.isParked) && MULTI_ROUND_METHODS.includes(request.method);
-    if (resultType === "input_required" && hasRounds) return { kind: "input", result };
+      (link.transport === "modern" || response.parkedAt) && MULTI_ROUND_METHODS.includes(request.method);
+    if (resultType === "input_required" && hasRounds) return { kind: "input", result, parkedAt: response.parkedAt };
     if (resultType === "complete") return { kind: "complete", result };
     throw protocolFailure(
       `answered with the result type ${quote(asString(resultType) ?? "")}, which was not offered to it`,

@@ -1,11 +1,12 @@
 import { asObject, asString, JsonError } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
 import type { JsonObject } from "../../json/value.ts";
-import { failure, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { failure, type ParkingPlace, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import { errorForClient } from "../../mcp/translate.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
 import type { Ticket } from "../../state/agent/admission.ts";
 import type { CallStatus } from "../../state/call-row.ts";
+import { relayOf } from "../../state/env.ts";
 import { PARK_MS } from "../../state/relay/relay.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
 import type { Exchange } from "../exchange.ts";
@@ -45,6 +46,7 @@ export async function pass(exchange: Exchange, judge: Judge): Promise<RpcRespons
     if (entry.kind === "cancelled") return unanswered(exchange);
     if (entry.kind === "refused") {
       if (continuation) settle(exchange, { seq: continuation.seq, receipts: [], usesBudget: false }, "error");
+      abandon(exchange, continuation?.parkedAt);
       return entry.refusal instanceof RpcError ? failure(id, entry.refusal) : refuse(exchange, entry.refusal);
     }
 
@@ -85,6 +87,7 @@ async function runRound(
       ? askClient(exchange, link, end, next)
       : conclude(exchange, admitted, end, next.round));
   } catch (error) {
+    if (end.kind === "input") abandon(exchange, end.parkedAt);
     if (!(error instanceof UpstreamFailure || error instanceof JsonError) && !exchange.cancelled.aborted) throw error;
     return conclude(exchange, admitted, { kind: "failed", failure: UpstreamFailure.from(error) }, next.round);
   }
@@ -94,7 +97,7 @@ async function runRound(
 async function askClient(
   exchange: Exchange,
   link: ServerLink,
-  { result, awaitsVisit }: InputNeeded,
+  { result, awaitsVisit, parkedAt }: InputNeeded,
   next: Continuation,
 ): Promise<Ending | NextRound> {
   const { visit } = exchange;
@@ -105,6 +108,7 @@ async function askClient(
     upstream: upstreamOf(link.server, visit.era),
     serverState: asString(result.requestState),
     awaitsVisit,
+    parkedAt,
   };
   await visit.agent.pause(next.seq, next.round, Date.now() + PARK_MS);
   if (visit.era === "legacy")
@@ -172,6 +176,13 @@ function settle({ visit, listener }: Exchange, ticket: Ticket, status: CallStatu
       .catch(report)
       .catch(() => undefined),
   );
+}
+
+/** Cancels a legacy server's call that waits for an answer which will now never come. */
+function abandon({ visit }: Exchange, parkedAt: ParkingPlace | undefined): void {
+  if (!parkedAt) return;
+  const dropping = relayOf(visit.env, parkedAt.relay).drop(parkedAt.mailbox, "The gateway ended the call.");
+  visit.background.waitUntil(dropping.catch(() => undefined));
 }
 
 function acceptsAll(inputResponses: NextRound["inputResponses"]): boolean {

@@ -2,7 +2,7 @@ import { asObject } from "../../json/parse.ts";
 import { canonical } from "../../json/stringify.ts";
 import type { Json } from "../../json/value.ts";
 import type { ClientCapabilities } from "../../mcp/capabilities.ts";
-import { invalidParams, type RpcError } from "../../mcp/jsonrpc.ts";
+import { invalidParams, type ParkingPlace, type RpcError } from "../../mcp/jsonrpc.ts";
 import type { Era } from "../../mcp/revisions.ts";
 import { sha256 } from "../../security/digest.ts";
 import { sealerOf } from "../../state/env.ts";
@@ -24,6 +24,7 @@ export interface Continuation {
   capabilities: ClientCapabilities;
   /** The server wanted the user to visit a page, and the retry repeats the call if they did. */
   awaitsVisit?: boolean;
+  parkedAt?: ParkingPlace;
 }
 
 export function upstreamOf(server: Server, era: Era): string {

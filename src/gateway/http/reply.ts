@@ -3,7 +3,7 @@ import { type Message, serialize } from "../../mcp/jsonrpc.ts";
 import { frame, heartbeat } from "../../mcp/sse.ts";
 
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
-export const HEARTBEAT_MS = { attentive: 1000, idle: 15_000 };
+export const HEARTBEAT_MS = { attentive: 1000, idle: 2000 };
 
 const STREAM_HEADERS = {
   "content-type": "text/event-stream",

@@ -6,6 +6,8 @@ import { redact } from "../redaction.ts";
 import type { ServerLink } from "../server-link.ts";
 
 const RETRY_MS = { first: 500, longest: 60_000 };
+/** A stream that lasted this long was a good one, which a host or a proxy cut. */
+const STEADY_MS = 5000;
 
 export interface FeedSource {
   newLink(): ServerLink;
@@ -21,6 +23,7 @@ export interface FeedSource {
 export class Feed {
   private readonly opening = Promise.withResolvers<void>();
   private readonly lifetime = new AbortController();
+  private wasBroken = false;
 
   constructor(private readonly source: FeedSource) {
     void this.run().finally(this.opening.resolve);
@@ -39,10 +42,13 @@ export class Feed {
     const { signal } = this.lifetime;
     for (let delay = RETRY_MS.first; !signal.aborted; delay = Math.min(delay * 2, RETRY_MS.longest)) {
       const startedAt = Date.now();
-      const isOffered = await this.follow(signal).catch(() => true);
+      const isOffered = await this.follow(signal).catch(() => {
+        this.wasBroken = true;
+        return true;
+      });
       this.opening.resolve();
       if (!isOffered) return;
-      if (Date.now() - startedAt > RETRY_MS.longest) delay = RETRY_MS.first;
+      if (Date.now() - startedAt > STEADY_MS) delay = RETRY_MS.first;
       await pause(delay, signal);
     }
   }
@@ -53,11 +59,12 @@ export class Feed {
     const conduit = this.source.newConduit(link);
     const messages =
       link.transport === "modern" ? this.listenModern(link, signal) : await this.listenLegacy(link, signal);
+    if (messages && link.transport !== "modern") this.connected(link, conduit);
     try {
       for await (const sent of messages ?? []) {
         const message = this.source.redacts() ? redact(sent) : sent;
-        this.opening.resolve();
         if (isResponse(message)) return message.kind === "result";
+        this.connected(link, conduit);
         await this.source.greeted;
         await conduit.carry(message, signal);
       }
@@ -65,6 +72,13 @@ export class Feed {
       conduit.close();
     }
     return messages !== undefined;
+  }
+
+  /** A server that broke its stream may have been deployed anew, and could not announce its new tools. */
+  private connected({ server }: ServerLink, conduit: Conduit): void {
+    this.opening.resolve();
+    if (this.wasBroken && server.profile.offers.listChanged) conduit.noticeNewTools();
+    this.wasBroken = false;
   }
 
   private listenModern(link: ServerLink, signal: AbortSignal): AsyncIterable<Message> {
@@ -85,7 +99,6 @@ export class Feed {
     await Promise.allSettled(
       this.source.uris().map((uri) => roundTrip(link, link.prepare("resources/subscribe", { uri }), signal)),
     );
-    this.opening.resolve();
     return messages;
   }
 }

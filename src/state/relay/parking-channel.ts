@@ -36,7 +36,7 @@ export class ParkingChannel extends RelayedChannel {
     if (state) await this.deliverAnswers(parked, asObject(inputResponses) ?? {});
     else await this.start({ ...message, params });
     if (Object.keys(parked.questions).length > 0) {
-      yield inputRequired(message, parked);
+      yield inputRequired(message, parked, this.route);
       return;
     }
 
@@ -52,7 +52,7 @@ export class ParkingChannel extends RelayedChannel {
         if (isResponse(received)) return;
       }
       if (Object.keys(parked.questions).length > 0) {
-        yield inputRequired(message, parked);
+        yield inputRequired(message, parked, this.route);
         return;
       }
     }
@@ -69,7 +69,7 @@ export class ParkingChannel extends RelayedChannel {
   }
 }
 
-function inputRequired({ id }: RpcRequest, parked: Parked): RpcResult {
+function inputRequired({ id }: RpcRequest, parked: Parked, { session }: RelayRoute): RpcResult {
   const inputRequests = Object.entries(parked.questions).map(([key, { method, params }]) => [
     key,
     { method, params: { ...params, elicitationId: undefined } },
@@ -79,5 +79,5 @@ function inputRequired({ id }: RpcRequest, parked: Parked): RpcResult {
     inputRequests: Object.fromEntries(inputRequests),
     requestState: stringify(parked),
   };
-  return { ...success(id, result), isParked: true };
+  return { ...success(id, result), parkedAt: { relay: session.relay, mailbox: parked.mailbox } };
 }

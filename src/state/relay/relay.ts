@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { parseJson } from "../../json/parse.ts";
 import { idKey, type Message, type RpcRequest, serialize, toMessage } from "../../mcp/jsonrpc.ts";
 import { answerAlone, type Channel } from "../../upstream/channel.ts";
-import { type Address, Endpoint } from "../../upstream/endpoint.ts";
+import type { Address } from "../../upstream/endpoint.ts";
 import { type FailureData, sessionLost, UpstreamFailure } from "../../upstream/failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
 import { HttpChannel } from "../../upstream/http-channel.ts";
@@ -10,7 +10,8 @@ import { type Mailbox, Switchboard } from "../../upstream/switchboard.ts";
 import { pause, settlesWithin, withDeadline } from "../../upstream/timing.ts";
 import type { Connection, UpstreamSession } from "../agent/upstream-sessions.ts";
 import { Alarm } from "../alarm.ts";
-import { type Env, reachOf } from "../env.ts";
+import type { Env } from "../env.ts";
+import { endpointOf } from "../server-access.ts";
 
 /** How long a call waits for its client to come back with an answer, and an unused HTTP+SSE session stays open. */
 export const PARK_MS = 10 * 60_000;
@@ -57,7 +58,7 @@ export class Relay extends DurableObject<Env> {
   private usedAt = 0;
 
   async openSse(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
-    const endpoint = new Endpoint(address, reachOf(this.env));
+    const endpoint = endpointOf(this.env, address);
     try {
       const { channel, version } = await withDeadline(HANDSHAKE_MS, (signal) =>
         handshake(endpoint, "sse", greeting, signal),
@@ -146,7 +147,7 @@ export class Relay extends DurableObject<Env> {
     if (transport === "legacy") {
       this.held ??= {
         transport,
-        channel: new HttpChannel(new Endpoint(address, reachOf(this.env)), session.version, session.id),
+        channel: new HttpChannel(endpointOf(this.env, address), session.version, session.id),
       };
     }
     if (!this.held) return sessionLost().toData();
@@ -168,6 +169,7 @@ export class Relay extends DurableObject<Env> {
   }
 
   private async follow(channel: Channel, opening: ReturnType<Channel["listen"]>, signal: AbortSignal): Promise<void> {
+    let end: UpstreamFailure | true = true;
     try {
       const messages = await opening;
       if (!messages) return;
@@ -175,11 +177,12 @@ export class Relay extends DurableObject<Env> {
         if (!this.switchboard.route(message) && message.kind === "request")
           await channel.send(answerAlone(message), signal);
       }
-    } catch {
-      // The listeners are told below, and the next of them to come opens the stream again.
+    } catch (error) {
+      end = UpstreamFailure.from(error);
     }
+    // The next listener to come opens the stream again.
     this.stream = undefined;
-    for (const mailbox of this.switchboard.listeners.values()) mailbox.close(true);
+    for (const mailbox of this.switchboard.listeners.values()) mailbox.close(end);
   }
 
   private addReader(name: string): AbortSignal {

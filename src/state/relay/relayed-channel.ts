@@ -19,7 +19,7 @@ export class RelayedChannel implements Channel {
 
   constructor(
     env: Env,
-    private readonly route: RelayRoute,
+    protected readonly route: RelayRoute,
   ) {
     this.relay = relayOf(env, route.session.relay);
   }

@@ -1,0 +1,43 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { mapStrings } from "../../src/json/stringify.ts";
+import { isTooBroad, maskStrings } from "../../src/mcp/large-json.ts";
+import { maskSecrets } from "../../src/policy/secrets.ts";
+import { jsonObjectText } from "./arbitraries.ts";
+
+const TOKEN = `ghp_${"a1".repeat(18)}`;
+const KEY = `-----BEGIN PRIVATE KEY-----\n${"QUJD\n".repeat(600)}-----END PRIVATE KEY-----`;
+
+test("short strings are masked just as mapStrings masks them", () => {
+  const mask = (text) => text.replaceAll("a", '"\n');
+  fc.assert(
+    fc.property(jsonObjectText, (json) => void expect(maskStrings(json, mask)).toBe(mapStrings(json, mask))),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test("a long string is masked as if whole, wherever its secrets, escapes and pairs fall", () => {
+  const filler = fc.tuple(
+    fc.constantFrom(" ", "\\", '"', "\n", "😀", "\u0001"),
+    fc.integer({ min: 32_690, max: 32_760 }),
+  );
+  const stretch = fc.tuple(filler, fc.constantFrom(TOKEN, KEY, `x${TOKEN}`, `${TOKEN} `.repeat(1000)));
+  const property = fc.property(fc.array(stretch, { minLength: 1, maxLength: 3 }), (stretches) => {
+    const text = stretches.map(([[character, count], secret]) => character.repeat(count) + secret).join("");
+    const masked = JSON.parse(Buffer.from(maskStrings(JSON.stringify({ text, n: 1 }), maskSecrets)).toString());
+    expect(masked.text === maskSecrets(text) && masked.n === 1).toBe(true);
+  });
+  fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test("a string without an end is an error", () => {
+  for (const json of ['{"a":"b', '"\\', '"\\u00']) expect(() => maskStrings(json, maskSecrets)).toThrow(SyntaxError);
+});
+
+test("breadth counts the members of the given levels, and no comma within a string", () => {
+  const many = Array(60_000).fill(0);
+  expect(isTooBroad(JSON.stringify({ a: many }), 2)).toBe(true);
+  expect(isTooBroad(JSON.stringify({ a: { b: many } }), 2)).toBe(false);
+  expect(isTooBroad(JSON.stringify({ a: '"[{,\\'.repeat(60_000) }))).toBe(false);
+  expect(isTooBroad(JSON.stringify({ a: '"[{,\\'.repeat(60_000), b: many }), 2)).toBe(true);
+});
