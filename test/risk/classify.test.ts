@@ -53,6 +53,7 @@ const EXAMPLES = {
     mark_as_read
     mark_all_read | Mark every message as read
     list_create | Create a mailing list
+    update_list | Returns the list as it is afterwards
     get_or_create_user
     get_scale | Get or update the number of replicas
     post_v1_comments

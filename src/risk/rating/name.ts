@@ -21,6 +21,7 @@ const ALSO_THINGS = wordSet("list search lookup read");
 const ALSO_TOPICS = wordSet(
   "deploy install upload merge launch login invite restore connect migrate compile provision",
 );
+const PLAIN_CHANGES = wordSet("create add update set edit modify write send save rename");
 const AUXILIARIES = wordSet("confirm execute perform start initiate");
 
 interface Place {
@@ -28,7 +29,7 @@ interface Place {
   index: number;
 }
 
-/** What a name says that the tool does. `lead` is the first act of its description, which settles a name that can be read two ways. */
+/** What a name says that the tool does. The description's `lead` settles a name that can be read two ways. */
 export function actsOfName(source: string, words: string[], lead: Act | undefined): Act[] {
   const places = words.flatMap((word, index): Place | [] => {
     const verb = verbInName(word);
@@ -52,8 +53,7 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   const last = places.find(({ index }) => index === words.length - 1);
   const echoed = places.find(({ verb }) => verb.base === lead?.verb);
   const leadReads = lead?.category === "Read";
-  if (!first && words.at(-1) === "history" && places[0]?.verb.category !== "Destructive" && !echoed) return undefined;
-  if (!first) return echoed ?? (endsInInformation(words) && places[0]?.index !== 0 ? undefined : (places[0] ?? last));
+  if (!first) return echoed ?? headAmongNouns(places, words);
 
   if (first.verb.category === "Read") {
     if (leadReads) return first;
@@ -66,7 +66,7 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   }
   // "deploy_plan_get" reads, if its description agrees. "delete_list" does not, whatever that says.
   const reader = clear.findLast(({ verb }) => verb.category === "Read");
-  const isGuarded = first.index === 0 && first.verb.category === "Destructive";
+  const isGuarded = first.index === 0 && (first.verb.category === "Destructive" || PLAIN_CHANGES.has(first.verb.base));
   if (reader && !isGuarded && (leadReads || (reader === last && !ALSO_THINGS.has(reader.verb.base)))) return reader;
   if (ALSO_TOPICS.has(first.verb.base)) {
     if (echoed && echoed === last) return echoed;
@@ -76,6 +76,13 @@ function headOf(places: Place[], words: string[], lead: Act | undefined): Place 
   // In "install_script_delete" and "confirm_delete_user" the second verb is the one that tells.
   const removal = clear.find(({ verb }) => verb.category === "Destructive");
   return removal && (removal === last || AUXILIARIES.has(first.verb.base)) ? removal : first;
+}
+
+/** "backup_site" has a verb. "site_backup_status" and "trade_history" have none. */
+function headAmongNouns([first]: Place[], words: string[]): Place | undefined {
+  if (!endsInInformation(words)) return first;
+  const isTopic = words.at(-1) === "history" && first?.verb.category !== "Destructive";
+  return first?.index === 0 && !isTopic ? first : undefined;
 }
 
 export function endsInInformation(words: string[]): boolean {
