@@ -71,7 +71,7 @@ async function bundle(entry: string): Promise<string> {
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*"],
     // As the rules of wrangler.toml say.
-    loader: { ".css": "text", ".browser.js": "text" },
+    loader: { ".css": "text", ".served.js": "text" },
   });
   return outputFiles[0]?.text ?? "";
 }

@@ -1,16 +1,25 @@
+import catalogue from "../catalogue/catalogue.css";
 import base from "./base.css";
 import components from "./components.css";
+import condition from "./condition.served.js";
 import controls from "./controls.css";
+import data from "./data.css";
+import editor from "./editor.served.js";
 import layout from "./layout.css";
-import page from "./page.browser.js";
+import live from "./live.served.js";
+import page from "./page.served.js";
+import selection from "./selection.served.js";
 
 const ICON =
-  '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3b4fd8"/><path d="M7.500 10v8M12 10v8M16.500 10v8M7 6.500h10" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>';
+  '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3b4fd8"/><path d="M7.5 10v8M12 10v8M16.5 10v8M7 6.500h10" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>';
 
 const ASSETS = {
-  "style.css": { type: "text/css", text: [base, layout, controls, components].join("\n") },
+  "style.css": { type: "text/css", text: [base, layout, controls, components, data, catalogue].join("\n") },
   // Each in a block, which keeps its names to itself.
-  "script.js": { type: "text/javascript", text: [page].map((script) => `{\n${script}}\n`).join("") },
+  "script.js": {
+    type: "text/javascript",
+    text: [page, live, editor, selection, condition].map((script) => `{\n${script}}\n`).join(""),
+  },
   "icon.svg": { type: "image/svg+xml", text: ICON },
 };
 

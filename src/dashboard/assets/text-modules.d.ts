@@ -4,7 +4,7 @@ declare module "*.css" {
   export default text;
 }
 
-declare module "*.browser.js" {
+declare module "*.served.js" {
   const text: string;
   export default text;
 }

@@ -5,6 +5,10 @@ const TIME = new Intl.DateTimeFormat(undefined, {
   ...{ month: "short", day: "numeric" },
   ...{ hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" },
 });
+const MINUTE = new Intl.DateTimeFormat(undefined, {
+  ...{ month: "short", day: "numeric" },
+  ...{ hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
+});
 const DISTANCE = new Intl.RelativeTimeFormat("en", { style: "short" });
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const UNITS = [
@@ -24,7 +28,8 @@ function distanceTo(time) {
 function showTimes() {
   for (const element of document.querySelectorAll("time")) {
     const time = Date.parse(element.dateTime);
-    element.textContent = "relative" in element.dataset ? distanceTo(time) : TIME.format(time);
+    const { as } = element.dataset;
+    element.textContent = as === "distance" ? distanceTo(time) : (as === "minute" ? MINUTE : TIME).format(time);
   }
 }
 

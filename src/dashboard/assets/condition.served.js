@@ -1,0 +1,22 @@
+// The condition form offers only the tests and the values that fit the chosen argument.
+const fields = document.getElementById("condition");
+const [path, test, value] = ["path", "op", "value"].map((name) => document.getElementById(`condition-${name}`));
+
+if (
+  fields &&
+  path instanceof HTMLSelectElement &&
+  test instanceof HTMLSelectElement &&
+  value instanceof HTMLInputElement
+) {
+  /** @type {Record<string, { operators: string[], choices: string[] }>} */
+  const hints = JSON.parse(fields.dataset.hints ?? "{}");
+  const fit = () => {
+    const { operators = [], choices = [] } = hints[path.value] ?? {};
+    for (const option of test.options) option.hidden = option.disabled = !operators.includes(option.value);
+    if (!operators.includes(test.value)) test.value = operators[0] ?? "";
+    value.disabled = test.value === "exists" || test.value === "missing";
+    value.list?.replaceChildren(...choices.map((choice) => new Option(choice)));
+  };
+  fields.addEventListener("change", fit);
+  fit();
+}

@@ -1,0 +1,24 @@
+// The tools table: one checkbox for all its rows, and a count of what is selected and changed.
+const all = document.getElementById("select-all");
+const counter = document.getElementById("selected");
+
+if (all instanceof HTMLInputElement && all.form && counter) {
+  /** @type {HTMLInputElement[]} */
+  const boxes = Array.from(all.form.querySelectorAll("input[name=tool]"));
+  /** @type {HTMLSelectElement[]} */
+  const menus = Array.from(all.form.querySelectorAll("select.treatment"));
+  const tally = () => {
+    const chosen = boxes.filter(({ checked }) => checked).length;
+    const changed = menus.filter(({ value }) => value !== "").length;
+    all.checked = chosen === boxes.length;
+    all.indeterminate = chosen > 0 && !all.checked;
+    counter.textContent = [chosen > 0 && `${chosen} selected`, changed > 0 && `${changed} not saved`]
+      .filter(Boolean)
+      .join(", ");
+  };
+  all.form.addEventListener("change", ({ target }) => {
+    if (target === all) for (const box of boxes) box.checked = all.checked;
+    tally();
+  });
+  tally();
+}
