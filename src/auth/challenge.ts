@@ -1,0 +1,12 @@
+import { bearerToken } from "./bearer.ts";
+
+/** The only one. What an agent may do is for its policy to say. */
+export const SCOPE = "mcp";
+export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
+
+/** The `WWW-Authenticate` of a workspace's 401, which is where an OAuth client starts. */
+export function challengeFor(request: Request): string {
+  const { origin, pathname } = new URL(request.url);
+  const error = bearerToken(request) === undefined ? "" : ', error="invalid_token"';
+  return `Bearer realm="wicket"${error}, resource_metadata="${origin}${RESOURCE_METADATA}${pathname}", scope="${SCOPE}"`;
+}

@@ -1,0 +1,68 @@
+import { type Context, Hono } from "hono";
+import { cors } from "hono/cors";
+import { readBounded } from "../../json/bytes.ts";
+import type { Env } from "../../state/env.ts";
+import { RESOURCE_METADATA, SCOPE } from "../challenge.ts";
+import { MAX_METADATA_BYTES } from "./client-documents.ts";
+import { originFault, providerFor } from "./provider.ts";
+import { serveRegistration } from "./registration.ts";
+import { workspaceAt } from "./resource.ts";
+import { serveToken } from "./token-endpoint.ts";
+
+const MAX_FORM_BYTES = 16 * 1024;
+const DISCARDED_BYTES = 1024 * 1024;
+
+type Handler = (request: Request, env: Env, body: Uint8Array) => Promise<Response>;
+
+/** What an OAuth client asks for by itself. `/authorize` is a page, and belongs to the dashboard. */
+export const oauth = new Hono<{ Bindings: Env }>({ strict: false });
+
+// Any origin, since none of this reads a cookie.
+oauth.use(cors({ allowMethods: ["GET", "POST"], maxAge: 600 }));
+oauth.use(async ({ req, header }, next) => {
+  const fault = originFault(new URL(req.url).origin);
+  if (fault) return refuse(400, "invalid_request", fault);
+  await next();
+  return header("cache-control", "no-store");
+});
+
+// RFC 9728. It is made from the URL alone, so it does not tell whether the workspace exists.
+oauth.get(`${RESOURCE_METADATA}/*`, (c) => {
+  const { origin, pathname } = new URL(c.req.url);
+  const resource = origin + pathname.slice(RESOURCE_METADATA.length);
+  if (workspaceAt(resource, origin) === undefined) return c.notFound();
+  return c.json({
+    resource,
+    authorization_servers: [origin],
+    scopes_supported: [SCOPE],
+    bearer_methods_supported: ["header"],
+  });
+});
+
+// RFC 8414.
+oauth.get("/.well-known/oauth-authorization-server", async (c) => {
+  const { origin } = new URL(c.req.url);
+  const response = await providerFor(c.env, origin).fetch(new Request(origin + c.req.path));
+  const { protected_resources: _, ...metadata } = (await response.json()) as Record<string, unknown>;
+  return c.json({ ...metadata, client_id_metadata_document_supported: true });
+});
+
+oauth.all("/token", (c) => post(c, MAX_FORM_BYTES, serveToken));
+oauth.all("/register", (c) => post(c, MAX_METADATA_BYTES, serveRegistration));
+
+oauth.notFound(() => refuse(404, "not_found", `A workspace's metadata is at ${RESOURCE_METADATA}/mcp/<workspace>.`));
+oauth.onError((error) => {
+  console.error("An OAuth request failed:", error);
+  return refuse(503, "temporarily_unavailable", "The gateway's storage could not be read or written. Try again.");
+});
+
+async function post({ req, env }: Context<{ Bindings: Env }>, limit: number, serve: Handler): Promise<Response> {
+  const body = await readBounded(req.raw.body, limit, DISCARDED_BYTES);
+  if (req.method !== "POST") return refuse(405, "invalid_request", "This endpoint takes POST.", { allow: "POST" });
+  if (!body) return refuse(413, "invalid_request", `The request is larger than the limit of ${limit / 1024} KiB.`);
+  return serve(req.raw, env, body);
+}
+
+function refuse(status: number, error: string, description: string, headers: Record<string, string> = {}): Response {
+  return Response.json({ error, error_description: description }, { status, headers });
+}

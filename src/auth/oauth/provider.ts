@@ -1,0 +1,93 @@
+import {
+  type ClientInfo,
+  OAuthAuthorizationServer,
+  type OAuthAuthorizationServerOptions,
+  type OAuthHelpers,
+} from "@cloudflare/workers-oauth-provider";
+import { mcpUrl } from "../../control/workspaces.ts";
+import { byteLength } from "../../json/text.ts";
+import type { Env } from "../../state/env.ts";
+import { readSubject, type Subject } from "../../state/grant-kv.ts";
+import { GRANT_SECONDS } from "../../state/workspace/client-grants.ts";
+import { SCOPE } from "../challenge.ts";
+import { isHttpsOrLoopback } from "./redirects.ts";
+
+const ACCESS_TOKEN_SECONDS = 3600;
+const MAX_KEY_BYTES = 512;
+
+type Storage = { OAUTH_KV: Pick<KVNamespace, "put" | "delete" | "list"> & { get: unknown } };
+type Callbacks = Pick<OAuthAuthorizationServerOptions<Storage>, "tokenExchangeCallback" | "clientRegistrationCallback">;
+
+export interface ProviderOptions extends Callbacks {
+  /** The one audience that this request may concern. */
+  workspace?: string;
+  /** A client whose id is a URL. The library would fetch its document without passing the guard, so it is handed in. */
+  documentClient?: ClientInfo;
+  /** Runs before the library deletes a grant or one of its tokens. */
+  onRevoke?(subject: Subject): Promise<void>;
+}
+
+/** Kept, encrypted, with each grant. */
+export interface GrantProps {
+  agentId: string;
+  /** Ties a grant of the gateway's owner to the admin token. A member's is ended by their Workspace object instead. */
+  ownerBinding?: string;
+}
+
+export interface Provider {
+  helpers: OAuthHelpers;
+  fetch(request: Request): Promise<Response>;
+}
+
+/** Why OAuth cannot be offered at this origin, if so. */
+export function originFault(origin: string): string | undefined {
+  return isHttpsOrLoopback(new URL(origin))
+    ? undefined
+    : "OAuth needs the gateway to be reached by HTTPS or on loopback.";
+}
+
+/** The OAuth library, set up for one request: it wants the issuer and every audience in advance. */
+export function providerFor(env: Env, origin: string, options: ProviderOptions = {}): Provider {
+  const { workspace, tokenExchangeCallback, clientRegistrationCallback } = options;
+  const server = new OAuthAuthorizationServer<Storage>({
+    issuer: origin,
+    resources: [workspace === undefined ? origin : mcpUrl(origin, workspace)],
+    // Where clients of revision 2025-03-26 look when they find no metadata.
+    authorizeEndpoint: "/authorize",
+    tokenEndpoint: "/token",
+    clientRegistrationEndpoint: "/register",
+    scopesSupported: [SCOPE],
+    accessTokenTTL: ACCESS_TOKEN_SECONDS,
+    refreshTokenTTL: GRANT_SECONDS,
+    // `isUsableRedirect` narrows this.
+    allowPrivateUseRedirectUris: true,
+    tokenExchangeCallback,
+    clientRegistrationCallback,
+    // A stranger's bad request does not belong in the Worker's log.
+    onError: () => undefined,
+  });
+  const storage = storageOf(env, options);
+  return {
+    helpers: server.getOAuthApi(storage),
+    // Only a protected handler is given the context, and there is none.
+    fetch: (request) => server.fetch(request, storage, undefined as never),
+  };
+}
+
+function storageOf({ OAUTH_KV: kv }: Env, { documentClient, onRevoke }: ProviderOptions): Storage {
+  return {
+    OAUTH_KV: {
+      async get(key: string, as: { type: "json" }) {
+        if (documentClient && key === `client:${documentClient.clientId}`) return documentClient;
+        return byteLength(key) > MAX_KEY_BYTES ? null : kv.get(key, as);
+      },
+      async delete(key) {
+        const subject = readSubject(key.split(":")[1]);
+        if (subject) await onRevoke?.(subject);
+        await kv.delete(key);
+      },
+      put: kv.put.bind(kv),
+      list: kv.list.bind(kv),
+    },
+  };
+}

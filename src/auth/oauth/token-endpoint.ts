@@ -1,0 +1,122 @@
+import { OAuthError } from "@cloudflare/workers-oauth-provider";
+import { sha256 } from "../../security/digest.ts";
+import { type Env, sealerOf, workspaceOf } from "../../state/env.ts";
+import type { Subject } from "../../state/grant-kv.ts";
+import { EXCHANGE_MS, type Exchange } from "../../state/workspace/client-grants.ts";
+import { pause } from "../../upstream/timing.ts";
+import { isStillBound, subjectOf } from "./access-token.ts";
+import { isDocumentUrl, publicClient } from "./client-documents.ts";
+import { type GrantProps, providerFor } from "./provider.ts";
+import { normalizeResources } from "./resource.ts";
+
+const POLL_MS = 100;
+const SECRET_FIELDS = new Map([
+  ["authorization_code", "code"],
+  ["refresh_token", "refresh_token"],
+]);
+
+/** Stops the library from rotating a refresh token a second time. */
+class AlreadyAnswered extends Error {
+  constructor(readonly reply: string) {
+    super("This refresh token was just exchanged.");
+  }
+}
+
+/** `/token`: codes, refresh tokens and revocation. The library checks each; the Workspace object has the last word. */
+export async function serveToken(request: Request, env: Env, body: Uint8Array): Promise<Response> {
+  const { origin } = new URL(request.url);
+  const form = new URLSearchParams(new TextDecoder().decode(body));
+  const grantType = form.get("grant_type") ?? "";
+  const secret = form.get(SECRET_FIELDS.get(grantType) ?? "token") ?? "";
+  const subject = subjectOf(secret);
+  const turn = subject && new Turn(env, subject, secret, grantType === "refresh_token");
+  tidy(form, request, subject);
+
+  const clientId = form.get("client_id") ?? "";
+  const provider = providerFor(env, origin, {
+    workspace: subject?.workspaceName,
+    // The grant already fixes the client and its redirect URI, so no stranger's request makes the gateway fetch a URL.
+    documentClient: isDocumentUrl(clientId) ? publicClient(clientId, form.getAll("redirect_uri")) : undefined,
+    tokenExchangeCallback: ({ props }) => (turn ? turn.begin(props) : Promise.reject(ended())),
+    onRevoke: ({ workspaceId, grantId }) =>
+      workspaceOf(env, workspaceId).disconnectClient(grantId, grantType ? "replayed" : "revoked"),
+  });
+
+  let response: Response | undefined;
+  try {
+    const headers = new Headers(request.headers);
+    headers.delete("content-length");
+    response = await provider.fetch(new Request(`${origin}/token`, { method: "POST", headers, body: String(form) }));
+    return response;
+  } catch (error) {
+    if (!(error instanceof AlreadyAnswered)) throw error;
+    return new Response(error.reply, { headers: { "content-type": "application/json" } });
+  } finally {
+    await turn?.settle(response);
+  }
+}
+
+/** Drops what the library would refuse and real clients send. None of it can widen a token. */
+function tidy(form: URLSearchParams, { headers, url }: Request, subject: Subject | undefined): void {
+  form.delete("scope");
+  if (/^Basic /i.test(headers.get("authorization") ?? "")) form.delete("client_id");
+  if (subject) normalizeResources(form, new URL(url).origin);
+  else form.delete("resource");
+}
+
+function ended(description = "This connection has ended. Connect again."): OAuthError {
+  return new OAuthError("invalid_grant", { description });
+}
+
+/** One use of a code or a refresh token. */
+class Turn {
+  private hasBegun = false;
+
+  constructor(
+    private readonly env: Env,
+    private readonly subject: Subject,
+    private readonly secret: string,
+    private readonly isRefresh: boolean,
+  ) {}
+
+  /** Waits for any other exchange of the same grant. On `invalid_grant` the library revokes the grant. */
+  async begin(props: GrantProps): Promise<void> {
+    const { env, subject } = this;
+    const hash = await sha256(this.secret);
+    if (!(await isStillBound(env, subject, props))) {
+      await workspaceOf(env, subject.workspaceId).disconnectClient(subject.grantId, "admin_token_replaced");
+      throw ended();
+    }
+    for (let waited = 0; waited <= EXCHANGE_MS; waited += POLL_MS) {
+      const answer = await workspaceOf(env, subject.workspaceId).beginExchange(subject.grantId, hash);
+      if (answer.turn === "repeat")
+        throw new AlreadyAnswered(await (await sealerOf(env)).open(answer.sealedReply, this.context));
+      if (answer.turn === "replayed") throw ended("This was used before, so the connection has ended. Connect again.");
+      if (answer.turn === "ended") {
+        await workspaceOf(env, subject.workspaceId).disconnectClient(subject.grantId, "expired");
+        throw ended();
+      }
+      this.hasBegun = answer.turn === "go";
+      if (this.hasBegun) return;
+      await pause(POLL_MS);
+    }
+    throw new Error("Other exchanges of the same grant did not end.");
+  }
+
+  async settle(response: Response | undefined): Promise<void> {
+    if (!this.hasBegun) return;
+    const exchange = response?.ok ? await this.exchangeOf(await response.clone().text()) : undefined;
+    await workspaceOf(this.env, this.subject.workspaceId).settleExchange(this.subject.grantId, exchange);
+  }
+
+  private async exchangeOf(reply: string): Promise<Exchange> {
+    const next_hash = await sha256(JSON.parse(reply).refresh_token);
+    if (!this.isRefresh) return { next_hash, spent_hash: null, sealed_reply: null };
+    const sealed_reply = await (await sealerOf(this.env)).seal(reply, this.context);
+    return { next_hash, spent_hash: await sha256(this.secret), sealed_reply };
+  }
+
+  private get context(): string {
+    return `token reply:${this.subject.grantId}`;
+  }
+}

@@ -1,0 +1,47 @@
+import { randomId } from "../security/digest.ts";
+import type { Subject } from "../state/grant-kv.ts";
+import { unwrap } from "../state/rejection.ts";
+import { GRANT_SECONDS } from "../state/workspace/client-grants.ts";
+import type { Consenter } from "../state/workspace/member-agents.ts";
+import { inputOf, nothing, text } from "./inputs.ts";
+import { type Operator, workspaceOperation } from "./operation.ts";
+
+export interface Offer {
+  /** Null stands for the workspace's own. */
+  policy: string | null;
+  hasPolicy: boolean;
+  days: number;
+}
+
+export interface Granted extends Subject {
+  agentId: string;
+}
+
+// Only the consent page offers these. The API has no route to them.
+
+export const readOffer = workspaceOperation({
+  summary: "Says which policy an OAuth client of the caller's would get.",
+  role: "viewer",
+  input: nothing,
+  async run({ store, operator }): Promise<Offer> {
+    const { policy } = await unwrap(store.offerAgent(consenterOf(operator)));
+    const hasPolicy = (await store.currentPolicy(policy ?? "")).content !== null;
+    return { policy, hasPolicy, days: GRANT_SECONDS / 86_400 };
+  },
+});
+
+export const connectClient = workspaceOperation({
+  summary: "Lets an OAuth client act as the caller's agent.",
+  role: "viewer",
+  audit: "agent.connect",
+  input: inputOf({ client_id: text, client_name: text, redirect_host: text }),
+  async run({ act, store, operator, workspace }, client): Promise<Granted> {
+    const grantId = randomId();
+    const agentId = await unwrap(store.connectClient(act, consenterOf(operator), grantId, client));
+    return { workspaceId: workspace.id, workspaceName: workspace.name, grantId, agentId };
+  },
+});
+
+function consenterOf({ id, name, role, credential }: Operator): Consenter {
+  return { id, name, isOwner: role === "owner", credential };
+}

@@ -1,0 +1,31 @@
+// `OAUTH_KV` belongs to the OAuth library. It files a grant and its tokens under a subject, which also starts each token.
+import type { Env } from "./env.ts";
+import { keysInKv } from "./kv-keys.ts";
+
+/** The digit is the format's version. */
+export const OAUTH_TOKEN_PREFIX = "wko1_";
+const SUBJECT = /^wko1_([0-9a-f]{24})([0-9a-f]{24})_([a-z0-9][a-z0-9_-]{0,62})$/;
+
+/** Whose code or token it claims to be. */
+export interface Subject {
+  workspaceId: string;
+  grantId: string;
+  workspaceName: string;
+}
+
+export function subjectText({ workspaceId, grantId, workspaceName }: Subject): string {
+  return `${OAUTH_TOKEN_PREFIX}${workspaceId}${grantId}_${workspaceName}`;
+}
+
+export function readSubject(text = ""): Subject | undefined {
+  const [, workspaceId, grantId = "", workspaceName = ""] = SUBJECT.exec(text) ?? [];
+  return workspaceId === undefined ? undefined : { workspaceId, grantId, workspaceName };
+}
+
+/** Without a grant, all of the workspace's. This only frees storage: the Workspace object says what is valid. */
+export async function removeGrantsFromKv({ OAUTH_KV }: Env, workspaceId: string, grantId = ""): Promise<void> {
+  for (const kind of ["grant", "token"]) {
+    const prefix = `${kind}:${OAUTH_TOKEN_PREFIX}${workspaceId}${grantId}`;
+    await Promise.all((await keysInKv(OAUTH_KV, prefix)).map((key) => OAUTH_KV.delete(key)));
+  }
+}

@@ -1,0 +1,129 @@
+import { randomId } from "../../security/digest.ts";
+import type { Act, Actor } from "../audit.ts";
+import { Rejection } from "../rejection.ts";
+import { type ClientGrant, ClientGrants, type ExchangeTurn, type OAuthClient } from "./client-grants.ts";
+import type { Core } from "./core.ts";
+import type { AgentRow, Holders, MemberRow } from "./holders.ts";
+
+/** An agent as it acts. A member's agent takes its policy from the member, and ends no later than they do. */
+export interface AgentDetail extends AgentRow {
+  member_name: string | null;
+  grants: ClientGrant[];
+}
+
+/** Who consents: a member, with the digest of the token that their sign-in rests on, or the gateway's owner. */
+export interface Consenter extends Actor {
+  isOwner: boolean;
+  credential: string | undefined;
+}
+
+/**
+ * All the OAuth clients of one member act as one agent. It outlives their grants, so connecting again, with whatever
+ * client, renews no budget and lifts no suspension.
+ */
+export class MemberAgents {
+  readonly grants: ClientGrants;
+
+  constructor(
+    private readonly core: Core,
+    private readonly agents: Holders<AgentRow>,
+    private readonly members: Holders<MemberRow>,
+  ) {
+    this.grants = new ClientGrants(core);
+  }
+
+  agentOf(member: string): AgentRow | undefined {
+    return this.core.db.one("SELECT * FROM agents WHERE member = ?", member);
+  }
+
+  detail(agent: AgentRow): AgentDetail {
+    if (!agent.member) return { ...agent, member_name: null, grants: [] };
+    // The gateway's owner has no row.
+    const member = this.members.find(agent.member);
+    const ends = [agent.expires_at, member?.expires_at ?? null].filter((time) => time !== null);
+    return {
+      ...agent,
+      policy: (member ? member.oauth_policy : agent.policy) ?? this.core.settings.oauth_policy,
+      expires_at: ends.length > 0 ? Math.min(...ends) : null,
+      member_name: member?.name ?? agent.member,
+      grants: this.grants.of(agent.id),
+    };
+  }
+
+  /** The agent that a client would act as, which need not be stored yet. Throws if no client may be connected. */
+  offer({ id, name, isOwner, credential }: Consenter): AgentDetail {
+    const refuse = (cause: string): Rejection => new Rejection("forbidden", cause);
+    const member = isOwner ? undefined : this.members.get(id);
+    if (member && member.key_hash !== credential) throw refuse("Your token was replaced. Sign in again.");
+    if (!this.core.exists || !this.core.settings.oauth)
+      throw refuse("An admin has turned OAuth off in this workspace.");
+    if (member?.oauth === 0) throw refuse("An admin has turned OAuth off for you.");
+
+    const agent = this.detail(this.agentOf(id) ?? newAgent({ id, name }));
+    if (agent.suspended === 1) throw refuse("An admin has suspended your agent, so no client can be connected to it.");
+    if ((agent.expires_at ?? Infinity) <= Date.now()) throw refuse("Your agent has expired. An admin can renew it.");
+    return agent;
+  }
+
+  /** Returns the agent's id. */
+  connect(act: Act, consenter: Consenter, grantId: string, client: OAuthClient): Promise<string> {
+    return this.core.commit((record) => {
+      const { policy } = this.offer(consenter);
+      const { id } = this.agentOf(consenter.id) ?? this.agents.put(newAgent(consenter));
+      record(act, id, { ...client, policy });
+      this.grants.add(grantId, id, client);
+      return id;
+    });
+  }
+
+  /** Ends one grant at the token endpoint, where the client is the only one to name in the audit trail. */
+  disconnect(grantId: string, cause: string): Promise<void> {
+    return this.core.commit((record) => {
+      const grant = this.grants.find(grantId);
+      if (!grant) return;
+      const actor = { id: grant.client_id, name: grant.client_name };
+      record({ actor, action: "agent.disconnect" }, grant.agent, { cause });
+      this.grants.endOne(grantId);
+    });
+  }
+
+  beginExchange(grantId: string, hash: string): ExchangeTurn {
+    const grant = this.core.exists ? this.grants.find(grantId) : undefined;
+    const agent = grant && this.agents.find(grant.agent);
+    if (!agent || (this.detail(agent).expires_at ?? Infinity) <= Date.now()) return { turn: "ended" };
+    return this.grants.begin(grant, hash);
+  }
+
+  /** A policy given to a member's agent is kept with the member, so that deleting the agent does not widen it. */
+  updateAgent(id: string, changes: Partial<AgentRow>): AgentRow {
+    const { member } = this.agents.get(id);
+    if (member && changes.key_hash !== undefined)
+      throw new Rejection("conflict", "This agent connects by OAuth and has no key. Delete it to end its tokens.");
+    if (member && this.members.find(member)) this.members.update(member, { oauth_policy: changes.policy });
+    this.core.leases.markStale(id);
+    return this.agents.update(id, changes);
+  }
+
+  /** A member's grants end with the token or the address that they signed in by. */
+  updateMember(id: string, changes: Partial<MemberRow>): MemberRow {
+    const [before, after, agent] = [this.members.get(id), this.members.update(id, changes), this.agentOf(id)];
+    if (!agent) return after;
+    const lostAddress = before.email !== null && before.email !== after.email;
+    if (after.oauth === 0 || after.key_hash !== before.key_hash || lostAddress) this.grants.endAll(agent.id);
+    this.core.leases.markStale(agent.id);
+    return after;
+  }
+}
+
+function newAgent({ id: member, name }: Actor): AgentRow {
+  return {
+    id: randomId(),
+    name,
+    member,
+    key_hash: "",
+    created_at: Date.now(),
+    expires_at: null,
+    policy: null,
+    suspended: 0,
+  };
+}
