@@ -1,12 +1,19 @@
+import * as configuration from "../control/configuration.ts";
+import { connectServer } from "../control/connections.ts";
+import * as credentials from "../control/credentials.ts";
+import { reseal } from "../control/sealing.ts";
 import * as agents from "../control/agents.ts";
 import * as approvals from "../control/approvals.ts";
 import * as audit from "../control/audit.ts";
+import { listBudgets } from "../control/budgets.ts";
 import { exportCalls } from "../control/call-export.ts";
 import * as calls from "../control/calls.ts";
 import * as catalog from "../control/catalog.ts";
 import * as members from "../control/members.ts";
 import type { Operation } from "../control/operation.ts";
+import { listPermissions } from "../control/permissions.ts";
 import * as policies from "../control/policies.ts";
+import * as edits from "../control/policy-edits.ts";
 import * as history from "../control/policy-history.ts";
 import * as trials from "../control/policy-trials.ts";
 import * as receivers from "../control/receivers.ts";
@@ -52,6 +59,10 @@ function policyRoutes(P: string): Route[] {
     route("POST", `${P}/explain`, trials.explainCall),
     route("POST", `${P}/test`, trials.testPolicy),
     route("POST", `${P}/replay`, trials.replayPolicy),
+    route("GET", `${P}/tools`, listPermissions, { versioned: true }),
+    route("PATCH", `${P}/tools`, edits.treatTools, { versioned: true }),
+    route("POST", `${P}/tools/:tool/:kind`, edits.addCondition, { versioned: true }),
+    route("DELETE", `${P}/tools/:tool/:kind/:index`, edits.removeCondition, { versioned: true }),
     route("GET", `${P}/recommend`, recommendations.previewRecommendation, { versioned: true }),
     route("POST", `${P}/recommend`, recommendations.applyRecommendation, { versioned: true }),
   ];
@@ -61,6 +72,7 @@ function policyRoutes(P: string): Route[] {
 export const ROUTES: Route[] = [
   route("GET", "/api/me", workspaces.whoAmI),
   route("GET", "/api/audit", audit.readGatewayAudit),
+  route("POST", "/api/reseal", reseal),
   route("POST", "/api/sign-in-links", createSignInLink, CREATED),
   route("GET", "/api/workspaces", workspaces.listWorkspaces),
   route("POST", "/api/workspaces", workspaces.createWorkspace, CREATED),
@@ -69,6 +81,8 @@ export const ROUTES: Route[] = [
   route("DELETE", W, workspaces.deleteWorkspace),
   route("GET", `${W}/status`, readStatus),
   route("GET", `${W}/audit`, audit.readAudit),
+  route("GET", `${W}/export`, configuration.exportWorkspace),
+  route("POST", `${W}/import`, configuration.importWorkspace),
 
   route("GET", "/api/catalog/servers", catalog.listServers),
   route("PUT", "/api/catalog/servers/:server", catalog.importServer),
@@ -82,6 +96,9 @@ export const ROUTES: Route[] = [
   route("PUT", `${W}/servers/:server`, servers.putServer),
   route("DELETE", `${W}/servers/:server`, servers.deleteServer),
   route("POST", `${W}/servers/:server/refresh`, servers.refreshServer),
+  route("POST", `${W}/servers/:server/connect`, connectServer),
+  route("PUT", `${W}/servers/:server/credentials/:holder`, credentials.putAgentHeaders),
+  route("DELETE", `${W}/servers/:server/credentials/:holder`, credentials.deleteCredential),
   route("GET", `${W}/servers/:server/changes`, tools.listChanges),
   route("POST", `${W}/servers/:server/accept`, tools.acceptTools),
   route("GET", `${W}/servers/:server/tools`, tools.listTools),
@@ -111,6 +128,7 @@ export const ROUTES: Route[] = [
   route("GET", `${W}/approvals/:approval`, approvals.readApproval),
   route("POST", `${W}/approvals/:approval`, approvals.decideApproval),
 
+  route("GET", `${W}/budgets`, listBudgets),
   route("GET", `${W}/calls`, calls.listCalls),
   route("GET", `${W}/calls/counts`, calls.countCalls),
   route("GET", `${W}/calls/export`, exportCalls),

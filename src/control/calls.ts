@@ -8,7 +8,7 @@ import { inputOf, iso, oneOf, text, time } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { cursorOf, cursorTo, limit } from "./paging.ts";
 
-const INTERVAL_MS = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
+export const INTERVAL_MS = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
 const MAX_INTERVALS = 1500;
 const ROWS_PER_READ = 1000;
 

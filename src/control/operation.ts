@@ -21,6 +21,8 @@ export interface Operator {
   name: string;
   role: Role | "owner";
   workspace?: WorkspaceName;
+  /** With single sign-on: every workspace where the same address is a member's. */
+  memberships?: WorkspaceName[];
   /** The digest of the token that they showed, if they showed one. */
   credential?: string;
 }
@@ -64,6 +66,8 @@ export interface Operation<Output = unknown> {
     input?: object | (() => Promise<object>),
   ): Promise<Output>;
 }
+
+export type OutputOf<T extends Operation> = Awaited<ReturnType<T["perform"]>>;
 
 export function mayAct({ role }: Operator, needed: Rank): boolean {
   return RANKS.indexOf(role) >= RANKS.indexOf(needed);

@@ -3,6 +3,7 @@ import { signedInAs } from "../auth/session.ts";
 import type { Env } from "../state/env.ts";
 import { asRejection, Rejection } from "../state/rejection.ts";
 import { serveAsset } from "./assets/assets.ts";
+import { letClientReturn } from "./consent/headers.ts";
 import { protect } from "./http/headers.ts";
 import { mount, refuse } from "./http/screen.tsx";
 import { Visit } from "./http/visit.ts";
@@ -15,6 +16,7 @@ dashboard.use(async (context, next) => {
   await next();
   protect(context.res);
 });
+dashboard.use(letClientReturn);
 
 dashboard.get("/assets/:name", (c) => serveAsset(c.req.param("name"), c.req.query("v")) ?? c.notFound());
 

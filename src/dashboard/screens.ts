@@ -1,6 +1,35 @@
+import { CATALOGUE } from "./catalogue/screens.ts";
+import { consent } from "./consent/consent.tsx";
 import type { Screen } from "./http/screen.tsx";
+import { activity, activityExport, budgets } from "./pages/activity/activity.tsx";
+import { agent } from "./pages/agents/agent.tsx";
+import { agents } from "./pages/agents/agents.tsx";
+import { approvalHistory, inbox, oneApproval } from "./pages/approvals.tsx";
+import { audit, gatewayAudit } from "./pages/audit.tsx";
+import { member, members } from "./pages/members.tsx";
+import { overview } from "./pages/overview.tsx";
+import { policyEditor } from "./pages/policy/editor.tsx";
+import { policyHistory, policyRevision } from "./pages/policy/history.tsx";
+import { namedPolicies } from "./pages/policy/named.tsx";
+import { chooseWorkspace, recommendation } from "./pages/policy/recommended.tsx";
+import { clientDocument, signInCallback, startSignIn } from "./pages/servers/oauth.tsx";
+import { server, servers } from "./pages/servers/servers.tsx";
+import { settings } from "./pages/settings.tsx";
 import { signIn, signInByLink, signOut } from "./pages/sign-in.tsx";
+import { tool } from "./pages/tools/tool.tsx";
+import { tools } from "./pages/tools/tools.tsx";
+import { webhooks } from "./pages/webhooks.tsx";
 import { home, workspaces } from "./pages/workspaces.tsx";
 
 /** Every page. Where two paths match, the first wins. */
-export const SCREENS: Screen[] = [...[signIn, signInByLink, signOut], ...[home, workspaces]];
+export const SCREENS: Screen[] = [
+  ...[signIn, signInByLink, signOut, consent],
+  ...[home, workspaces, gatewayAudit, chooseWorkspace],
+  ...CATALOGUE,
+  ...[overview, tools, tool],
+  ...[policyEditor, policyHistory, policyRevision, namedPolicies, recommendation],
+  ...[inbox, approvalHistory, oneApproval],
+  ...[activity, activityExport, budgets],
+  ...[servers, server, agents, agent, members, member, webhooks, audit, settings],
+  ...[startSignIn, signInCallback, clientDocument],
+];

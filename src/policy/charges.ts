@@ -24,12 +24,17 @@ export interface Charge {
 
 /** Throws `Unjudgeable` if the amount is absent, negative or not a number. */
 export function chargesFor(limit: Limit, tool: ToolIdentity, args: Json, effort: Effort): Charge[] {
+  return chargesOf(limit, tool, amountOf(limit, args, effort).toString());
+}
+
+/** The limit's own counter, and its `agent_max` if it has one. */
+export function chargesOf(limit: Limit, tool: ToolIdentity, amount: string): [Charge, ...Charge[]] {
   const { scope, window, exclusive, rule, onDeny, agentMax } = limit;
   const charge: Charge = {
     counter: counterOf(limit, tool.countedAs ?? tool.name),
     scope,
     window,
-    amount: amountOf(limit, args, effort).toString(),
+    amount,
     max: limit.max.toString(),
     exclusive,
     rule,

@@ -82,7 +82,13 @@ export function inSession(charges: Charge[], session: string): Charge[] {
   );
 }
 
-function usedOf(ledger: Ledger, counter: string, now: number): Decimal {
+/** Undoes `inSession`. */
+export function splitSession(stored: string): { session: string | null; counter: string } {
+  const [prefix = "", session] = /^("(?:[^"\\]|\\.)*"):/.exec(stored) ?? [];
+  return { session: session === undefined ? null : JSON.parse(session), counter: stored.slice(prefix.length) };
+}
+
+export function usedOf(ledger: Ledger, counter: string, now: number): Decimal {
   const first = ledger.firstAfter(counter, now);
   const last = first && ledger.last(counter);
   return last ? last.through.minus(first.through).plus(first.amount) : Decimal.ZERO;

@@ -6,7 +6,8 @@ import { readName } from "../policy/read/fields.ts";
 /** Longer than any name that an agent can be shown, prefix included. */
 const MAX_NAME_LENGTH = 512;
 
-export type Treatment = "allow" | "limit" | "require_approval" | "deny" | "hide";
+export const TREATMENTS = ["allow", "limit", "require_approval", "deny", "hide"] as const;
+export type Treatment = (typeof TREATMENTS)[number];
 
 export const RECOMMENDED_TREATMENT: Record<Category, Treatment> = {
   Read: "allow",

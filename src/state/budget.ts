@@ -4,7 +4,7 @@ import { findOverrun, type Overrun, refund, reserve } from "../policy/limiter.ts
 import { Alarm } from "./alarm.ts";
 import { Database, type Migrations } from "./database.ts";
 import type { Env } from "./env.ts";
-import { SqlLedger } from "./ledger.ts";
+import { SqlLedger, type Usage } from "./ledger.ts";
 
 const MIGRATIONS: Migrations = [
   `CREATE TABLE spends (
@@ -45,6 +45,10 @@ export class Budget extends DurableObject<Env> {
       const receipts = this.db.value<string>("DELETE FROM reservations WHERE call = ? RETURNING receipts", call);
       if (receipts) refund(this.ledger, JSON.parse(receipts));
     });
+  }
+
+  usage(limit: number): Usage[] {
+    return this.ledger.usage(Date.now(), limit);
   }
 
   erase(): Promise<void> {

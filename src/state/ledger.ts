@@ -1,11 +1,19 @@
 import { Decimal } from "../json/decimal.ts";
-import type { Ledger, Spend } from "../policy/limiter.ts";
+import { type Ledger, type Spend, splitSession, usedOf } from "../policy/limiter.ts";
 import type { Database } from "./database.ts";
 
 interface Row {
   expires_at: number;
   amount: string;
   through: string;
+}
+
+export interface Usage {
+  counter: string;
+  session: string | null;
+  used: string;
+  /** When the oldest amount stops counting. */
+  freesAt: number;
 }
 
 const COLUMNS = "expires_at, amount, through";
@@ -33,6 +41,15 @@ export class SqlLedger implements Ledger {
       String(amount),
       String(through),
     );
+  }
+
+  /** The counters that hold anything, those that last longest first. It reads the whole table. */
+  usage(now: number, limit: number): Usage[] {
+    const query = `SELECT counter, min(expires_at) AS freesAt FROM spends WHERE expires_at > ?
+                   GROUP BY counter ORDER BY max(expires_at) DESC LIMIT ?`;
+    return this.db
+      .all<{ counter: string; freesAt: number }>(query, now, limit)
+      .map(({ counter, freesAt }) => ({ ...splitSession(counter), used: String(usedOf(this, counter, now)), freesAt }));
   }
 
   /** Drops what no longer counts, and returns when the last of the rest expires. It reads the whole table. */

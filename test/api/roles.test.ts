@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { protectedServer } from "../support/protected-server.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { api, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
 
@@ -18,6 +19,10 @@ const policyRows = (P) => [
   ["POST", `${P}/replay`, "viewer", null, {}],
   ["GET", `${P}/recommend`, "viewer"],
   ["POST", `${P}/recommend`, "editor", "policy.recommend", {}],
+  ["GET", `${P}/tools`, "viewer"],
+  ["PATCH", `${P}/tools`, "editor", "policy.edit", { changes: [{ tools: { names: ["drop"] }, to: "deny" }] }],
+  ["POST", `${P}/tools/{tool}/{kind}`, "editor", "policy.edit", { conditions: [] }],
+  ["DELETE", `${P}/tools/{tool}/{kind}/{index}`, "editor", "policy.edit"],
   ["DELETE", P, "editor", "policy.delete"],
 ];
 
@@ -25,14 +30,20 @@ const policyRows = (P) => [
 const table = ({ serverUrl, hookUrl, workspace }) => [
   ["GET", "/me", "viewer"],
   ["GET", "/audit", "owner"],
+  ["POST", "/sign-in-links", "owner", "sign_in_link.create"],
+  ["POST", "/reseal", "owner", "sealing.rotate"],
   ["GET", "/workspaces", "viewer"],
   ["POST", "/workspaces", "owner", "workspace.create", { id: `made-${crypto.randomUUID()}` }],
   ["GET", W, "viewer"],
   ["PATCH", W, "admin", "workspace.update", { log_retention_days: 7 }],
+  ["GET", `${W}/status`, "viewer"],
   ["GET", `${W}/audit`, "viewer"],
+  ["GET", `${W}/export`, "admin"],
+  ["POST", `${W}/import`, "admin", "workspace.update", { format: 1, settings: { log_retention_days: 8 } }],
   ["GET", `${W}/approvals`, "viewer"],
   ["GET", `${W}/approvals/{approval}`, "viewer"],
   ["POST", `${W}/approvals/{approval}`, "approver", "approval.decide", { decision: "approve" }],
+  ["GET", `${W}/budgets`, "viewer"],
   ["GET", `${W}/calls`, "viewer"],
   ["GET", `${W}/calls/counts`, "viewer"],
   ["GET", `${W}/calls/export`, "viewer"],
@@ -43,6 +54,9 @@ const table = ({ serverUrl, hookUrl, workspace }) => [
   ["PUT", `${W}/servers/{server}`, "admin", "server.put", { url: serverUrl }],
   ["GET", `${W}/servers/{server}`, "viewer"],
   ["POST", `${W}/servers/{server}/refresh`, "editor", "server.refresh"],
+  ["POST", `${W}/servers/{server}/connect`, "admin", null, {}],
+  ["PUT", `${W}/servers/{server}/credentials/{holder}`, "admin", "credential.put", { headers: { "x-key": "own" } }],
+  ["DELETE", `${W}/servers/{server}/credentials/{holder}`, "admin", "credential.delete"],
   ["GET", `${W}/servers/{server}/changes`, "viewer"],
   ["POST", `${W}/servers/{server}/accept`, "editor", "server.accept", { tools: ["drop"] }],
   ["GET", `${W}/servers/{server}/tools`, "viewer"],
@@ -86,6 +100,9 @@ async function furnishedWorkspace() {
     approval_wait: 0,
     tools: { drop: { action: "require_approval" } },
   });
+  const { authority } = await protectedServer();
+  // It lets anyone in, and also names an authorization server.
+  server.before = ({ url, response }) => url.startsWith("/.well-known/") && response.end(JSON.stringify({ resource: server.url, authorization_servers: [authority.issuer] }));
   const hookUrl = (await startReceiver()).origin;
   await space.must("PUT", "/policies/named", OPEN);
   await space.must("PUT", "/otlp", { url: hookUrl });
@@ -93,22 +110,25 @@ async function furnishedWorkspace() {
   const tokens = { owner: undefined };
   for (const role of RANKS.slice(0, -1)) tokens[role] = (await addMember(role)).token;
   const ids = {
-    ...{ workspace: space.id, server: "main", tool: "drop", policy: "named", revision: 1 },
+    ...{ workspace: space.id, server: "main", tool: "drop", policy: "named", revision: 1, kind: "deny_if", index: 0 },
+    holder: space.agent.id,
     approval: (await client.call("drop")).decision.approval_id,
     agent: (await space.addAgent()).id,
     member: (await addMember("viewer")).id,
     webhook: (await space.must("POST", "/webhooks", { url: hookUrl })).id,
   };
-  const rows = table({ serverUrl: server.url, hookUrl, workspace: space.id }).map(([method, path, role, audit, body]) => ({
-    ...{ name: `${method} ${path}`, role, audit, isGlobal: !path.startsWith(W) },
-    as: (token) =>
-      api(
-        method,
-        path.replace(/\{(\w+)\}/g, (_, key) => ids[key]),
-        body,
-        { token },
-      ),
-  }));
+  const rows = table({ serverUrl: server.url, hookUrl, workspace: space.id }).map(
+    ([method, path, role, audit, body]) => ({
+      ...{ name: `${method} ${path}`, role, audit, isGlobal: !path.startsWith(W) },
+      as: (token) =>
+        api(
+          method,
+          path.replace(/\{(\w+)\}/g, (_, key) => ids[key]),
+          body,
+          { token },
+        ),
+    }),
+  );
   return { space, tokens, rows };
 }
 

@@ -19,6 +19,8 @@ interface Started {
   state: string;
   /** Absent if it came from the environment, whose secrets do not belong in a terminal's history. */
   admin_token: string | undefined;
+  /** Signs in once. */
+  dashboard: string | undefined;
   demo: { url: string; key: string } | undefined;
 }
 
@@ -30,23 +32,29 @@ export async function start(root: string, options: StartOptions): Promise<void> 
   const variables = {
     ADMIN_TOKEN: env.ADMIN_TOKEN?.trim() || state.kept.admin_token,
     SEALING_KEY: env.SEALING_KEY || state.kept.sealing_key,
+    SEALING_KEY_PREVIOUS: env.SEALING_KEY_PREVIOUS ?? "",
     ALLOW_PRIVATE_URLS: env.ALLOW_PRIVATE_URLS || "loopback",
     ALLOWED_ORIGINS: ["loopback", env.ALLOWED_ORIGINS].filter(Boolean).join(),
+    ACCESS_TEAM_DOMAIN: env.ACCESS_TEAM_DOMAIN ?? "",
+    ACCESS_AUD: env.ACCESS_AUD ?? "",
   };
   const host = await hostWorker({ root, port: options.port, stateDir: state.path, variables });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
     process.once(signal, () => void host.stop().finally(() => process.exit(0)));
 
+  const api = new ApiClient(host.url, variables.ADMIN_TOKEN);
   // Someone's real workspaces may live here too, and they must not be down because the demo is.
   const demo = options.demo
-    ? await setUpDemo(new ApiClient(host.url, variables.ADMIN_TOKEN), state).catch(
+    ? await setUpDemo(api, state).catch(
         (error: Error) => void console.error(`The demo was not set up: ${error.message}`),
       )
     : undefined;
+  const link = await api.json<{ url: string }>("POST", "/sign-in-links").catch(() => undefined);
   const started = {
     url: host.url,
     state: state.path,
     admin_token: env.ADMIN_TOKEN?.trim() ? undefined : variables.ADMIN_TOKEN,
+    dashboard: link?.url,
     demo,
   };
   console.log(options.json ? JSON.stringify(started) : welcome(started, root));
@@ -64,12 +72,15 @@ async function checkFree(port: number): Promise<void> {
   await new Promise((closed) => probe.close(closed));
 }
 
-function welcome({ url, state, admin_token, demo }: Started, root: string): string {
+function welcome({ url, state, admin_token, dashboard, demo }: Started, root: string): string {
   const wicket = root.includes("node_modules")
     ? "wicket"
     : `node ${relative(process.cwd(), resolve(root, "bin/wicket.js"))}`;
   const sections = [
     `Wicket is running at ${url}, with its state in ${state}. Ctrl-C stops it.`,
+    dashboard
+      ? `The dashboard (this link signs you in once, within 15 minutes):\n  ${dashboard}`
+      : `The dashboard:\n  ${url}`,
     `For the CLI and the API:\n  export WICKET_URL=${url} WICKET_TOKEN=${admin_token ?? "$ADMIN_TOKEN"}`,
   ];
   if (demo) {

@@ -16,6 +16,15 @@ export class Values extends URLSearchParams {
     return (this.get(name) ?? "").replaceAll("\r\n", "\n");
   }
 
+  /** For what a form would not carry unchanged as text. Undefined if it is not JSON. */
+  json(name: string): unknown {
+    try {
+      return JSON.parse(this.text(name));
+    } catch {
+      return undefined;
+    }
+  }
+
   /** Those of the named values that were filled in, as an operation's input. */
   pick(...names: string[]): Record<string, string> {
     return Object.fromEntries(names.map((name) => [name, this.text(name)]).filter(([, value]) => value !== ""));

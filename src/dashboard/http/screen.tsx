@@ -12,8 +12,11 @@ import { ACTION_FIELD, checkCsrfToken, readForm, type Values } from "./form.ts";
 import { redirect } from "./headers.ts";
 import { Visit, withQuery } from "./visit.ts";
 
+/** Starts a notice that is not all good news. It travels to the next page in a cookie. */
+const CAUTION = "!";
+
 /** What an action ends in: a change that is made, a page to show (a preview, or a new secret), or a response. */
-export type Done = { notice: string; to?: string } | { page: JSX.Element } | Response;
+export type Done = { notice: string; isCaution?: boolean; to?: string } | { page: JSX.Element } | Response;
 
 export type Action = (visit: Visit, form: Values) => Promise<Done>;
 
@@ -23,13 +26,13 @@ export interface Screen {
   path: string;
   /** Served without signing in. */
   isPublic?: true;
-  show(visit: Visit, submission?: Submission): Promise<{ page: JSX.Element } | Response>;
+  show(visit: Visit, submission?: Submission): Promise<{ page: JSX.Element; status?: number } | Response>;
   actions?: Record<string, Action>;
 }
 
 export function mount(app: Hono<{ Bindings: Env }>, screen: Screen): void {
   app.on(screen.actions ? ["GET", "POST"] : ["GET"], screen.path, async ({ req, env }) => {
-    const visit = new Visit(req.raw, env, req.param(), await signedInAs(req.raw, env));
+    const visit = new Visit(req.raw, env, req.param(), await signedInAs(req.raw, env, req.param("workspace")));
     try {
       return await (req.method === "POST" ? act(screen, visit) : show(screen, visit));
     } catch (error) {
@@ -38,17 +41,20 @@ export function mount(app: Hono<{ Bindings: Env }>, screen: Screen): void {
   });
 }
 
-export async function refuse(visit: Visit, rejection: Rejection): Promise<Response> {
-  const page = <ErrorPage rejection={rejection} />;
-  // The workspace itself may be what is missing.
-  return render(visit, page, STATUS_OF[rejection.code]).catch(() => html({ visit }, page, STATUS_OF[rejection.code]));
+export function refuse(visit: Visit, rejection: Rejection): Promise<Response> {
+  return render(visit, <ErrorPage rejection={rejection} />, STATUS_OF[rejection.code]);
 }
 
 async function show(screen: Screen, visit: Visit, submission?: Submission): Promise<Response> {
   if (!screen.isPublic && !visit.signedIn) return redirect(withQuery("/sign-in", { next: visit.here() }));
   const shown = await screen.show(visit, submission);
   if (shown instanceof Response) return shown;
-  return render(visit, shown.page, submission?.rejection ? STATUS_OF[submission.rejection.code] : 200, submission);
+  return render(
+    visit,
+    shown.page,
+    submission?.rejection ? STATUS_OF[submission.rejection.code] : (shown.status ?? 200),
+    submission,
+  );
 }
 
 async function act(screen: Screen, visit: Visit): Promise<Response> {
@@ -67,15 +73,19 @@ async function act(screen: Screen, visit: Visit): Promise<Response> {
   }
   if (done instanceof Response) return done;
   if ("page" in done) return render(visit, done.page, 200, { form });
-  return redirect(done.to ?? visit.here(), cookieHeader(visit.request, "notice", clip(done.notice, 300), 30));
+  const notice = (done.isCaution ? CAUTION : "") + clip(done.notice.toWellFormed(), 400);
+  return redirect(done.to ?? visit.here(), cookieHeader(visit.request, "notice", notice, 30));
 }
 
 async function render(visit: Visit, page: JSX.Element, status: number, submission?: Submission): Promise<Response> {
   const { request, workspace, signedIn } = visit;
+  // The page goes out without its navigation if that cannot be read: it may hold a key that is shown only once.
   const [state, { workspaces = [] } = {}] =
-    workspace && signedIn ? await Promise.all([visit.run(readStatus), visit.run(listWorkspaces)]) : [];
+    workspace && signedIn ? await Promise.all([visit.run(readStatus), visit.run(listWorkspaces)]).catch(() => []) : [];
   // A page that refreshes itself must not use up the notice that is meant for the next one.
-  const notice = signedIn && !request.headers.has("wicket-refresh") ? readCookie(request, "notice") : undefined;
+  const text = signedIn && !request.headers.has("wicket-refresh") ? readCookie(request, "notice") : undefined;
+  const isCaution = text?.startsWith(CAUTION) ?? false;
+  const notice = text ? { text: text.slice(isCaution ? CAUTION.length : 0), isCaution } : undefined;
   const response = html({ visit, state, workspaces, notice, submission }, page, status);
   if (notice) response.headers.append("set-cookie", cookieHeader(request, "notice", "", 0));
   return response;

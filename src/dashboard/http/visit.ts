@@ -34,6 +34,14 @@ export class Visit {
     return operation.perform(requester, workspace, input);
   }
 
+  /** Undefined where the operation says that there is no such thing. */
+  find<Output>(operation: Operation<Output>, input: object = {}): Promise<Output | undefined> {
+    return this.run(operation, input).catch((error) => {
+      if (error instanceof Rejection && error.code === "not_found") return undefined;
+      throw error;
+    });
+  }
+
   /** Whether to offer a control. The operation checks again. */
   may({ role }: Operation): boolean {
     return this.signedIn !== undefined && mayAct(this.signedIn.operator, role);

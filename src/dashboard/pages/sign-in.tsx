@@ -12,7 +12,8 @@ export const signIn: Screen = {
   path: "/sign-in",
   isPublic: true,
   async show(visit, submission) {
-    if (visit.signedIn && !submission) return redirect(destination(visit));
+    // Someone whom Access signed in may still want to use a token, such as the admin token.
+    if (visit.signedIn && !visit.signedIn.viaAccess && !submission) return redirect(destination(visit));
     // Not sent back, so that no page ever holds a token.
     submission?.form.delete("token");
     return {

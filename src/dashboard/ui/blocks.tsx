@@ -1,7 +1,14 @@
 import type { Child, PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { pretty } from "../../json/pretty.ts";
+import type { RawJson } from "../../json/value.ts";
+import type { Query } from "../http/visit.ts";
 import type { Tone } from "./badges.tsx";
 import { Text } from "./text.tsx";
+import { useVisit } from "./view.ts";
+
+/** Indenting deep JSON can multiply its size by a hundred. */
+const MAX_INDENTED_CHARACTERS = 50_000;
 
 interface Titled {
   title: Child;
@@ -73,6 +80,11 @@ export function CodeBlock({ text, copy }: { text: string; copy?: boolean }): JSX
   );
 }
 
+/** All of it, with every digit. */
+export function JsonBlock({ json }: { json: RawJson }): JSX.Element {
+  return <CodeBlock text={json.text.length > MAX_INDENTED_CHARACTERS ? json.text : pretty(json)} />;
+}
+
 /** Labels and values. One without a value is left out. */
 export function Facts({ of }: { of: Record<string, Child> }): JSX.Element {
   const facts = Object.entries(of).filter(([, value]) => value || value === 0);
@@ -104,6 +116,25 @@ export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): JSX.Eleme
       {tabs.map(TabLink)}
     </nav>
   );
+}
+
+/** Tabs for pages of the workspace, as labels by path. */
+export function SectionTabs({
+  label,
+  sections,
+  query,
+}: {
+  label: string;
+  sections: Record<string, string>;
+  query?: Query;
+}): JSX.Element {
+  const visit = useVisit();
+  const tabs = Object.entries(sections).map(([path, name]) => ({
+    label: name,
+    href: visit.link(path, query),
+    isCurrent: visit.link(path) === visit.url.pathname,
+  }));
+  return <Tabs label={label} tabs={tabs} />;
 }
 
 export function TabLink({ label, href, isCurrent }: Tab): JSX.Element {

@@ -1,6 +1,7 @@
 import { type Child, createContext, type PropsWithChildren, useContext } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { ACTION_FIELD, CSRF_FIELD } from "../http/form.ts";
+import { visible } from "../../json/text.ts";
+import { ACTION_FIELD, CSRF_FIELD, type Values } from "../http/form.ts";
 import { type Submission, useView } from "./view.ts";
 
 const FORM_FIELD = "form";
@@ -45,11 +46,13 @@ interface ButtonProps {
   look?: "primary" | "danger";
   /** Asked before the form is sent. */
   confirm?: string;
+  /** Where the form is sent, if not to this page. */
+  to?: string;
 }
 
-export function Button({ action, look, confirm, children }: PropsWithChildren<ButtonProps>): JSX.Element {
+export function Button({ action, look, confirm, to, children }: PropsWithChildren<ButtonProps>): JSX.Element {
   return (
-    <button type="submit" name={ACTION_FIELD} value={action} class={look} data-confirm={confirm}>
+    <button type="submit" name={ACTION_FIELD} value={action} class={look} formaction={to} data-confirm={confirm}>
       {children}
     </button>
   );
@@ -60,7 +63,7 @@ export function ActionButton({
   hidden,
   to,
   ...button
-}: PropsWithChildren<ButtonProps & Pick<FormProps, "hidden" | "to">>): JSX.Element {
+}: PropsWithChildren<ButtonProps & Pick<FormProps, "hidden">>): JSX.Element {
   return (
     <Form name={button.action} to={to} hidden={hidden} class="row">
       <Button {...button} />
@@ -119,7 +122,7 @@ export function Options({ choices, chosen }: { choices: readonly Choice[]; chose
     <>
       {choices.map(([value, label]) => (
         <option value={value} selected={value === chosen}>
-          {label}
+          {visible(label)}
         </option>
       ))}
     </>
@@ -132,7 +135,7 @@ export function Checkboxes(props: {
   choices: readonly Choice[];
   chosen: readonly string[];
 }): JSX.Element {
-  const chosen = useContext(FormContext).sent?.form.getAll(props.name) ?? props.chosen;
+  const chosen = useSent()?.getAll(props.name) ?? props.chosen;
   return (
     <fieldset>
       <legend>{props.label}</legend>
@@ -145,6 +148,11 @@ export function Checkboxes(props: {
   );
 }
 
+/** What the form around a control held, if it was refused. */
+export function useSent(): Values | undefined {
+  return useContext(FormContext).sent?.form;
+}
+
 /** Whether this page answers that form with a refusal, so that what holds it should be open. */
 export function useWasRefused(name: string): boolean {
   const { submission } = useView();
@@ -152,7 +160,7 @@ export function useWasRefused(name: string): boolean {
 }
 
 /** A control's attributes and text: what was typed, if its form was refused. */
-export function useField({ name, hint, value }: FieldProps): { control: { id: string; name: string }; text: string } {
+function useField({ name, hint, value }: FieldProps): { control: { id: string; name: string }; text: string } {
   const { name: form, sent } = useContext(FormContext);
   const id = `${form}-${name}`;
   const details = sent?.rejection?.details;

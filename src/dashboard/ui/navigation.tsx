@@ -52,9 +52,16 @@ export function TopBar(): JSX.Element {
           </summary>
           <div>
             <p>{operator.role === "owner" ? "Owner of this gateway" : `Role: ${operator.role}`}</p>
-            <ActionButton action="sign-out" to="/sign-out">
-              Sign out
-            </ActionButton>
+            {visit.signedIn?.viaAccess ? (
+              <>
+                <a href={withQuery("/sign-in", { next: visit.here() })}>Sign in with a token</a>
+                <a href="/cdn-cgi/access/logout">Sign out</a>
+              </>
+            ) : (
+              <ActionButton action="sign-out" to="/sign-out">
+                Sign out
+              </ActionButton>
+            )}
           </div>
         </details>
       )}

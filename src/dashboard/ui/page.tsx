@@ -8,6 +8,9 @@ import { Sidebar, TopBar } from "./navigation.tsx";
 import { Text } from "./text.tsx";
 import { useView } from "./view.ts";
 
+const OVERTAKEN =
+  "Someone else saved the policy meanwhile, so nothing was changed. What you entered is still here: check it against theirs, and save again.";
+
 interface PageProps {
   title: string;
   /** In place of the title, on the page itself. */
@@ -22,11 +25,13 @@ interface PageProps {
   slim?: boolean;
   /** Fetches the page again this often, and swaps in each `Live` part. */
   refreshSeconds?: number;
+  /** For the answer to a form: the URL that a reload should fetch instead. */
+  address?: string;
 }
 
 /** A whole page, for someone who is signed in or not. */
 export function Page(props: PropsWithChildren<PageProps>): JSX.Element {
-  const { title, heading, lead, actions, parent, description, slim, refreshSeconds, children } = props;
+  const { title, heading, lead, actions, parent, description, slim, refreshSeconds, address, children } = props;
   const { visit, state, notice, submission } = useView();
   return (
     <html lang="en">
@@ -43,7 +48,7 @@ export function Page(props: PropsWithChildren<PageProps>): JSX.Element {
         <link rel="stylesheet" href={assetUrl("style.css")} />
         <script type="module" src={assetUrl("script.js")} />
       </head>
-      <body data-refresh={refreshSeconds}>
+      <body data-refresh={refreshSeconds} data-address={address}>
         <TopBar />
         <div class="frame">
           {state && <Sidebar state={state} />}
@@ -58,13 +63,15 @@ export function Page(props: PropsWithChildren<PageProps>): JSX.Element {
               <Heading level="h1" title={heading ?? <Text value={title} />} lead={lead} actions={actions} />
             </div>
             {notice && (
-              <Notice tone="good" role="status">
-                <Text value={notice} />
+              <Notice tone={notice.isCaution ? "caution" : "good"} role="status">
+                <Text value={notice.text} />
               </Notice>
             )}
             {submission?.rejection && (
               <Notice tone="danger" role="alert">
-                <Text value={submission.rejection.message} />
+                <Text
+                  value={submission.rejection.code === "revision_mismatch" ? OVERTAKEN : submission.rejection.message}
+                />
               </Notice>
             )}
             {refreshSeconds && <div id="stale" class="notice caution" role="status" hidden />}

@@ -32,13 +32,17 @@ export function Prose({ value }: { value: string }): JSX.Element {
 }
 
 /** In UTC, until the script shows it in the reader's zone or as a distance from now. */
-export function Time({ value, relative }: { value: string; relative?: boolean }): JSX.Element {
-  const utc = `${value.slice(0, 19).replace("T", " ")} UTC`;
+export function Time({ value, as }: { value: string; as?: "minute" | "distance" }): JSX.Element {
+  const utc = `${value.slice(0, as ? 16 : 19).replace("T", " ")} UTC`;
   return (
-    <time datetime={value} title={utc} data-relative={relative ? "" : undefined}>
+    <time datetime={value} title={utc} data-as={as}>
       {utc}
     </time>
   );
+}
+
+export function Expiry({ at }: { at: string | null }): JSX.Element {
+  return at === null ? <span>never</span> : <Time value={at} as="distance" />;
 }
 
 export function count(number: number): string {

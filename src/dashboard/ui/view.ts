@@ -17,7 +17,7 @@ export interface View {
   /** These two are set on a workspace's pages. */
   state?: WorkspaceStatus;
   workspaces?: WorkspaceSummary[];
-  notice?: string;
+  notice?: { text: string; isCaution: boolean };
   submission?: Submission;
 }
 

@@ -1,3 +1,4 @@
+import { sealerOf } from "../env.ts";
 import { DurableObject } from "cloudflare:workers";
 import type { ClientProfile } from "../../mcp/translate.ts";
 import { Alarm } from "../alarm.ts";
@@ -5,7 +6,7 @@ import type { Actor } from "../audit.ts";
 import { type CallFacts, type CallStatus, callId } from "../call-row.ts";
 import { Database } from "../database.ts";
 import { budgetOf, type Env } from "../env.ts";
-import { SqlLedger } from "../ledger.ts";
+import { SqlLedger, type Usage } from "../ledger.ts";
 import { attempt, type Outcome } from "../rejection.ts";
 import {
   type Admission,
@@ -99,6 +100,10 @@ export class Agent extends DurableObject<Env> {
     if (answer.value.kind === "waiting") await this.indexApprovals();
     if (answer.value.kind !== "admitted" || !answer.value.ticket.usesBudget) return answer;
     return { ...answer, value: await this.drawOnBudget(caller, passage, answer.value) };
+  }
+
+  usage(limit: number): Usage[] {
+    return this.ledger.usage(Date.now(), limit);
   }
 
   /** Logs something that is already over: a refusal, or a question that a server asked. */
@@ -216,6 +221,10 @@ export class Agent extends DurableObject<Env> {
     return this.approvals.sealedArguments(approvalId, Date.now());
   }
 
+  async reseal(agentId: string): Promise<number> {
+    return this.approvals.reseal(await sealerOf(this.env), agentId);
+  }
+
   /** The workspace changed. Once this returns, no call is admitted under the old configuration. */
   invalidate(): void {
     this.lease.drop();
@@ -244,10 +253,10 @@ export class Agent extends DurableObject<Env> {
 
   /** Runs `work` only for a key that is still valid, a session that exists and a decision that is still current. */
   private guarded<T>(caller: Caller, work: (visit: Visit) => T): Promise<Answer<T>> {
-    return this.lease.with(caller, ({ revision, agent }): Answer<T> => {
+    return this.lease.with(caller, ({ revision, agent, grants }): Answer<T> => {
       const now = Date.now();
-      if (agent?.key_hash !== caller.keyHash || (agent.expires_at ?? Infinity) <= now)
-        return { rebuff: "unauthorized" };
+      const isKnown = agent?.member ? grants.includes(caller.keyHash) : agent?.key_hash === caller.keyHash;
+      if (!agent || !isKnown || (agent.expires_at ?? Infinity) <= now) return { rebuff: "unauthorized" };
       const { policy, suspended } = agent;
       const { stamp } = caller;
       if (stamp.revision !== revision || stamp.policy !== policy || stamp.suspended !== suspended) {

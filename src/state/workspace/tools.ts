@@ -8,7 +8,7 @@ import type { Signal } from "../../risk/signals.ts";
 import { MAX_LIST_ITEMS } from "../../upstream/pages.ts";
 import type { Database } from "../database.ts";
 import type { ListedTool } from "./listed-tools.ts";
-import { categoryInForce, hasOutgrownRating, type Pinned, reviewOf } from "./review.ts";
+import { categoryInForce, hasOutgrownRating, type Pin, type Pinned, reviewOf } from "./review.ts";
 import type { Server } from "./servers.ts";
 
 export interface ToolRow extends Pinned {
@@ -89,6 +89,17 @@ export class Tools {
     return texts;
   }
 
+  /** The names of the tools that have every word in their name or description. The words are in lower case. */
+  search(words: string[]): string[] {
+    const query = `SELECT name, text ->> '$.description' AS description FROM tools JOIN definitions USING (hash) WHERE ${OFFERED}`;
+    const names: string[] = [];
+    for (const { name, description } of this.db.each<{ name: string; description: unknown }>(query)) {
+      const text = `${name} ${description ?? ""}`.toLowerCase();
+      if (words.every((word) => text.includes(word))) names.push(name);
+    }
+    return names;
+  }
+
   assessment(server: string, hash: string): Assessment | undefined {
     const text = this.db.value<string>(
       "SELECT assessment FROM assessments WHERE server = ? AND hash = ?",
@@ -153,6 +164,18 @@ export class Tools {
         is_accepted: 1,
         ...override,
       });
+    }
+    this.dropUnused(server);
+  }
+
+  /** Puts exported pins in place of the present ones. A tool that has none there counts as new. */
+  restore(server: string, pins: Pin[]): void {
+    this.db.run("UPDATE tools SET is_accepted = 0 WHERE server = ?", server);
+    for (const { name, hash, category, accepted, override } of pins) {
+      const old = this.db.one<ToolRow>("SELECT * FROM tools WHERE server = ? AND own_name = ?", server, name);
+      const absent = { server, own_name: name, present: 0, traits: "{}", size: 0, hash, category, has_findings: 0 };
+      const overridden = { override_category: override?.category ?? null, override_reason: override?.reason ?? null };
+      this.db.put("tools", { ...(old ?? absent), ...firstPin(hash, category, accepted), ...overridden });
     }
     this.dropUnused(server);
   }

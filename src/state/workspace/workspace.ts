@@ -1,3 +1,8 @@
+import type { Pin } from "./review.ts";
+import { addressFor, type CredentialRef } from "../server-access.ts";
+import type { Credential } from "./credentials.ts";
+import { Renewals, type TokenAnswer } from "./renewals.ts";
+import { Vault } from "./vault.ts";
 import { DurableObject } from "cloudflare:workers";
 import type { Category } from "../../policy/model.ts";
 import type { Signal } from "../../risk/signals.ts";
@@ -8,15 +13,18 @@ import type { Approval } from "../agent/approvals.ts";
 import { Alarm } from "../alarm.ts";
 import type { Act, AuditRow } from "../audit.ts";
 import { Database } from "../database.ts";
-import { agentOf, budgetOf, type Env, logOf } from "../env.ts";
+import { agentOf, budgetOf, type Env, logOf, registryOf } from "../env.ts";
+import { removeGrantsFromKv } from "../grant-kv.ts";
 import type { KvPolicy } from "../policy-kv.ts";
-import { attempt, type Outcome } from "../rejection.ts";
+import { attempt, type Outcome, Rejection } from "../rejection.ts";
 import { ApprovalIndex, type ApprovalQuery, type IndexedApproval } from "./approval-index.ts";
 import { ChangeNotices } from "./change-notices.ts";
+import type { Exchange, ExchangeTurn, OAuthClient } from "./client-grants.ts";
 import { Core, type Identity, type Settings } from "./core.ts";
 import { type AgentRow, auditable, Holders, type MemberRow } from "./holders.ts";
 import { Inventory, type ServerInput } from "./inventory.ts";
 import type { Lease } from "./leases.ts";
+import { type AgentDetail, type Consenter, MemberAgents } from "./member-agents.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { Policies, type PolicyInForce, type PolicySave } from "./policies.ts";
 import type { PolicyHistory, Revision } from "./policy-history.ts";
@@ -32,6 +40,7 @@ export interface Snapshot {
   name: string;
   servers: Server[];
   routes: Route[];
+  credentials: CredentialRef[];
 }
 
 export interface Overview extends Identity {
@@ -41,6 +50,7 @@ export interface Overview extends Identity {
 
 export interface ServerDetail {
   server: Server;
+  credentials: Credential[];
   tools: (ToolRow & { takenBy: string | undefined })[];
 }
 
@@ -52,10 +62,13 @@ export class Workspace extends DurableObject<Env> {
   private readonly notices = new ChangeNotices(this.core, this.chores);
   private readonly inventory = new Inventory(this.core, this.notices);
   private readonly reviews = new Reviews(this.core, this.inventory);
+  private readonly renewals = new Renewals(this.core, this.inventory.credentials);
+  private readonly vault = new Vault(this.core);
   private readonly refresher = new Refresher(this.inventory);
   private readonly policies = new Policies(this.core, this.chores);
   private readonly agents = new Holders<AgentRow>(this.db, "agent");
   private readonly members = new Holders<MemberRow>(this.db, "member");
+  private readonly memberAgents = new MemberAgents(this.core, this.agents, this.members);
   private readonly approvals = new ApprovalIndex(this.core);
   private readonly receivers = new Receivers(this.db);
 
@@ -80,6 +93,7 @@ export class Workspace extends DurableObject<Env> {
   async configure(act: Act, changes: Partial<Settings>): Promise<void> {
     await this.core.commit((record) => {
       this.db.setFact("settings", { ...this.db.fact<object>("settings"), ...changes });
+      if (changes.oauth === false) this.memberAgents.grants.endAll();
       this.core.leases.markStale();
       this.chores.within(0);
       record(act, this.core.identity.name, changes);
@@ -98,6 +112,7 @@ export class Workspace extends DurableObject<Env> {
       await Promise.all(this.agents.list().map(({ id }) => agentOf(this.env, id).erase()));
       await Promise.all([
         this.policies.removeFromKv(),
+        removeGrantsFromKv(this.env, identity.id),
         budgetOf(this.env, identity.id).erase(),
         logOf(this.env, identity.id).erase(),
       ]);
@@ -128,14 +143,19 @@ export class Workspace extends DurableObject<Env> {
       name: this.core.identity.name,
       servers,
       routes: this.inventory.tools.routes(servers),
+      // Tokens are handed out one at a time, as they are needed.
+      credentials: this.inventory.credentials.list().map(({ id, server, holder, kind, sealed }) => ({ id, server, holder, kind, sealed: kind === "headers" ? sealed : "" })),
     };
   }
 
   lease(agentId: string): Lease {
     const { exists, revision, settings, leases } = this.core;
-    const agent = exists ? this.agents.find(agentId) : undefined;
-    if (agent) leases.grant(agentId, Date.now());
-    return { revision, agent: agent && { ...agent, suspended: agent.suspended === 1 || settings.suspended } };
+    const detail = exists ? this.findAgent(agentId) : undefined;
+    if (!detail) return { revision, agent: undefined, grants: [] };
+    leases.grant(agentId, Date.now());
+    const { grants, ...agent } = detail;
+    const suspended = agent.suspended === 1 || settings.suspended;
+    return { revision, agent: { ...agent, suspended }, grants: grants.map(({ id }) => id) };
   }
 
   resolvePolicy(policy: string, seen: KvPolicy): PolicyInForce {
@@ -147,11 +167,21 @@ export class Workspace extends DurableObject<Env> {
     return this.inventory.tools.definitions(hashes);
   }
 
-  /** Undefined if the server is gone or has moved. */
+  /** Undefined if the server or the credential is gone, or has been replaced. */
   async contact(name: string, upstreamId: string): Promise<{ address: Address; transport: Transport } | undefined> {
+    const [id, credentialId] = upstreamId.split(".");
     const server = this.inventory.servers.find(name);
-    if (server?.upstream_id !== upstreamId) return undefined;
-    return { address: await this.inventory.addressOf(server), transport: server.profile.transport };
+    const credential = credentialId === undefined ? undefined : this.inventory.credentials.find(credentialId);
+    if (!server || server.upstream_id !== id || credential?.id !== credentialId) return undefined;
+    return { address: await addressFor(this.env, this.core.identity.id, server, credential), transport: server.profile.transport };
+  }
+
+  accessToken(credential: string, rejected?: string): Promise<TokenAnswer> {
+    return this.renewals.token(credential, rejected);
+  }
+
+  noteWantedScope(credential: string, scope: string): void {
+    this.inventory.credentials.update(credential, { wanted_scope: scope });
   }
 
   noteHealth(server: string, error: string | null): void {
@@ -166,9 +196,10 @@ export class Workspace extends DurableObject<Env> {
   // Servers
 
   servers(only?: string): Promise<Outcome<ServerDetail[]>> {
-    const { servers, tools } = this.inventory;
+    const { servers, tools, credentials } = this.inventory;
     const detail = (server: Server): ServerDetail => ({
       server,
+      credentials: credentials.list(server.name),
       tools: tools.of(server.name).map((tool) => ({
         ...tool,
         takenBy: tool.name === null ? tools.holderOf(server.prefix + tool.own_name) : undefined,
@@ -177,7 +208,7 @@ export class Workspace extends DurableObject<Env> {
     return attempt(() => (only === undefined ? servers.list() : [servers.get(only)]).map(detail));
   }
 
-  putServer(act: Act, name: string, input: ServerInput): Promise<Outcome<boolean>> {
+  putServer(act: Act, name: string, input: ServerInput): Promise<Outcome<void>> {
     return attempt(() => this.inventory.put(act, name, input).finally(() => this.chores.within(0)));
   }
 
@@ -197,8 +228,16 @@ export class Workspace extends DurableObject<Env> {
     return this.inventory.tools.signals();
   }
 
+  searchTools(words: string[]): string[] {
+    return this.inventory.tools.search(words);
+  }
+
   acceptTools(act: Act, server: string, acceptance: Acceptance): Promise<Outcome<{ name: string; hash: string }[]>> {
     return attempt(() => this.reviews.accept(act, server, acceptance));
+  }
+
+  restorePins(act: Act, server: string, pins: Pin[]): Promise<Outcome<void>> {
+    return attempt(() => this.reviews.restore(act, server, pins));
   }
 
   overrideRating(
@@ -209,6 +248,39 @@ export class Workspace extends DurableObject<Env> {
     reason: string | null,
   ): Promise<Outcome<void>> {
     return attempt(() => this.reviews.override(act, server, tool, category, reason));
+  }
+
+  // Credentials
+
+  putCredential(act: Act, credential: Credential, upstreamId: string): Promise<Outcome<void>> {
+    return attempt(async () => {
+      await this.inventory.putCredential(act, credential, upstreamId);
+      // The credential stands even if the server is down just now, which then shows in its health.
+      await this.refresher.soon(credential.server);
+    });
+  }
+
+  removeCredential(act: Act, server: string, holder: string): Promise<Outcome<void>> {
+    return attempt(() => this.inventory.removeCredential(act, server, holder));
+  }
+
+  putNote(name: string, value: unknown, expiresAt: number | null): Promise<void> {
+    return this.vault.putNote(name, value, expiresAt);
+  }
+
+  note(name: string, spend = false): Promise<unknown> {
+    return this.vault.note(name, spend);
+  }
+
+  /** Moves what this workspace and its agents have sealed to the current key, and returns how much that was. */
+  reseal(): Promise<Outcome<number>> {
+    return attempt(async () => {
+      let moved = await this.vault.reseal();
+      for (const agent of this.approvals.agentsWithOpenRequests()) moved += await agentOf(this.env, agent).reseal(agent);
+      // Workers hold sealed credentials too.
+      await this.core.commit(() => this.core.bumpRevision());
+      return moved;
+    });
   }
 
   // Policies
@@ -236,36 +308,27 @@ export class Workspace extends DurableObject<Env> {
 
   // Agents and members
 
-  listAgents(): AgentRow[] {
-    return this.agents.list();
+  listAgents(): AgentDetail[] {
+    return this.agents.list().map((agent) => this.memberAgents.detail(agent));
   }
 
-  findAgent(id: string): AgentRow | undefined {
-    return this.agents.find(id);
+  findAgent(id: string): AgentDetail | undefined {
+    const agent = this.agents.find(id);
+    return agent && this.memberAgents.detail(agent);
   }
 
-  addAgent(act: Act, agent: AgentRow): Promise<Outcome<AgentRow>> {
-    return this.change(act, agent.id, auditable(agent), () => this.agents.put(agent));
+  addAgent(act: Act, agent: AgentRow): Promise<Outcome<AgentDetail>> {
+    return this.change(act, agent.id, auditable(agent), () => this.memberAgents.detail(this.agents.put(agent)));
   }
 
-  updateAgent(act: Act, id: string, changes: Partial<AgentRow>): Promise<Outcome<AgentRow>> {
-    return this.change(act, id, auditable(changes), () => {
-      this.core.leases.markStale(id);
-      return this.agents.update(id, changes);
-    });
+  updateAgent(act: Act, id: string, changes: Partial<AgentRow>): Promise<Outcome<AgentDetail>> {
+    const { memberAgents } = this;
+    return this.change(act, id, auditable(changes), () => memberAgents.detail(memberAgents.updateAgent(id, changes)));
   }
 
   async removeAgent(act: Act, id: string): Promise<Outcome<void>> {
-    const outcome = await this.change(act, id, { name: this.agents.find(id)?.name }, () => {
-      this.agents.remove(id);
-      this.approvals.expireOf(id);
-      this.core.leases.markStale(id);
-    });
-    // The key is dead either way. This only frees the agent's storage.
-    if ("value" in outcome)
-      await agentOf(this.env, id)
-        .retire()
-        .catch(() => undefined);
+    const outcome = await this.change(act, id, { name: this.agents.find(id)?.name }, () => this.dropAgent(id));
+    if ("value" in outcome) await this.retireAgent(id);
     return outcome;
   }
 
@@ -278,16 +341,48 @@ export class Workspace extends DurableObject<Env> {
     return member && { member, workspace: this.core.identity.name };
   }
 
+  memberWithEmail(email: string): string | undefined {
+    return this.db.value("SELECT id FROM members WHERE email = ?", email);
+  }
+
   addMember(act: Act, member: MemberRow): Promise<Outcome<MemberRow>> {
-    return this.change(act, member.id, auditable(member), () => this.members.put(member));
+    return this.changeMember(act, member.id, member, () => this.members.put(member));
   }
 
   updateMember(act: Act, id: string, changes: Partial<MemberRow>): Promise<Outcome<MemberRow>> {
-    return this.change(act, id, auditable(changes), () => this.members.update(id, changes));
+    return this.changeMember(act, id, changes, () => this.memberAgents.updateMember(id, changes));
   }
 
-  removeMember(act: Act, id: string): Promise<Outcome<void>> {
-    return this.change(act, id, { name: this.members.find(id)?.name }, () => this.members.remove(id));
+  async removeMember(act: Act, id: string): Promise<Outcome<void>> {
+    const agent = this.memberAgents.agentOf(id);
+    const outcome = await this.change(act, id, { name: this.members.find(id)?.name, agent: agent?.id }, () => {
+      this.members.remove(id);
+      if (agent) this.dropAgent(agent.id);
+    });
+    if (agent && "value" in outcome) await this.retireAgent(agent.id);
+    return outcome;
+  }
+
+  // OAuth clients
+
+  offerAgent(consenter: Consenter): Promise<Outcome<AgentDetail>> {
+    return attempt(() => this.memberAgents.offer(consenter));
+  }
+
+  connectClient(act: Act, consenter: Consenter, grantId: string, client: OAuthClient): Promise<Outcome<string>> {
+    return attempt(() => this.memberAgents.connect(act, consenter, grantId, client));
+  }
+
+  beginExchange(grantId: string, hash: string): ExchangeTurn {
+    return this.memberAgents.beginExchange(grantId, hash);
+  }
+
+  settleExchange(grantId: string, exchange: Exchange | undefined): Promise<void> {
+    return this.core.commit(() => this.memberAgents.grants.settle(grantId, exchange));
+  }
+
+  disconnectClient(grantId: string, cause: string): Promise<void> {
+    return this.memberAgents.disconnect(grantId, cause);
   }
 
   // Approvals
@@ -331,6 +426,37 @@ export class Workspace extends DurableObject<Env> {
         return work();
       }),
     );
+  }
+
+  /** The Registry hears of an address first. It is only a hint, so one that is then refused does no harm. */
+  private async changeMember(
+    act: Act,
+    id: string,
+    changes: Partial<MemberRow>,
+    work: () => MemberRow,
+  ): Promise<Outcome<MemberRow>> {
+    const { email } = changes;
+    if (email) await registryOf(this.env).noteEmail(email, this.core.identity.id);
+    return this.change(act, id, auditable(changes), () => {
+      if (email && (this.memberWithEmail(email) ?? id) !== id)
+        throw new Rejection("conflict", "Another member has that email address.");
+      return work();
+    });
+  }
+
+  private dropAgent(id: string): void {
+    this.agents.remove(id);
+    this.approvals.expireOf(id);
+    this.inventory.credentials.removeAll("holder", id);
+    this.memberAgents.grants.endAll(id);
+    this.core.leases.markStale(id);
+  }
+
+  /** Its key is dead either way. This only frees the agent's storage. */
+  private retireAgent(id: string): Promise<void> {
+    return agentOf(this.env, id)
+      .retire()
+      .catch(() => undefined);
   }
 
   /** A log that is busy or full must not hold up a change. It reads its settings again within a minute anyway. */

@@ -1,0 +1,120 @@
+import { Decimal } from "../json/decimal.ts";
+import { quote } from "../json/text.ts";
+import { type Charge, chargesOf, describeCharge } from "../policy/charges.ts";
+import { planFor } from "../policy/plan.ts";
+import { agentOf, budgetOf } from "../state/env.ts";
+import type { Usage } from "../state/ledger.ts";
+import { found } from "../state/rejection.ts";
+import type { AgentRow } from "../state/workspace/holders.ts";
+import type { Route } from "../state/workspace/tools.ts";
+import { inputOf, iso, text } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { storedPolicy } from "./policy-context.ts";
+
+/** Each agent costs a call to its object. */
+const MAX_AGENTS = 40;
+const MAX_COUNTERS = 200;
+
+export interface BudgetView {
+  /** A budget's name, or the tool that a rate limit counts. */
+  name: string;
+  description: string;
+  rule: string;
+  /** Null for a counter that the whole workspace shares. */
+  agent: string | null;
+  agent_name: string | null;
+  session: string | null;
+  max: string;
+  used: string;
+  left: string;
+  /** When the oldest amount stops counting. */
+  frees_at: string | null;
+}
+
+type Counter = Charge & { name: string };
+
+export const listBudgets = workspaceOperation({
+  summary: "Lists each budget, and each rate limit that is in use, with how much is left. The fullest come first.",
+  role: "viewer",
+  input: inputOf({ agent: text.optional().describe("Only what binds the agent with this id.") }),
+  async run(context, { agent: id }) {
+    const { env, store, workspace } = context;
+    const [all, snapshot] = await Promise.all([store.listAgents(), store.snapshot()]);
+    const agents =
+      id === undefined
+        ? all
+        : [
+            found(
+              all.find((each) => each.id === id),
+              `agent with the id ${quote(id)}`,
+            ),
+          ];
+    const groups = Map.groupBy(agents.slice(0, MAX_AGENTS), ({ policy }) => policy ?? "");
+
+    const views: BudgetView[] = [];
+    const shared: Counter[] = [];
+    for (const [policy, members] of groups) {
+      const counters = await countersOf(context, policy, found(snapshot, "such workspace").routes);
+      const own = tightest(counters.filter(({ scope }) => scope !== "workspace"));
+      for (const counter of counters) if (counter.scope === "workspace") shared.push(counter);
+      if (own.size === 0) continue;
+      const read = async (agent: AgentRow): Promise<BudgetView[]> =>
+        viewsOf(own, await agentOf(env, agent.id).usage(MAX_COUNTERS), agent);
+      views.push(...(await Promise.all(members.map(read))).flat());
+    }
+    if (shared.length > 0)
+      views.push(...viewsOf(tightest(shared), await budgetOf(env, workspace.id).usage(MAX_COUNTERS)));
+
+    const fullness = ({ used, max }: BudgetView): number => Number(used) / Number(max) || 0;
+    return {
+      budgets: views.sort((one, other) => fullness(other) - fullness(one)).slice(0, MAX_COUNTERS),
+      truncated: agents.length > MAX_AGENTS || views.length >= MAX_COUNTERS,
+    };
+  },
+});
+
+async function countersOf(context: WorkspaceContext, name: string, routes: Route[]): Promise<Counter[]> {
+  const { reading } = (await storedPolicy(context, name)) ?? {};
+  if (!reading?.valid) return [];
+  const prefix = reading.policy.mode === "shadow" ? "shadow:" : "";
+  return routes.flatMap((tool) =>
+    planFor(reading.policy, tool)
+      .entries.flatMap(({ limits }) => limits)
+      .flatMap((limit) =>
+        chargesOf(limit, tool, "0").map((charge) => ({
+          ...charge,
+          counter: prefix + charge.counter,
+          name: charge.budget ?? (limit.counter === "all_tools" ? "(all tools)" : tool.name),
+        })),
+      ),
+  );
+}
+
+/** Several rules may name one counter, each with its own maximum. */
+function tightest(counters: Counter[]): Map<string, Counter> {
+  const byKey = new Map<string, Counter>();
+  for (const counter of counters) {
+    const known = byKey.get(counter.counter);
+    if (!known || Decimal.of(counter.max).compare(Decimal.of(known.max)) < 0) byKey.set(counter.counter, counter);
+  }
+  return byKey;
+}
+
+/** A named budget is listed while it is still whole. A session's is not, since any number of sessions may begin. */
+function viewsOf(counters: Map<string, Counter>, usage: Usage[], agent?: AgentRow): BudgetView[] {
+  const inUse = new Set(usage.map(({ counter }) => counter));
+  // Where the list was cut, a counter that it lacks may be in use all the same.
+  const whole = [...(usage.length < MAX_COUNTERS ? counters.values() : [])]
+    .filter(({ counter, budget, scope }) => budget !== undefined && scope !== "session" && !inUse.has(counter))
+    .map(({ counter }) => ({ counter, session: null, used: "0", freesAt: null }));
+  return [...usage, ...whole].flatMap(({ counter: key, session, used, freesAt }) => {
+    const counter = counters.get(key);
+    if (!counter) return [];
+    const left = Decimal.of(counter.max).minus(Decimal.of(used));
+    return {
+      ...{ name: counter.name, description: describeCharge(counter), rule: counter.rule },
+      ...{ agent: agent?.id ?? null, agent_name: agent?.name ?? null, session },
+      ...{ max: counter.max, used, left: left.isNegative ? "0" : String(left), frees_at: iso(freesAt) },
+    };
+  });
+}

@@ -1,0 +1,134 @@
+// What a policy does with each tool, read from the routes alone, so that it stays quick with thousands.
+import * as z from "zod";
+import { asObject, asString, parseJson } from "../json/parse.ts";
+import { clip } from "../json/text.ts";
+import { CATEGORIES, type Category } from "../policy/model.ts";
+import { planFor } from "../policy/plan.ts";
+import type { ValidPolicy } from "../policy/read/read.ts";
+import { type RuleSummary, rulesFor } from "../policy/simulate/rule-summary.ts";
+import { treatmentOf } from "../risk/edit.ts";
+import { TREATMENTS, type Treatment } from "../risk/rules.ts";
+import { type Severity, severityOf, severityRank } from "../risk/tool.ts";
+import { found } from "../state/rejection.ts";
+import type { Route } from "../state/workspace/tools.ts";
+import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { limit } from "./paging.ts";
+import { policyName, storedPolicy } from "./policy-context.ts";
+
+const MAX_DESCRIPTION_LENGTH = 200;
+
+export interface Permission {
+  name: string;
+  server: string;
+  /** Its start. */
+  description: string;
+  category: Category;
+  severity: Severity;
+  treatment: Treatment;
+  held: boolean;
+  rules: RuleSummary[];
+}
+
+export const toolFilters = {
+  search: text
+    .max(200, "A search has at most 200 characters.")
+    .optional()
+    .describe("Words that are all in the name or the description."),
+  names: z
+    .union([text.transform((name) => [name]), z.array(text)], "Expected a tool's name, or a list of them.")
+    .optional(),
+  server: text.optional(),
+  category: oneOf(CATEGORIES).optional(),
+  treatment: oneOf([...TREATMENTS, "held"]).optional(),
+};
+
+export type ToolFilter = z.output<z.ZodObject<typeof toolFilters>>;
+
+export type RatedRoute = Route & { category: Category };
+
+export const listPermissions = workspaceOperation({
+  summary: "Lists the workspace's tools, the riskiest first, with what a policy does with each.",
+  role: "viewer",
+  input: inputOf({ policy: policyName, ...toolFilters, limit, offset: wholeNumber(0).default(0) }),
+  async run(context, { policy, limit: size, offset, ...filter }) {
+    const [stored, { routes, servers }] = await Promise.all([storedPolicy(context, policy), ratedRoutes(context)]);
+    const reading = stored?.reading.valid ? stored.reading : undefined;
+    const matching = await matchingRoutes(context, routes, filter, reading);
+    const page = matching.sort(byRisk).slice(offset, offset + size);
+    const descriptions = await descriptionsOf(context, page);
+    return {
+      revision: stored?.revision ?? 0,
+      state: stored ? (reading?.policy.mode ?? ("invalid" as const)) : ("missing" as const),
+      servers,
+      /** Of all the workspace's tools, whatever the filters. */
+      categories: CATEGORIES.map((category) => ({
+        category,
+        count: routes.filter((route) => route.category === category).length,
+      })),
+      total: matching.length,
+      tools: page.map((route, index) => present(route, descriptions[index] ?? "", reading)),
+    };
+  },
+});
+
+export async function ratedRoutes({ store }: WorkspaceContext): Promise<{ routes: RatedRoute[]; servers: string[] }> {
+  const { routes, servers } = found(await store.snapshot(), "such workspace");
+  return {
+    routes: routes.map((route) => ({ ...route, category: route.category ?? "Other" })),
+    servers: servers.map(({ name }) => name),
+  };
+}
+
+export async function matchingRoutes(
+  { store }: WorkspaceContext,
+  routes: RatedRoute[],
+  { search, names, server, category, treatment }: ToolFilter,
+  reading: ValidPolicy | undefined,
+): Promise<RatedRoute[]> {
+  const words = search?.toLowerCase().match(/\S+/g);
+  const [named, hits] = [names && new Set(names), words && new Set(await store.searchTools(words))];
+  const isTreated = (route: Route): boolean => {
+    const verdict = verdictOn(route, reading);
+    return treatment === "held" ? verdict.held : verdict.treatment === treatment;
+  };
+  return routes.filter(
+    (route) =>
+      (named?.has(route.name) ?? true) &&
+      (hits?.has(route.name) ?? true) &&
+      route.server === (server ?? route.server) &&
+      route.category === (category ?? route.category) &&
+      (treatment === undefined || isTreated(route)),
+  );
+}
+
+/** Without a valid policy every call is refused. */
+function verdictOn(route: Route, reading: ValidPolicy | undefined): Pick<Permission, "treatment" | "held"> {
+  if (!reading) return { treatment: "deny", held: false };
+  return { treatment: treatmentOf(reading.policy, route), held: planFor(reading.policy, route).held };
+}
+
+function byRisk(one: RatedRoute, other: RatedRoute): number {
+  const rank = ({ category }: RatedRoute): number => severityRank(severityOf(category));
+  return rank(other) - rank(one) || (one.name < other.name ? -1 : 1);
+}
+
+async function descriptionsOf({ store }: WorkspaceContext, routes: Route[]): Promise<string[]> {
+  const descriptions: string[] = [];
+  while (descriptions.length < routes.length) {
+    for (const definition of await store.definitions(routes.slice(descriptions.length).map(({ hash }) => hash))) {
+      const whole = asString(asObject(parseJson(definition ?? "{}", { levels: 1 }))?.description) ?? "";
+      descriptions.push(clip(whole.replace(/\s+/g, " ").trim(), MAX_DESCRIPTION_LENGTH));
+    }
+  }
+  return descriptions;
+}
+
+function present(route: RatedRoute, description: string, reading: ValidPolicy | undefined): Permission {
+  const { name, server, category } = route;
+  return {
+    ...{ name, server, description, category, severity: severityOf(category) },
+    ...verdictOn(route, reading),
+    rules: reading ? rulesFor(reading, route) : [],
+  };
+}

@@ -1,0 +1,122 @@
+// Changing a policy without writing it. The rest of its text stays as it is, comments too.
+import * as z from "zod";
+import { quote } from "../json/text.ts";
+import { isObject, type Json, type JsonObject } from "../json/value.ts";
+import type { Problem } from "../policy/model.ts";
+import { summarize, type ValidPolicy } from "../policy/read/read.ts";
+import { addPredicate, type PolicyEdit, setEntries } from "../risk/edit.ts";
+import { rewrite } from "../risk/editing/rewrite.ts";
+import { TREATMENTS, type Treatment } from "../risk/rules.ts";
+import { found, Rejection } from "../state/rejection.ts";
+import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { matchingRoutes, type RatedRoute, ratedRoutes, toolFilters } from "./permissions.ts";
+import { ifMatch, savePolicy } from "./policies.ts";
+import { policyName, requireValid, storedPolicy } from "./policy-context.ts";
+
+export const PREDICATE_KINDS = ["require", "deny_if", "approve_if"] as const;
+
+export interface Edited {
+  revision: number;
+  /** False if the policy already said so. Nothing is saved then. */
+  changed: boolean;
+  /** What was asked for and is not so, and why. */
+  notes: string[];
+  warnings: Problem[];
+}
+
+interface Base {
+  text: string | undefined;
+  reading: ValidPolicy | undefined;
+  routes: RatedRoute[];
+  routeOf(name: string): RatedRoute;
+}
+
+const target = { policy: policyName, if_match: ifMatch };
+const condition = { ...target, tool: text, kind: oneOf(PREDICATE_KINDS) };
+
+export const treatTools = workspaceOperation({
+  summary:
+    "Allows, limits, denies or hides tools, or has a person approve their calls. Of two changes to a tool the later counts.",
+  role: "editor",
+  audit: "policy.edit",
+  input: inputOf({
+    ...target,
+    changes: z
+      .array(inputOf({ tools: inputOf(toolFilters), to: oneOf(TREATMENTS) }), "Expected a list of {tools, to}.")
+      .min(1, "Choose at least one tool, and what to do with it.")
+      .max(10, "There are at most 10 changes. One can name many tools."),
+    rate_limit: inputOf({ max: wholeNumber(1), window: wholeNumber(1) })
+      .optional()
+      .describe("For the tools that are to be limited. Default: by their category."),
+  }),
+  run: (context, { changes, rate_limit, ...subject }) =>
+    edit(context, subject, async ({ text: current, reading, routes, routeOf }) => {
+      const treatments = new Map<string, Treatment>();
+      for (const { tools, to } of changes) {
+        tools.names?.forEach(routeOf);
+        for (const { name } of await matchingRoutes(context, routes, tools, reading)) treatments.set(name, to);
+      }
+      const treated = await setEntries(current, Object.fromEntries(treatments), routes);
+      if (!treated.valid || !rate_limit) return treated;
+      const limited = await rewrite(treated.text, (draft) => {
+        for (const route of routes.filter(({ name }) => treatments.get(name) === "limit")) {
+          const entry = draft.entryOf(route);
+          entry.rate_limit = { ...(isObject(entry.rate_limit) && entry.rate_limit), ...rate_limit };
+        }
+      });
+      return { ...limited, notes: treated.notes };
+    }),
+});
+
+export const addCondition = workspaceOperation({
+  summary: "Adds a condition on its arguments to a tool's entry.",
+  role: "editor",
+  audit: "policy.edit",
+  input: inputOf({
+    ...condition,
+    conditions: z.array(z.unknown().meta({ type: "object" }), "Expected a list of {path, op, value}."),
+    on_deny: text.optional(),
+  }),
+  run: (context, { tool, kind, conditions, on_deny, ...subject }) =>
+    edit(context, subject, ({ text: current, routeOf }) =>
+      addPredicate(current, routeOf(tool), kind, { conditions: conditions as JsonObject[], on_deny }),
+    ),
+});
+
+export const removeCondition = workspaceOperation({
+  summary: "Removes a condition from a tool's own entry.",
+  role: "editor",
+  audit: "policy.edit",
+  input: inputOf({ ...condition, index: wholeNumber(0) }),
+  run: (context, { tool, kind, index, ...subject }) =>
+    edit(context, subject, async ({ text: current, routeOf }) => {
+      const rewritten = await rewrite(current, (draft) => {
+        const entry = draft.policy.tools.exact.has(tool) ? draft.entryOf(routeOf(tool)) : {};
+        const predicates: Json[] = Array.isArray(entry[kind]) ? entry[kind] : [];
+        found(predicates.splice(index, 1)[0], "such condition");
+        if (predicates.length === 0) delete entry[kind];
+      });
+      return { ...rewritten, notes: [] };
+    }),
+});
+
+async function edit(
+  context: WorkspaceContext,
+  { policy, if_match }: z.output<z.ZodObject<typeof target>>,
+  change: (base: Base) => Promise<PolicyEdit>,
+): Promise<Edited> {
+  const [stored, { routes }] = await Promise.all([storedPolicy(context, policy), ratedRoutes(context)]);
+  const revision = stored?.revision ?? 0;
+  if (if_match === "any" ? revision === 0 : if_match?.includes(revision) === false)
+    throw new Rejection("revision_mismatch", `The policy is at revision ${revision}. Look at it again.`, { revision });
+
+  const byName = new Map(routes.map((route) => [route.name, route]));
+  const routeOf = (name: string): RatedRoute => found(byName.get(name), `tool named ${quote(name)}`);
+  const result = await change({ text: stored?.text, reading: stored && requireValid(stored.reading), routes, routeOf });
+  if (!result.valid)
+    throw new Rejection("invalid_policy", `The change cannot be made. ${summarize(result.errors)}`, result.errors);
+  const { text: edited, notes } = result;
+  if (edited === stored?.text) return { revision, changed: false, notes, warnings: [] };
+  return { ...(await savePolicy(context, edited, { policy, expected: [revision] })), changed: true, notes };
+}

@@ -1,0 +1,201 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { listAgents } from "../../../control/agents.ts";
+import { type BudgetView, listBudgets } from "../../../control/budgets.ts";
+import { exportCalls } from "../../../control/call-export.ts";
+import { countCalls, listCalls } from "../../../control/calls.ts";
+import { plural } from "../../../json/text.ts";
+import { OUTCOMES, STATUSES } from "../../../state/call-row.ts";
+import type { Screen } from "../../http/screen.tsx";
+import { Empty, Notice, Section, SectionTabs } from "../../ui/blocks.tsx";
+import { Bar } from "../../ui/charts.tsx";
+import { Filters, SearchFilter, SelectFilter } from "../../ui/filters.tsx";
+import { type Choice, Hidden } from "../../ui/forms.tsx";
+import { Live, Page } from "../../ui/page.tsx";
+import { OlderLink, Table } from "../../ui/table.tsx";
+import { Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { CallTable } from "./call-table.tsx";
+import { Busiest, type Counts, OutcomeChart } from "./outcomes.tsx";
+
+const FILTERS = ["tool", "agent", "server", "session", "outcome", "status"];
+const SECTIONS = { "/activity": "Calls", "/activity/budgets": "Budgets" };
+const SPANS: Choice[] = [
+  ["minute", "Last hour"],
+  ["day", "Last 30 days"],
+];
+
+const choicesOf = (codes: readonly string[]): Choice[] => codes.map((code) => [code, wordsOf(code)]);
+
+export const activity: Screen = {
+  path: "/w/:workspace/activity",
+  async show(visit) {
+    const { query } = visit;
+    const [counts, { agents }] = await Promise.all([
+      visit.run(countCalls, query.pick(...FILTERS, "interval")),
+      visit.run(listAgents),
+    ]);
+    const filters = { ...query.pick(...FILTERS), since: counts.since };
+    const { calls, cursor } = await visit.run(listCalls, { ...filters, ...query.pick("cursor"), limit: 50 });
+    const exports = Object.entries({ csv: "Export CSV", jsonl: "Export JSON Lines" }).map(([format, label]) => (
+      <a class="button" href={visit.link("/activity/export", { ...filters, format })}>
+        {label}
+      </a>
+    ));
+    return {
+      page: (
+        <Page
+          title="Activity"
+          lead="Every call, as it is decided."
+          actions={exports}
+          refreshSeconds={query.has("cursor") ? undefined : 4}
+        >
+          <SectionTabs label="Activity" sections={SECTIONS} />
+          <Filters>
+            <Hidden values={query.pick("server", "session")} />
+            <SearchFilter name="tool" label="A tool's exact name" />
+            <SelectFilter
+              name="agent"
+              label="Agent"
+              any="Any agent"
+              choices={agents.map(({ id, name }) => [id, name])}
+            />
+            <SelectFilter name="outcome" label="Outcome" any="Any outcome" choices={choicesOf(OUTCOMES)} />
+            <SelectFilter name="status" label="Result" any="Any result" choices={choicesOf(STATUSES)} />
+            <SelectFilter name="interval" label="Time" any="Last 24 hours" choices={SPANS} />
+          </Filters>
+          <Live id="calls">
+            {calls.length > 0 ? (
+              [<Summary {...counts} />, <CallTable calls={calls} />, <OlderLink cursor={cursor} />]
+            ) : (
+              <Empty title="No calls">
+                None was logged in this time with these filters.{" "}
+                <a href={visit.link("/activity", { interval: "day" })}>Show the last 30 days</a>, or{" "}
+                <a href={visit.link("/agents")}>connect an agent</a>.
+              </Empty>
+            )}
+          </Live>
+        </Page>
+      ),
+    };
+  },
+};
+
+export const activityExport: Screen = {
+  path: "/w/:workspace/activity/export",
+  show: (visit) => visit.run(exportCalls, visit.query.pick(...FILTERS, "since", "format")),
+};
+
+export const budgets: Screen = {
+  path: "/w/:workspace/activity/budgets",
+  async show(visit) {
+    const [{ budgets: rows, truncated }, { agents }] = await Promise.all([
+      visit.run(listBudgets, visit.query.pick("agent")),
+      visit.run(listAgents),
+    ]);
+    return {
+      page: (
+        <Page
+          title="Activity"
+          lead="Each budget, and each rate limit that is in use. The fullest come first."
+          refreshSeconds={10}
+        >
+          <SectionTabs label="Activity" sections={SECTIONS} />
+          <Filters>
+            <SelectFilter
+              name="agent"
+              label="Agent"
+              any="Any agent"
+              choices={agents.map(({ id, name }) => [id, name])}
+            />
+          </Filters>
+          <Live id="budgets">
+            {truncated && (
+              <Notice tone="caution">
+                There are more than these {plural(rows.length, "counter")}. Choose an agent to see its own.
+              </Notice>
+            )}
+            {rows.length > 0 ? (
+              <BudgetTable rows={rows} />
+            ) : (
+              <Empty title="Nothing is being counted">
+                A rate limit appears once a call has counted against it. Set limits under{" "}
+                <a href={visit.link("/tools")}>Tools</a>.
+              </Empty>
+            )}
+          </Live>
+        </Page>
+      ),
+    };
+  },
+};
+
+function Summary(counts: Counts): JSX.Element {
+  const visit = useVisit();
+  return (
+    <>
+      <Section card title="Outcomes">
+        <OutcomeChart {...counts} />
+      </Section>
+      <div class="columns">
+        <Busiest
+          what="tools"
+          rows={counts.top_tools}
+          name={({ tool }) => (
+            <a href={visit.here({ tool, cursor: null })}>
+              <Name value={tool || "(none)"} />
+            </a>
+          )}
+        />
+        <Busiest
+          what="agents"
+          rows={counts.top_agents}
+          name={({ agent, agent_name }) => (
+            <a href={visit.here({ agent, cursor: null })}>
+              <Text value={agent_name ?? "(deleted)"} />
+            </a>
+          )}
+        />
+      </div>
+    </>
+  );
+}
+
+function BudgetTable({ rows }: { rows: BudgetView[] }): JSX.Element {
+  const bar = ({ used, max }: BudgetView): JSX.Element => {
+    const part = Number(used) / Number(max);
+    return <Bar of={1} shares={[{ label: "Used", tone: part < 0.8 ? "info" : "danger", value: Math.min(1, part) }]} />;
+  };
+  return (
+    <Table
+      label="Budgets"
+      rows={rows}
+      columns={[
+        {
+          head: "Limit",
+          class: "grow",
+          cell: ({ name, description }) => [
+            <Name value={name} />,
+            <div class="muted small">
+              <Text value={description} />
+            </div>,
+          ],
+        },
+        { head: "Left", class: "number", cell: ({ left, max }) => [<strong>{left}</strong>, ` of ${max}`] },
+        { head: "Used", class: "wide-only", cell: bar },
+        {
+          head: "Whose",
+          class: "capped",
+          cell: ({ agent_name, session }) => [
+            <Text value={agent_name ?? "Every agent"} />,
+            session && (
+              <div class="muted small one-line">
+                Session <Text value={session} />
+              </div>
+            ),
+          ],
+        },
+        { head: "Frees up", cell: ({ frees_at }) => frees_at && <Time value={frees_at} as="distance" /> },
+      ]}
+    />
+  );
+}

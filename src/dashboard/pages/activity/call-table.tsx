@@ -1,0 +1,77 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { CallView } from "../../../control/calls.ts";
+import { clip } from "../../../json/text.ts";
+import { Badge, OutcomeBadge } from "../../ui/badges.tsx";
+import { Table } from "../../ui/table.tsx";
+import { count, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { ruleLink } from "../links.ts";
+
+export function CallTable({ calls }: { calls: CallView[] }): JSX.Element {
+  return (
+    <Table
+      label="Calls"
+      rows={calls}
+      columns={[
+        { head: "Time", class: "wide-only muted", cell: ({ time }) => <Time value={time} /> },
+        { head: "Tool", class: "grow", cell: Subject },
+        { head: "Outcome", cell: Outcome },
+        { head: "Rule", class: "capped", cell: Rule },
+        { head: "Agent", class: "capped", cell: ({ agent_name }) => <Text value={agent_name} /> },
+        { head: "Result", class: "number muted", cell: resultOf },
+      ]}
+    />
+  );
+}
+
+function Subject({ tool, method, time, arguments: values, argument_keys }: CallView): Child {
+  const given = values?.text ?? argument_keys.join(", ");
+  return [
+    <Name value={tool ?? method} />,
+    given && (
+      <div class="muted small one-line">
+        <Text value={clip(given, 200)} />
+      </div>
+    ),
+    <div class="muted small narrow-only">
+      <Time value={time} />
+    </div>,
+  ];
+}
+
+function Outcome({ outcome, would_outcome }: CallView): Child {
+  return [
+    <OutcomeBadge outcome={outcome} />,
+    would_outcome && (
+      <div>
+        <Badge tone="caution">Shadow: {would_outcome.replaceAll("_", " ")}</Badge>
+      </div>
+    ),
+  ];
+}
+
+function Rule(call: CallView): Child {
+  const visit = useVisit();
+  const { rule, approval_id, outcome, server } = call;
+  const href = outcome === "held" && server ? visit.link(`/servers/${server}`) : ruleLink(visit, call);
+  return [
+    rule &&
+      (href ? (
+        <a href={href}>
+          <Name value={rule} />
+        </a>
+      ) : (
+        <Name value={rule} />
+      )),
+    approval_id && (
+      <div class="small">
+        <a href={visit.link(`/approvals/${approval_id}`)}>The request</a>
+      </div>
+    ),
+  ];
+}
+
+function resultOf({ status, duration_ms }: CallView): string {
+  return status === "ok" && duration_ms !== null ? `${count(Math.round(duration_ms))} ms` : wordsOf(status);
+}

@@ -1,0 +1,73 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { type countCalls, INTERVAL_MS } from "../../../control/calls.ts";
+import type { OutputOf } from "../../../control/operation.ts";
+import { OUTCOMES } from "../../../state/call-row.ts";
+import { toneOfOutcome } from "../../ui/badges.tsx";
+import { Bar, Columns, Legend, type Share } from "../../ui/charts.tsx";
+import { Table } from "../../ui/table.tsx";
+import { count, wordsOf } from "../../ui/text.tsx";
+
+export type Counts = OutputOf<typeof countCalls>;
+
+const TOP = 5;
+
+export function OutcomeChart({ counts, since, until, interval }: Counts): JSX.Element {
+  const [start, step] = [Date.parse(since), INTERVAL_MS[interval]];
+  const byTime = Map.groupBy(counts, ({ time }) => time);
+  const periods = Array.from({ length: Math.ceil((Date.parse(until) - start) / step) }, (_, index) => {
+    const time = new Date(start + index * step).toISOString();
+    return { time, shares: sharesOf(byTime.get(time) ?? []) };
+  });
+  return (
+    <>
+      <Legend shares={sharesOf(counts)} />
+      <Columns label={`Calls in each ${interval}, by outcome`} periods={periods} />
+    </>
+  );
+}
+
+interface Tally {
+  count: number;
+  refused: number;
+}
+
+export function Busiest<Row extends Tally>({
+  what,
+  rows,
+  name,
+}: {
+  what: string;
+  rows: Row[];
+  name(row: Row): Child;
+}): JSX.Element {
+  const bar = ({ count: all, refused }: Tally): Child => (
+    <Bar
+      of={rows[0]?.count}
+      shares={[
+        { label: "Allowed", tone: "good", value: all - refused },
+        { label: "Refused", tone: "danger", value: refused },
+      ]}
+    />
+  );
+  return (
+    <Table
+      label={`Top ${what}`}
+      rows={rows.slice(0, TOP)}
+      columns={[
+        { head: `Top ${what}`, class: "grow", cell: name },
+        { head: <span class="unseen">Share</span>, class: "wide-only", cell: bar },
+        { head: "Calls", class: "number", cell: (row) => count(row.count) },
+        { head: "Refused", class: "number", cell: ({ refused }) => count(refused) },
+      ]}
+    />
+  );
+}
+
+function sharesOf(counts: Counts["counts"]): Share[] {
+  return OUTCOMES.map((outcome) => ({
+    label: wordsOf(outcome),
+    tone: toneOfOutcome(outcome),
+    value: counts.reduce((sum, each) => sum + (each.outcome === outcome ? each.count : 0), 0),
+  })).filter(({ value }) => value > 0);
+}

@@ -1,0 +1,131 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { type AgentView, deleteAgent, readAgent, rotateAgentKey, updateAgent } from "../../../control/agents.ts";
+import { listCalls } from "../../../control/calls.ts";
+import type { Action, Screen } from "../../http/screen.tsx";
+import type { Visit } from "../../http/visit.ts";
+import { Badge } from "../../ui/badges.tsx";
+import { Empty, Section } from "../../ui/blocks.tsx";
+import { ExpiryField, readExpiry } from "../../ui/fields.tsx";
+import { ActionButton, type Choice, Form, Input, Select, Submit } from "../../ui/forms.tsx";
+import { Live, Page } from "../../ui/page.tsx";
+import { Secret } from "../../ui/secret.tsx";
+import { Expiry, Text } from "../../ui/text.tsx";
+import { CallTable } from "../activity/call-table.tsx";
+import { policyNames } from "../policy/choice.tsx";
+import { ClientSetup } from "./client-setup.tsx";
+
+export const agent: Screen = {
+  path: "/w/:workspace/agents/:agent",
+  show: async (visit) => ({ page: await agentPage(visit, await visit.run(readAgent, subject(visit))) }),
+  actions: {
+    async update(visit, form) {
+      const changes = { name: form.text("name"), policy: form.text("policy") || null, expires_at: readExpiry(form) };
+      await visit.run(updateAgent, { ...subject(visit), ...changes });
+      return { notice: "The agent is changed." };
+    },
+    suspend: suspending(true),
+    resume: suspending(false),
+    async rotate(visit) {
+      const rotated = await visit.run(rotateAgentKey, subject(visit));
+      return { page: await agentPage(visit, rotated, rotated.key) };
+    },
+    async delete(visit) {
+      await visit.run(deleteAgent, subject(visit));
+      return { notice: "The agent is deleted, and its key no longer works.", to: visit.link("/agents") };
+    },
+  },
+};
+
+/** With `key`, it is the one time that the key is shown, and nothing that fails may keep it from the page. */
+export async function agentPage(visit: Visit, shown: AgentView, key?: string): Promise<JSX.Element> {
+  const [{ calls }, policies] = key
+    ? [{ calls: [] }, []]
+    : await Promise.all([visit.run(listCalls, { agent: shown.id, limit: 10 }), policyNames(visit)]);
+  return (
+    <Page
+      title={shown.name}
+      heading={[<Text value={shown.name} />, " ", <AgentState {...shown} />]}
+      lead={[
+        `Under ${shown.policy ? `the policy ${shown.policy}` : "the workspace's policy"}. Key expires: `,
+        <Expiry at={shown.expires_at} />,
+        ".",
+      ]}
+      parent={["Agents", visit.link("/agents")]}
+      address={visit.link(`/agents/${shown.id}`)}
+      refreshSeconds={3}
+    >
+      {key && <Secret what="agent's key" value={key} />}
+      <ClientSetup agentKey={key} />
+      <Section
+        title="Latest calls"
+        actions={<a href={visit.link("/activity", { agent: shown.id })}>All its activity</a>}
+      >
+        <Live id="calls">{calls.length > 0 ? <CallTable calls={calls} /> : <AwaitingCall />}</Live>
+      </Section>
+      {!key && visit.may(updateAgent) && <Management shown={shown} policies={policies} />}
+    </Page>
+  );
+}
+
+export function AwaitingCall(): JSX.Element {
+  return (
+    <Empty title="Waiting for a call">
+      Restart the client and ask it to use a tool. The call appears here within seconds.
+    </Empty>
+  );
+}
+
+export function AgentState({ suspended, expires_at }: AgentView): JSX.Element {
+  if (expires_at !== null && Date.parse(expires_at) <= Date.now()) return <Badge>Expired</Badge>;
+  return suspended ? <Badge tone="danger">Suspended</Badge> : <Badge tone="good">Active</Badge>;
+}
+
+export function AgentFields({ shown, policies }: { shown?: AgentView; policies: string[] }): JSX.Element {
+  // One that no longer exists stays chosen, so that a rename does not move the agent to another policy.
+  const names = [...new Set([...policies, shown?.policy ?? ""])].filter(Boolean);
+  const choices: Choice[] = [["", "The workspace's policy"], ...names.map((name): Choice => [name, name])];
+  return (
+    <div class="fields">
+      <Input name="name" label="Agent's name" value={shown?.name} placeholder="Claude Code on my laptop" required />
+      <Select name="policy" label="Policy" choices={choices} value={shown?.policy} />
+      <ExpiryField keeps={shown !== undefined} />
+    </div>
+  );
+}
+
+function Management({ shown, policies }: { shown: AgentView; policies: string[] }): JSX.Element {
+  return (
+    <div class="columns">
+      <Section card title="Settings">
+        <Form name="agent">
+          <AgentFields shown={shown} policies={policies} />
+          <Submit action="update">Save</Submit>
+        </Form>
+      </Section>
+      <Section card title="Access" lead="Each of these binds its next call.">
+        <div class="row">
+          <ActionButton action={shown.suspended ? "resume" : "suspend"}>
+            {shown.suspended ? "Resume" : "Suspend"}
+          </ActionButton>
+          <ActionButton action="rotate" confirm="Replace the key? The old one stops at once.">
+            Replace the key
+          </ActionButton>
+          <ActionButton action="delete" look="danger" confirm="Delete this agent and revoke its key?">
+            Delete
+          </ActionButton>
+        </div>
+      </Section>
+    </div>
+  );
+}
+
+function subject(visit: Visit): { agent: string } {
+  return { agent: visit.param("agent") };
+}
+
+function suspending(suspended: boolean): Action {
+  return async (visit) => {
+    await visit.run(updateAgent, { ...subject(visit), suspended });
+    return { notice: suspended ? "The agent is suspended." : "The agent can call again." };
+  };
+}

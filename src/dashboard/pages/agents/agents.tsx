@@ -1,0 +1,75 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { createAgent, listAgents } from "../../../control/agents.ts";
+import type { Action, Screen } from "../../http/screen.tsx";
+import { Empty, Section } from "../../ui/blocks.tsx";
+import { readExpiry } from "../../ui/fields.tsx";
+import { Form, Submit } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Table } from "../../ui/table.tsx";
+import { Expiry, Text, Time } from "../../ui/text.tsx";
+import { policyNames } from "../policy/choice.tsx";
+import { AgentFields, AgentState, agentPage } from "./agent.tsx";
+
+export const addAgent: Action = async (visit, form) => {
+  const created = await visit.run(createAgent, { ...form.pick("name", "policy"), expires_at: readExpiry(form) });
+  return { page: await agentPage(visit, created, created.key) };
+};
+
+export const agents: Screen = {
+  path: "/w/:workspace/agents",
+  actions: { "add-agent": addAgent },
+  async show(visit) {
+    const [{ agents: rows }, policies] = await Promise.all([visit.run(listAgents), policyNames(visit)]);
+    return {
+      page: (
+        <Page title="Agents" lead="Each has its own key, limits and log.">
+          {rows.length === 0 ? (
+            <Empty title="No agents yet">An admin creates one for each client that should call tools.</Empty>
+          ) : (
+            <Table
+              label="Agents"
+              rows={rows}
+              columns={[
+                {
+                  head: "Name",
+                  class: "grow",
+                  cell: ({ id, name }) => (
+                    <a href={visit.link(`/agents/${id}`)}>
+                      <Text value={name} />
+                    </a>
+                  ),
+                },
+                { head: "Status", cell: AgentState },
+                {
+                  head: "Policy",
+                  class: "tight",
+                  cell: ({ policy }) => <a href={visit.link("/policy", { policy })}>{policy ?? "Workspace"}</a>,
+                },
+                { head: "Expires", class: "tight wide-only", cell: ({ expires_at }) => <Expiry at={expires_at} /> },
+                {
+                  head: "Created",
+                  class: "wide-only",
+                  cell: ({ created_at }) => <Time value={created_at} as="distance" />,
+                },
+              ]}
+            />
+          )}
+          {visit.may(createAgent) && (
+            <Section card title="New agent">
+              <NewAgentForm policies={policies} />
+            </Section>
+          )}
+        </Page>
+      ),
+    };
+  },
+};
+
+export function NewAgentForm({ policies }: { policies: string[] }): JSX.Element {
+  return (
+    <Form name="agent">
+      <AgentFields policies={policies} />
+      <Submit action="add-agent">Create agent</Submit>
+    </Form>
+  );
+}

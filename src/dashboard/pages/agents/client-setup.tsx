@@ -1,0 +1,31 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { mcpUrl } from "../../../control/workspaces.ts";
+import { clientSetups } from "../../../mcp/client-setups.ts";
+import { CodeBlock, Section } from "../../ui/blocks.tsx";
+import { useVisit } from "../../ui/view.ts";
+
+export function ClientSetup({ agentKey }: { agentKey?: string }): JSX.Element {
+  const { workspace = "", url } = useVisit();
+  const setups = clientSetups(workspace, mcpUrl(url.origin, workspace), agentKey ?? "AGENT_KEY");
+  const lead = agentKey ? "The key is filled in." : "Put the agent's key in place of AGENT_KEY.";
+  return (
+    <Section
+      card
+      title="Configure a client"
+      lead={`${lead} Remove the client's direct entry for each server, or it can go around the gateway.`}
+    >
+      {Object.values(setups).map(({ title, file, config, command }, index) => (
+        <details class="disclosure" name="client" open={index === 0}>
+          <summary>
+            <strong>{title}</strong>, {command ? "from a terminal" : `in ${file}`}
+          </summary>
+          <CodeBlock text={command ?? JSON.stringify(config, null, 2)} copy />
+        </details>
+      ))}
+      <p class="muted small">
+        Any other client needs <code>{mcpUrl(url.origin, workspace)}</code> and the header{" "}
+        <code>Authorization: Bearer</code> with the key.
+      </p>
+    </Section>
+  );
+}

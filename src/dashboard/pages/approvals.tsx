@@ -1,0 +1,125 @@
+import { type ApprovalView, decideApproval, listApprovals, readApproval } from "../../control/approvals.ts";
+import { listPermissions } from "../../control/permissions.ts";
+import { plural } from "../../json/text.ts";
+import type { Action, Screen } from "../http/screen.tsx";
+import type { Visit } from "../http/visit.ts";
+import { Empty, SectionTabs } from "../ui/blocks.tsx";
+import { Live, Page } from "../ui/page.tsx";
+import { OlderLink, Table } from "../ui/table.tsx";
+import { Name, Text, Time } from "../ui/text.tsx";
+import { ApprovalCard, ApprovalStatusBadge, type RiskOf } from "./approval-card.tsx";
+
+const PAGE_SIZE = 50;
+const SECTIONS = { "/approvals": "Waiting", "/approvals/history": "History" };
+
+const actions: Record<string, Action> = { approve: deciding("approve"), reject: deciding("reject") };
+
+export const inbox: Screen = {
+  path: "/w/:workspace/approvals",
+  actions,
+  async show(visit) {
+    const query = { status: "pending", limit: PAGE_SIZE, ...visit.query.pick("cursor") };
+    const { approvals, cursor } = await visit.run(listApprovals, query);
+    const riskOf = await risksOf(visit, approvals);
+    const title = approvals.length > 0 ? `(${approvals.length}${cursor ? "+" : ""}) Approvals` : "Approvals";
+    return {
+      page: (
+        <Page
+          title={title}
+          heading="Approvals"
+          lead="An approval lets one call through, with exactly these arguments."
+          refreshSeconds={3}
+        >
+          <SectionTabs label="Approvals" sections={SECTIONS} />
+          <Live id="inbox" steady>
+            {approvals.toReversed().map((approval) => (
+              <ApprovalCard approval={approval} riskOf={riskOf} />
+            ))}
+            {approvals.length === 0 && (
+              <Empty title="Nothing is waiting">
+                A call appears here as soon as a rule asks for a person. Choose “Require approval” for a tool under{" "}
+                <a href={visit.link("/tools")}>Tools</a>.
+              </Empty>
+            )}
+          </Live>
+          <Live id="more">
+            <OlderLink cursor={cursor} />
+          </Live>
+        </Page>
+      ),
+    };
+  },
+};
+
+export const approvalHistory: Screen = {
+  path: "/w/:workspace/approvals/history",
+  async show(visit) {
+    const { approvals, cursor } = await visit.run(listApprovals, { limit: PAGE_SIZE, ...visit.query.pick("cursor") });
+    return {
+      page: (
+        <Page title="Approvals" lead="Every request, and who decided it.">
+          <SectionTabs label="Approvals" sections={SECTIONS} />
+          {approvals.length === 0 ? (
+            <Empty title="No requests yet">Once a rule asks for a person, its requests are listed here.</Empty>
+          ) : (
+            <Table
+              label="Requests"
+              rows={approvals}
+              columns={[
+                {
+                  head: "Tool",
+                  class: "grow",
+                  cell: ({ id, tool }) => (
+                    <a href={visit.link(`/approvals/${id}`)}>
+                      <Name value={tool} />
+                    </a>
+                  ),
+                },
+                { head: "Status", cell: ({ status }) => <ApprovalStatusBadge status={status} /> },
+                { head: "Agent", class: "tight", cell: ({ agent_name }) => <Text value={agent_name} /> },
+                {
+                  head: "Decided by",
+                  class: "tight",
+                  cell: ({ decided_by_name }) => <Text value={decided_by_name ?? ""} />,
+                },
+                { head: "Asked", cell: ({ created_at }) => <Time value={created_at} /> },
+              ]}
+            />
+          )}
+          <OlderLink cursor={cursor} />
+        </Page>
+      ),
+    };
+  },
+};
+
+export const oneApproval: Screen = {
+  path: "/w/:workspace/approvals/:approval",
+  actions,
+  async show(visit) {
+    const approval = await visit.run(readApproval, { approval: visit.param("approval") });
+    const riskOf = await risksOf(visit, [approval]);
+    const size =
+      approval.arguments && `Its arguments are shown in full: ${plural(approval.arguments.text.length, "character")}.`;
+    return {
+      page: (
+        <Page title="Request for approval" lead={size} parent={["Approvals", visit.link("/approvals")]}>
+          <ApprovalCard approval={approval} riskOf={riskOf} inFull />
+        </Page>
+      ),
+    };
+  },
+};
+
+function deciding(decision: "approve" | "reject"): Action {
+  return async (visit, form) => {
+    const { tool } = await visit.run(decideApproval, { decision, ...form.pick("approval", "note") });
+    return { notice: `${decision === "approve" ? "Approved" : "Rejected"} one call of ${tool}.` };
+  };
+}
+
+async function risksOf(visit: Visit, approvals: ApprovalView[]): Promise<RiskOf> {
+  const names = approvals.map(({ tool }) => tool);
+  const { tools = [] } = names.length > 0 ? await visit.run(listPermissions, { names }) : {};
+  return (name) => tools.find((tool) => tool.name === name);
+}

@@ -1,0 +1,117 @@
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { type AgentView, createAgent } from "../../control/agents.ts";
+import { applyRecommendation } from "../../control/recommendations.ts";
+import { putServer } from "../../control/servers.ts";
+import { plural } from "../../json/text.ts";
+import { MEANINGS } from "../../risk/classify.ts";
+import { callsPerMinute, RECOMMENDED_TREATMENT } from "../../risk/rules.ts";
+import { CategoryBadge } from "../ui/badges.tsx";
+import { Section } from "../ui/blocks.tsx";
+import { ActionButton } from "../ui/forms.tsx";
+import { Table } from "../ui/table.tsx";
+import { count, wordsOf } from "../ui/text.tsx";
+import { useVisit } from "../ui/view.ts";
+import { AwaitingCall } from "./agents/agent.tsx";
+import { NewAgentForm } from "./agents/agents.tsx";
+import { ConnectForm } from "./servers/server-form.tsx";
+import { byRisk, type CategoryCount, RiskProfile } from "./tools/treatment.tsx";
+
+export interface Progress {
+  servers: string[];
+  categories: CategoryCount[];
+  hasPolicy: boolean;
+  agent: AgentView | undefined;
+}
+
+/** The step that comes next, from 0. The last one waits for a call. */
+export function nextStep({ servers, hasPolicy, agent }: Progress): number {
+  return [servers.length > 0, hasPolicy, agent !== undefined, false].indexOf(false);
+}
+
+export function FirstRun(progress: Progress): JSX.Element {
+  const visit = useVisit();
+  const { servers, categories, agent } = progress;
+  const place = (index: number): number => index - nextStep(progress);
+  const tools = categories.reduce((sum, each) => sum + each.count, 0);
+  const ask = (role: string): JSX.Element => <p class="muted">This step needs the role {role}.</p>;
+  return (
+    <ol class="steps">
+      <Step
+        title="Connect a server"
+        place={place(0)}
+        done={
+          <a href={visit.link("/tools")}>
+            {plural(tools, "tool")} from {servers.join(", ")}
+          </a>
+        }
+      >
+        {visit.may(putServer) ? <ConnectForm /> : ask("admin")}
+      </Step>
+      <Step title="Choose a policy" place={place(1)} done={<a href={visit.link("/policy")}>A policy is saved</a>}>
+        <RiskProfile categories={categories} />
+        <Recommended categories={categories} />
+        <div class="row">
+          {visit.may(applyRecommendation) ? (
+            <ActionButton action="recommend" look="primary">
+              Apply the recommended policy
+            </ActionButton>
+          ) : (
+            ask("editor")
+          )}
+          <a class="button" href={visit.link("/policy/recommended")}>
+            Read it first
+          </a>
+        </div>
+      </Step>
+      <Step
+        title="Create an agent"
+        place={place(2)}
+        done={<a href={visit.link(`/agents/${agent?.id}`)}>Its client's configuration</a>}
+      >
+        {visit.may(createAgent) ? <NewAgentForm policies={[]} /> : ask("admin")}
+      </Step>
+      <Step title="Make the first call" place={place(3)}>
+        <AwaitingCall />
+      </Step>
+    </ol>
+  );
+}
+
+/** `place` is below 0 for a step that is done, and above it for one still to come. */
+function Step({
+  title,
+  place,
+  done,
+  children,
+}: PropsWithChildren<{ title: string; place: number; done?: Child }>): JSX.Element {
+  return (
+    <li
+      class={`card ${place < 0 ? "good" : place === 0 ? "info" : "neutral"}`}
+      aria-current={place === 0 ? "step" : undefined}
+    >
+      <Section title={title} actions={place < 0 && done}>
+        {place === 0 && children}
+      </Section>
+    </li>
+  );
+}
+
+function Recommended({ categories }: { categories: CategoryCount[] }): JSX.Element {
+  const ruleOf = ({ category }: CategoryCount): string => {
+    const treatment = RECOMMENDED_TREATMENT[category];
+    return treatment === "limit" ? `${callsPerMinute(category)} calls a minute` : wordsOf(treatment);
+  };
+  return (
+    <Table
+      label="Recommended rules"
+      rows={byRisk(categories)}
+      columns={[
+        { head: "Risk", cell: ({ category }) => <CategoryBadge category={category} /> },
+        { head: "Such a tool", class: "grow muted wide-only", cell: ({ category }) => MEANINGS[category] },
+        { head: "Tools", class: "number", cell: (row) => count(row.count) },
+        { head: "Recommended", cell: ruleOf, class: "tight" },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,163 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import {
+  createMember,
+  deleteMember,
+  listMembers,
+  type MemberView,
+  readMember,
+  rotateMemberToken,
+  updateMember,
+} from "../../control/members.ts";
+import { ROLES, type Role } from "../../state/workspace/holders.ts";
+import type { Screen } from "../http/screen.tsx";
+import { Badge } from "../ui/badges.tsx";
+import { Empty, Section } from "../ui/blocks.tsx";
+import { ExpiryField, readExpiry } from "../ui/fields.tsx";
+import { ActionButton, Form, Input, Select, Submit } from "../ui/forms.tsx";
+import { Page } from "../ui/page.tsx";
+import { SecretPage } from "../ui/secret.tsx";
+import { Table } from "../ui/table.tsx";
+import { Expiry, Text, wordsOf } from "../ui/text.tsx";
+
+const POWERS: Record<Role, string> = {
+  viewer: "reads everything",
+  approver: "also decides requests",
+  editor: "also changes policies",
+  admin: "does everything",
+};
+
+export const members: Screen = {
+  path: "/w/:workspace/members",
+  async show(visit) {
+    const { members: rows } = await visit.run(listMembers);
+    return {
+      page: (
+        <Page title="Members" lead="The people who may sign in to this workspace, each with a token and a role.">
+          {rows.length === 0 ? (
+            <Empty title="No members yet">
+              Give each person their own token, so that the audit trail can name them.
+            </Empty>
+          ) : (
+            <Table
+              label="Members"
+              rows={rows}
+              columns={[
+                {
+                  head: "Name",
+                  class: "grow",
+                  cell: ({ id, name }) => (
+                    <a href={visit.link(`/members/${id}`)}>
+                      <Text value={name} />
+                    </a>
+                  ),
+                },
+                { head: "Role", cell: ({ role }) => <Badge>{wordsOf(role)}</Badge> },
+                { head: "Expires", class: "tight", cell: ({ expires_at }) => <Expiry at={expires_at} /> },
+              ]}
+            />
+          )}
+          {visit.may(createMember) && (
+            <Section card title="New member">
+              <Form name="member">
+                <MemberFields />
+                <Submit action="create">Add member</Submit>
+              </Form>
+            </Section>
+          )}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async create(visit, form) {
+      const { name, token } = await visit.run(createMember, {
+        ...form.pick("name", "role"),
+        expires_at: readExpiry(form),
+      });
+      return { page: <TokenPage name={name} token={token} /> };
+    },
+  },
+};
+
+export const member: Screen = {
+  path: "/w/:workspace/members/:member",
+  async show(visit) {
+    const shown = await visit.run(readMember, { member: visit.param("member") });
+    const lead = [
+      `${wordsOf(shown.role)}: ${POWERS[shown.role]}. Token expires: `,
+      <Expiry at={shown.expires_at} />,
+      ".",
+    ];
+    return {
+      page: (
+        <Page title={shown.name} lead={lead} parent={["Members", visit.link("/members")]}>
+          {visit.may(updateMember) && (
+            <div class="columns">
+              <Section card title="Settings">
+                <Form name="member">
+                  <MemberFields shown={shown} />
+                  <Submit action="update">Save</Submit>
+                </Form>
+              </Section>
+              <Section card title="Access" lead="Either one signs them out everywhere.">
+                <div class="row">
+                  <ActionButton action="rotate" confirm="Replace the token? The old one stops at once.">
+                    Replace the token
+                  </ActionButton>
+                  <ActionButton action="delete" look="danger" confirm="Remove this member?">
+                    Remove
+                  </ActionButton>
+                </div>
+              </Section>
+            </div>
+          )}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async update(visit, form) {
+      await visit.run(updateMember, {
+        member: visit.param("member"),
+        ...form.pick("name", "role"),
+        expires_at: readExpiry(form),
+      });
+      return { notice: "The member is changed." };
+    },
+    async rotate(visit) {
+      const { name, token } = await visit.run(rotateMemberToken, { member: visit.param("member") });
+      return { page: <TokenPage name={name} token={token} /> };
+    },
+    async delete(visit) {
+      await visit.run(deleteMember, { member: visit.param("member") });
+      return { notice: "The member is removed.", to: visit.link("/members") };
+    },
+  },
+};
+
+function MemberFields({ shown }: { shown?: MemberView }): JSX.Element {
+  return (
+    <div class="fields">
+      <Input name="name" label="Name" value={shown?.name} required />
+      <Select
+        name="role"
+        label="Role"
+        value={shown?.role}
+        choices={ROLES.map((role) => [role, `${wordsOf(role)}: ${POWERS[role]}`])}
+      />
+      <ExpiryField keeps={shown !== undefined} />
+    </div>
+  );
+}
+
+function TokenPage({ name, token }: { name: string; token: string }): JSX.Element {
+  return (
+    <SecretPage
+      title={`Token for ${name}`}
+      lead="It signs in to this dashboard, and opens the API."
+      what="token"
+      value={token}
+      back="/members"
+    />
+  );
+}

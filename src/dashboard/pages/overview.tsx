@@ -1,0 +1,85 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { listAgents } from "../../control/agents.ts";
+import { type CallView, countCalls, listCalls } from "../../control/calls.ts";
+import { listPermissions } from "../../control/permissions.ts";
+import { applyRecommendation } from "../../control/recommendations.ts";
+import { listServers } from "../../control/servers.ts";
+import type { Screen } from "../http/screen.tsx";
+import type { Visit } from "../http/visit.ts";
+import { Section } from "../ui/blocks.tsx";
+import { Live, Page } from "../ui/page.tsx";
+import { count } from "../ui/text.tsx";
+import { useView } from "../ui/view.ts";
+import { CallTable } from "./activity/call-table.tsx";
+import { type Counts, OutcomeChart } from "./activity/outcomes.tsx";
+import { addAgent } from "./agents/agents.tsx";
+import { FirstRun, nextStep, type Progress } from "./first-run.tsx";
+import { saved } from "./policy/choice.tsx";
+import { connectServer } from "./servers/server-form.tsx";
+import { ServerTable } from "./servers/servers.tsx";
+import { RiskProfile } from "./tools/treatment.tsx";
+
+export const overview: Screen = {
+  path: "/w/:workspace",
+  async show(visit) {
+    const [{ servers, categories, state }, { agents }, { calls }] = await Promise.all([
+      visit.run(listPermissions, { names: [] }),
+      visit.run(listAgents),
+      visit.run(listCalls, { limit: 8 }),
+    ]);
+    const progress = { servers, categories, hasPolicy: state !== "missing", agent: agents.at(-1) };
+    const isRunning = calls.length > 0 && servers.length > 0;
+    const isWaiting = isRunning || nextStep(progress) === 3;
+    return {
+      page: (
+        <Page title="Overview" refreshSeconds={isRunning ? 10 : isWaiting ? 3 : undefined}>
+          <Live id="overview">{isRunning ? await summary(visit, progress, calls) : <FirstRun {...progress} />}</Live>
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    connect: connectServer,
+    recommend: async (visit) => saved(await visit.run(applyRecommendation, { if_match: [0] })),
+    "add-agent": addAgent,
+  },
+};
+
+async function summary(visit: Visit, { categories }: Progress, calls: CallView[]): Promise<JSX.Element> {
+  const [counts, { servers }] = await Promise.all([visit.run(countCalls), visit.run(listServers)]);
+  return (
+    <>
+      <Tiles counts={counts} unreviewed={servers.reduce((sum, { unreviewed }) => sum + unreviewed, 0)} />
+      <Section card title="Last 24 hours" actions={<a href={visit.link("/activity")}>All activity</a>}>
+        <OutcomeChart {...counts} />
+      </Section>
+      <div class="columns">
+        <Section card title="Tools by risk">
+          <RiskProfile categories={categories} />
+        </Section>
+        <ServerTable servers={servers} />
+      </div>
+      <CallTable calls={calls} />
+    </>
+  );
+}
+
+function Tiles({ counts: { counts }, unreviewed }: { counts: Counts; unreviewed: number }): JSX.Element {
+  const { visit, state } = useView();
+  const sumOf = (rows: typeof counts): number => rows.reduce((sum, row) => sum + row.count, 0);
+  const tiles: [string, number, string][] = [
+    ["Calls in 24 hours", sumOf(counts), "/activity"],
+    ["Not forwarded", sumOf(counts.filter(({ outcome }) => outcome !== "allowed")), "/activity"],
+    ["Waiting for approval", state?.pending_approvals ?? 0, "/approvals"],
+    ["Changes to review", unreviewed, "/servers"],
+  ];
+  return (
+    <div class="tiles">
+      {tiles.map(([label, value, path]) => (
+        <a class="card tile" href={visit.link(path)}>
+          {label} <strong>{count(value)}</strong>
+        </a>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,169 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { OutputOf } from "../../../control/operation.ts";
+import { getPolicy, putPolicy } from "../../../control/policies.ts";
+import { checkPolicy, explainCall, replayPolicy } from "../../../control/policy-trials.ts";
+import { parseJson } from "../../../json/parse.ts";
+import { messageOf } from "../../../json/text.ts";
+import type { Json } from "../../../json/value.ts";
+import type { Explanation } from "../../../policy/simulate/explain.ts";
+import { Rejection } from "../../../state/rejection.ts";
+import { ACTION_FIELD, type Values } from "../../http/form.ts";
+import type { Screen } from "../../http/screen.tsx";
+import type { Visit } from "../../http/visit.ts";
+import { Notice, Section } from "../../ui/blocks.tsx";
+import { Diff } from "../../ui/diff.tsx";
+import { Button, Form, Input, Submit, TextArea } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { chosenPolicy, FIRST_DRAFT, PolicyTabs, policyLink, policyTitle, saved, saveTarget } from "./choice.tsx";
+import { Explained, Problems, ReplayResult } from "./trials.tsx";
+
+interface Draft {
+  text: string;
+  /** The one that a save replaces. */
+  revision: number;
+  check: Pick<OutputOf<typeof checkPolicy>, "errors" | "warnings">;
+  /** Absent while it is the policy in force. */
+  form?: Values;
+  review?: JSX.Element;
+  explained?: Explanation;
+}
+
+export const policyEditor: Screen = {
+  path: "/w/:workspace/policy",
+  async show(visit, submission) {
+    if (submission) return { page: <Editor {...(await draftOf(visit, submission.form))} /> };
+    const stored = await visit.find(getPolicy, chosenPolicy(visit));
+    const check = stored ?? { errors: [], warnings: [] };
+    return { page: <Editor text={stored?.text ?? FIRST_DRAFT} revision={stored?.revision ?? 0} check={check} /> };
+  },
+  actions: {
+    check: async (visit, form) => ({ page: <Editor {...(await draftOf(visit, form))} /> }),
+    review: async (visit, form) => ({ page: <Editor {...(await draftOf(visit, form))} /> }),
+    async try(visit, form) {
+      const call = { tool: form.text("tool").trim(), arguments: readArguments(form) };
+      const explained = await visit.run(explainCall, { ...chosenPolicy(visit), draft: form.text("text"), ...call });
+      return { page: <Editor {...(await draftOf(visit, form))} explained={explained} /> };
+    },
+    save: async (visit, form) =>
+      saved(await visit.run(putPolicy, { ...saveTarget(visit, form), text: form.text("text") })),
+  },
+};
+
+/** Only a review moves the draft on to a newer revision, since only a review shows what that would undo. */
+async function draftOf(visit: Visit, form: Values): Promise<Draft> {
+  const [text, base] = [form.text("text"), Number(form.text("revision"))];
+  const subject = chosenPolicy(visit);
+  // Whatever else fails, the page must come back with the text.
+  const check = await visit.run(checkPolicy, { ...subject, text }).catch((error) => ({
+    ...{ errors: [{ path: "", message: messageOf(error) }], warnings: [], revision: base, diff: null },
+  }));
+  const draft = { text, revision: base, check, form };
+  if (check.diff === null || !["review", "save"].includes(form.text(ACTION_FIELD))) return draft;
+
+  const report = await visit.run(replayPolicy, { ...subject, draft: text }).catch(() => undefined);
+  const review = (
+    <Section card id="review" title="Review" lead="Nothing is saved yet.">
+      {check.revision !== base && (
+        <Notice tone="caution">
+          Someone saved revision {check.revision} while you were editing. The difference is against theirs, so it shows
+          what you would undo.
+        </Notice>
+      )}
+      <Diff diff={check.diff} />
+      {report ? (
+        <ReplayResult report={report} />
+      ) : (
+        <Notice tone="caution">The log could not be read, so nothing was replayed.</Notice>
+      )}
+      {visit.may(putPolicy) ? (
+        <Submit action="save">Save policy</Submit>
+      ) : (
+        <p class="muted">Saving needs the role editor.</p>
+      )}
+    </Section>
+  );
+  return { ...draft, revision: check.revision, review };
+}
+
+function Editor({ text, revision, check, form, review, explained }: Draft): JSX.Element {
+  const visit = useVisit();
+  const lead =
+    revision > 0
+      ? `${form ? "A draft, from revision" : "Revision"} ${revision}. JSON or YAML.`
+      : "There is none yet, so every call is refused.";
+  const recommend = visit.may(putPolicy) && (
+    <a class="button" href={policyLink(visit, "/policy/recommended")}>
+      Add recommended rules
+    </a>
+  );
+  return (
+    <Page
+      title={policyTitle(visit)}
+      lead={lead}
+      actions={[
+        <a class="button" href={policyLink(visit, "/tools")}>
+          Set tool by tool
+        </a>,
+        recommend,
+      ]}
+    >
+      <PolicyTabs />
+      <Form name="policy" hidden={{ revision }}>
+        {review}
+        <div class="editor">
+          <pre class="gutter needs-script" aria-hidden="true" />
+          <textarea
+            name="text"
+            aria-label="The policy's text"
+            rows={22}
+            wrap="off"
+            spellcheck={false}
+            autocapitalize="off"
+            data-unsaved={form && ""}
+          >
+            {`\n${text}`}
+          </textarea>
+        </div>
+        <div id="problems" class="stack" aria-live="polite">
+          <Problems kind="error" problems={check.errors} text={text} />
+          <Problems kind="warning" problems={check.warnings} text={text} />
+        </div>
+        <Submit action="review">Review changes</Submit>
+        <Section
+          card
+          id="trial"
+          title="Try one call"
+          lead="Against the text above, saved or not. Nothing is sent to a server."
+        >
+          <div class="fields">
+            <Input name="tool" label="Tool" value={form?.text("tool")} />
+            <TextArea
+              name="arguments"
+              label="Arguments, as JSON"
+              rows={1}
+              placeholder='{"amount": 250}'
+              value={form?.text("arguments")}
+            />
+          </div>
+          <div class="row">
+            <Button action="try" to={`${visit.here()}#trial`}>
+              Try it
+            </Button>
+          </div>
+          {explained && <Explained {...explained} />}
+        </Section>
+      </Form>
+    </Page>
+  );
+}
+
+function readArguments(form: Values): Json {
+  try {
+    return parseJson(form.text("arguments").trim() || "{}");
+  } catch (error) {
+    throw new Rejection("invalid_input", `The arguments are not valid JSON: ${messageOf(error)}.`, [
+      { path: "/arguments" },
+    ]);
+  }
+}

@@ -1,0 +1,140 @@
+import {
+  diffRevisions,
+  listRevisions,
+  type RevisionView,
+  readRevision,
+  rollBack,
+} from "../../../control/policy-history.ts";
+import { explainCall } from "../../../control/policy-trials.ts";
+import { readSource } from "../../../policy/read/source.ts";
+import { locate } from "../../../policy/simulate/explain.ts";
+import type { Screen } from "../../http/screen.tsx";
+import type { Visit } from "../../http/visit.ts";
+import { Badge } from "../../ui/badges.tsx";
+import { Disclosure, Empty, Notice } from "../../ui/blocks.tsx";
+import { Diff, NumberedLines } from "../../ui/diff.tsx";
+import { ActionButton } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { OlderLink, Table } from "../../ui/table.tsx";
+import { Name, Text, Time } from "../../ui/text.tsx";
+import { chosenPolicy, PolicyTabs, policyLink, policyTitle, saved, saveTarget } from "./choice.tsx";
+
+export const policyHistory: Screen = {
+  path: "/w/:workspace/policy/history",
+  async show(visit) {
+    const { revisions, cursor } = await visit.run(listRevisions, {
+      ...visit.query.pick("policy", "cursor"),
+      limit: 50,
+    });
+    const newest = visit.query.has("cursor") ? undefined : revisions[0];
+    return {
+      page: (
+        <Page title={policyTitle(visit)} lead="Every save is kept, and any can be restored.">
+          <PolicyTabs />
+          {revisions.length === 0 ? (
+            <Empty title="No revisions yet">The first save of the policy appears here.</Empty>
+          ) : (
+            <Table
+              label="Revisions"
+              rows={revisions}
+              columns={[
+                {
+                  head: "Revision",
+                  class: "tight",
+                  cell: (row) => [
+                    <a href={policyLink(visit, `/policy/history/${row.revision}`)}>Revision {row.revision}</a>,
+                    " ",
+                    row.deleted ? (
+                      <Badge tone="danger">Deleted</Badge>
+                    ) : (
+                      row === newest && <Badge tone="good">In force</Badge>
+                    ),
+                  ],
+                },
+                { head: "Author", class: "grow", cell: (row) => <Text value={authorOf(row)} /> },
+                { head: "Saved", class: "muted", cell: ({ time }) => <Time value={time} /> },
+              ]}
+            />
+          )}
+          <OlderLink cursor={cursor} />
+        </Page>
+      ),
+    };
+  },
+};
+
+export const policyRevision: Screen = {
+  path: "/w/:workspace/policy/history/:revision",
+  async show(visit) {
+    const subject = chosenPolicy(visit);
+    const [shown, { revisions }] = await Promise.all([
+      visit.run(readRevision, { ...subject, revision: visit.param("revision") }),
+      visit.run(listRevisions, { ...subject, limit: 1 }),
+    ]);
+    const { revision, text, time } = shown;
+    const [head = shown] = revisions;
+    const diffFrom = async (from: number): Promise<string> =>
+      (await visit.run(diffRevisions, { ...subject, from, to: revision })).diff;
+    const restoring = text !== null && head.revision !== revision ? await diffFrom(head.revision) : undefined;
+    const [rule, line] = [visit.query.get("rule"), await markedLine(visit, text ?? "")];
+    return {
+      page: (
+        <Page
+          title={`Revision ${revision}`}
+          lead={[
+            <Text value={authorOf(shown)} />,
+            ", ",
+            <Time value={time} />,
+            head.revision === revision ? ". It is the newest." : `. The newest is ${head.revision}.`,
+          ]}
+          parent={[`${policyTitle(visit)}: history`, policyLink(visit, "/policy/history")]}
+          actions={
+            <a class="button" href={policyLink(visit, "/policy")}>
+              Open the policy in force
+            </a>
+          }
+        >
+          {rule && (
+            <Notice tone="info">
+              The rule is <Name value={rule} />
+              {line !== null && [", on ", <a href="#rule">line {line}</a>]}.
+            </Notice>
+          )}
+          {restoring !== undefined && visit.may(rollBack) && (
+            <Disclosure summary="Roll back to this revision" open={!rule}>
+              <p class="muted">This is what would change in the policy that is in force.</p>
+              <Diff diff={restoring} />
+              <ActionButton action="rollback" look="primary" hidden={{ revision: head.deleted ? 0 : head.revision }}>
+                Roll back
+              </ActionButton>
+            </Disclosure>
+          )}
+          {revision > 1 && (
+            <Disclosure summary="What this revision changed" open={!rule && restoring === undefined}>
+              <Diff diff={await diffFrom(revision - 1)} />
+            </Disclosure>
+          )}
+          {text === null ? <p>This revision deleted the policy.</p> : <NumberedLines text={text} marked={line} />}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async rollback(visit, form) {
+      const restored = await visit.run(rollBack, { ...saveTarget(visit, form), revision: visit.param("revision") });
+      return saved(restored, policyLink(visit, "/policy/history"));
+    },
+  },
+};
+
+function authorOf({ author }: RevisionView): string {
+  return author ?? "Written straight to KV";
+}
+
+/** The log names a hidden tool's rule only as `(hidden)`, so that one is looked up by the tool. */
+async function markedLine(visit: Visit, text: string): Promise<number | null> {
+  const { rule, tool } = visit.query.pick("rule", "tool");
+  if (rule === undefined) return null;
+  if (tool === undefined) return locate(await readSource(text), rule).line;
+  return (await visit.run(explainCall, { draft: text, tool }).catch(() => undefined))?.line ?? null;
+}

@@ -1,0 +1,90 @@
+import { deletePolicy, getPolicy, listPolicies, putPolicy } from "../../../control/policies.ts";
+import { plural, quote } from "../../../json/text.ts";
+import { Rejection } from "../../../state/rejection.ts";
+import type { Screen } from "../../http/screen.tsx";
+import { Empty, Section } from "../../ui/blocks.tsx";
+import { ActionButton, Form, Input, Submit } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Table } from "../../ui/table.tsx";
+import { count, Time } from "../../ui/text.tsx";
+import { FIRST_DRAFT, PolicyTabs, saved, saveTarget } from "./choice.tsx";
+
+export const namedPolicies: Screen = {
+  path: "/w/:workspace/policy/named",
+  async show(visit) {
+    const { policies } = await visit.run(listPolicies);
+    return {
+      page: (
+        <Page
+          title="Named policies"
+          lead="For the agents that it is assigned to, a named policy replaces the workspace's own."
+          actions={
+            <a class="button" href={visit.link("/policy")}>
+              The workspace's policy
+            </a>
+          }
+        >
+          <PolicyTabs />
+          {policies.length === 0 ? (
+            <Empty title="No named policies">
+              Every agent is under the workspace's policy. Add one to give some agents other rules.
+            </Empty>
+          ) : (
+            <Table
+              label="Named policies"
+              rows={policies}
+              columns={[
+                {
+                  head: "Name",
+                  class: "grow",
+                  cell: ({ name }) => <a href={visit.link("/policy", { policy: name })}>{name}</a>,
+                },
+                { head: "Agents", class: "number", cell: ({ agents }) => count(agents.length) },
+                { head: "Saved", class: "muted wide-only", cell: ({ time }) => <Time value={time} as="distance" /> },
+                visit.may(deletePolicy) && {
+                  head: <span class="unseen">Actions</span>,
+                  cell: ({ name, revision, agents }) => (
+                    <ActionButton
+                      action="delete"
+                      look="danger"
+                      hidden={{ name, revision }}
+                      confirm={`Delete ${name}? Every call of its ${plural(agents.length, "agent")} is then refused.`}
+                    >
+                      Delete
+                    </ActionButton>
+                  ),
+                },
+              ]}
+            />
+          )}
+          {visit.may(putPolicy) && (
+            <Section card title="New policy" lead="It starts as a copy of the workspace's policy.">
+              <Form name="named">
+                <Input name="policy" label="Name" placeholder="read-only" required />
+                <Submit action="create">Create policy</Submit>
+              </Form>
+            </Section>
+          )}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async create(visit, form) {
+      const policy = form.text("policy").trim();
+      if (await visit.find(getPolicy, { policy }))
+        throw new Rejection("conflict", `There is already a policy named ${quote(policy)}.`);
+      const original = await visit.find(getPolicy);
+      const created = await visit.run(putPolicy, {
+        policy,
+        text: original?.valid ? original.text : FIRST_DRAFT,
+        if_match: [0],
+      });
+      return saved(created, visit.link("/policy", { policy }));
+    },
+    async delete(visit, form) {
+      await visit.run(deletePolicy, { ...saveTarget(visit, form), policy: form.text("name") });
+      return { notice: "The policy is deleted.", to: visit.link("/policy/named") };
+    },
+  },
+};

@@ -1,0 +1,109 @@
+import { replayPolicy } from "../../../control/policy-trials.ts";
+import { applyRecommendation, previewRecommendation } from "../../../control/recommendations.ts";
+import { listWorkspaces } from "../../../control/workspaces.ts";
+import { redirect } from "../../http/headers.ts";
+import type { Screen } from "../../http/screen.tsx";
+import { type Visit, withQuery } from "../../http/visit.ts";
+import { Empty, Notice } from "../../ui/blocks.tsx";
+import { Diff } from "../../ui/diff.tsx";
+import { ActionButton } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Name, Text } from "../../ui/text.tsx";
+import { chosenPolicy, policyLink, policyTitle, saved, saveTarget } from "./choice.tsx";
+import { Problems, ReplayResult } from "./trials.tsx";
+
+/** Where the catalogue's “apply this rule” leads. */
+export const chooseWorkspace: Screen = {
+  path: "/apply",
+  async show(visit) {
+    const { workspaces } = await visit.run(listWorkspaces);
+    const query = visit.query.pick("tool", "category", "only");
+    const choices = workspaces.map(({ id }) => ({ id, href: withQuery(`/w/${id}/policy/recommended`, query) }));
+    if (choices.length === 1 && choices[0]) return redirect(choices[0].href);
+    return {
+      page: (
+        <Page
+          title="Choose a workspace"
+          lead={[
+            "You see the difference before the rule for ",
+            <Name value={query.tool ?? "its tools"} />,
+            " is saved.",
+          ]}
+          slim
+        >
+          <div class="stack">
+            {choices.map(({ id, href }) => (
+              <a class="button" href={href}>
+                {id}
+              </a>
+            ))}
+          </div>
+          {choices.length === 0 && (
+            <Empty title="No workspaces yet" action={<a href="/workspaces">Create one</a>}>
+              A rule belongs to a workspace's policy.
+            </Empty>
+          )}
+        </Page>
+      ),
+    };
+  },
+};
+
+export const recommendation: Screen = {
+  path: "/w/:workspace/policy/recommended",
+  async show(visit) {
+    const subject = subjectOf(visit);
+    const { text, diff, notes, warnings, revision } = await visit.run(previewRecommendation, subject);
+    const report = diff === "" ? undefined : await visit.run(replayPolicy, { ...chosenPolicy(visit), draft: text });
+    const lead = subject.tool
+      ? [
+          subject.only ? "Allows " : "Adds the recommended rule for ",
+          <Name value={subject.tool} />,
+          subject.only ? ", and no other tool." : ".",
+        ]
+      : "Adds a rule for each tool that the policy does not decide yet. Your own rules and comments stay.";
+    return {
+      page: (
+        <Page
+          title={subject.tool ? "Apply this rule" : "Recommended rules"}
+          lead={lead}
+          parent={[policyTitle(visit), policyLink(visit, "/policy")]}
+        >
+          {notes.map((note) => (
+            <Notice tone="caution">
+              <Text value={note} />
+            </Notice>
+          ))}
+          {report ? (
+            [
+              <Diff diff={diff} />,
+              <Problems kind="warning" problems={warnings} />,
+              <ReplayResult report={report} />,
+              visit.may(applyRecommendation) ? (
+                <ActionButton action="apply" look="primary" hidden={{ revision }}>
+                  Apply and save
+                </ActionButton>
+              ) : (
+                <p class="muted">Saving needs the role editor.</p>
+              ),
+            ]
+          ) : (
+            <Empty title="Nothing to add" action={<a href={policyLink(visit, "/tools")}>See the tools</a>}>
+              The policy already covers this.
+            </Empty>
+          )}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async apply(visit, form) {
+      const applied = await visit.run(applyRecommendation, { ...subjectOf(visit), ...saveTarget(visit, form) });
+      return saved(applied, policyLink(visit, "/tools"));
+    },
+  },
+};
+
+function subjectOf({ query }: Visit): { tool?: string; only: boolean } {
+  return { ...query.pick("policy", "server", "tool", "category"), only: query.get("only") === "1" };
+}

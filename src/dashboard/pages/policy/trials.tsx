@@ -1,0 +1,132 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { plural } from "../../../json/text.ts";
+import type { Problem } from "../../../policy/model.ts";
+import type { Explanation } from "../../../policy/simulate/explain.ts";
+import type { ReplayReport } from "../../../policy/simulate/replay.ts";
+import { OutcomeBadge } from "../../ui/badges.tsx";
+import { Facts, Notice } from "../../ui/blocks.tsx";
+import { Table } from "../../ui/table.tsx";
+import { count, Name, Text } from "../../ui/text.tsx";
+
+const MAX_LISTED = 20;
+
+/** With `text`, each shows its line, and leads to it in the editor. */
+export function Problems({
+  problems,
+  kind,
+  text,
+}: {
+  problems: Problem[];
+  kind: "error" | "warning";
+  text?: string;
+}): JSX.Element | null {
+  if (problems.length === 0) return null;
+  const lines = text?.split("\n");
+  return (
+    <Notice tone={kind === "error" ? "danger" : "caution"}>
+      <strong>
+        {plural(problems.length, kind)}
+        {problems.length > MAX_LISTED && `, of which these are the first ${MAX_LISTED}`}
+      </strong>
+      <ul>
+        {problems.slice(0, MAX_LISTED).map(({ path, message, line }) => (
+          <li>
+            {lines && line ? [<LineLink line={line} />, ": "] : path && [<Name value={path} />, ": "]}
+            <Text value={lines ? message.replace(/ \(line \d+\)$/, "") : message} />
+            {lines && line && (
+              <div class="one-line">
+                <Name value={lines[line - 1]?.trim().slice(0, 200) ?? ""} />
+              </div>
+            )}
+          </li>
+        ))}
+      </ul>
+    </Notice>
+  );
+}
+
+/** Calls of one tool that change in the same way are one row. */
+export function ReplayResult({ report }: { report: ReplayReport & { truncated: boolean } }): JSX.Element {
+  const { calls, changed_count, undetermined_count, changed, undetermined, truncated } = report;
+  if (calls === 0) return <p class="muted">No calls were logged under this policy, so there is nothing to replay.</p>;
+  const rows = [
+    ...changed.map(({ tool, before, after }) => ({
+      tool,
+      before: outcomeOf(before),
+      after: outcomeOf(after),
+      why: after.rule,
+    })),
+    ...undetermined.map(({ tool, before, reason }) => ({
+      tool,
+      before: outcomeOf(before),
+      after: undefined,
+      why: reason,
+    })),
+  ];
+  const groups = [...Map.groupBy(rows, (row) => JSON.stringify(row)).values()].flatMap((group) =>
+    group[0] ? { ...group[0], calls: group.length } : [],
+  );
+  return (
+    <>
+      <p>
+        Of the {truncated ? "newest " : ""}
+        {plural(calls, "logged call")}, <strong>{count(changed_count)} would end differently</strong>
+        {undetermined_count > 0 && `, and ${count(undetermined_count)} cannot be told from the log`}.
+        {rows.length < changed_count + undetermined_count && ` The table has the first ${count(rows.length)}.`}
+      </p>
+      {groups.length > 0 && (
+        <Table
+          label="Replayed calls"
+          rows={groups}
+          columns={[
+            { head: "Tool", class: "capped", cell: ({ tool }) => <Name value={tool} /> },
+            { head: "Calls", class: "number", cell: (group) => count(group.calls) },
+            { head: "Was", cell: ({ before }) => <OutcomeBadge outcome={before} /> },
+            { head: "Would be", cell: ({ after }) => <OutcomeBadge outcome={after ?? "not known"} /> },
+            {
+              head: "Because",
+              class: "grow",
+              cell: ({ after, why }) => (after ? <Name value={why} /> : <Text value={why} />),
+            },
+          ]}
+        />
+      )}
+    </>
+  );
+}
+
+export function Explained({ outcome, would_outcome, rule, line, message, limits, listed }: Explanation): JSX.Element {
+  return (
+    <div id="explained" role="status">
+      <Facts
+        of={{
+          Outcome: <OutcomeBadge outcome={outcome} />,
+          "If enforced": would_outcome && <OutcomeBadge outcome={would_outcome} />,
+          Rule: [<Name value={rule} />, " ", line !== null && <LineLink line={line} />],
+          Message: message && <Text value={message} />,
+          Listed: listed ? "Agents see this tool." : "Agents do not see this tool.",
+          "Counts against":
+            limits.length > 0 &&
+            limits.map(({ description }) => (
+              <div>
+                <Text value={description} />
+              </div>
+            )),
+        }}
+      />
+    </div>
+  );
+}
+
+function LineLink({ line }: { line: number }): JSX.Element {
+  return (
+    <button type="button" class="link" data-line={line}>
+      Line {line}
+    </button>
+  );
+}
+
+/** In shadow mode, what the rules said is the news. */
+function outcomeOf({ outcome, would_outcome }: { outcome: string; would_outcome?: string }): string {
+  return would_outcome ? `shadow: ${would_outcome}` : outcome;
+}

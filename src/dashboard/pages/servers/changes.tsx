@@ -1,0 +1,89 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { OutputOf } from "../../../control/operation.ts";
+import { acceptTools, type listChanges, type ToolDetail } from "../../../control/tools.ts";
+import { plural, visible } from "../../../json/text.ts";
+import { isObject } from "../../../json/value.ts";
+import { Rejection } from "../../../state/rejection.ts";
+import type { Action } from "../../http/screen.tsx";
+import { Badge, CategoryBadge } from "../../ui/badges.tsx";
+import { Disclosure, JsonBlock, Section } from "../../ui/blocks.tsx";
+import { SideBySide } from "../../ui/diff.tsx";
+import { ActionButton } from "../../ui/forms.tsx";
+import { Name } from "../../ui/text.tsx";
+import { Findings } from "../../ui/tool-record.tsx";
+import { useVisit } from "../../ui/view.ts";
+
+const SHOWN_AT_ONCE = 50;
+
+export const accept: Action = async (visit, form) => {
+  const reviewed = form.json("reviewed");
+  if (!isObject(reviewed)) throw new Rejection("invalid_input", "The form does not say what was reviewed.");
+  await visit.run(acceptTools, { ...reviewed, server: visit.param("server") });
+  return { notice: "Accepted and pinned." };
+};
+
+/** What a server has changed since it was pinned. */
+export function Changes({ tools, instructions }: OutputOf<typeof listChanges>): JSX.Element | null {
+  if (tools.length === 0 && !instructions) return null;
+  const shown = tools.slice(0, SHOWN_AT_ONCE);
+  const rest =
+    tools.length > shown.length ? ` Another ${plural(tools.length - shown.length, "tool")} will follow these.` : "";
+  return (
+    <Section
+      title="To review"
+      lead={`These are new, or differ from what was pinned. Agents can neither see nor call what is held.${rest}`}
+      actions={shown.length > 1 && <Accept tools={shown} label={`Accept these ${shown.length} tools`} />}
+    >
+      {instructions && (
+        <Section
+          card
+          title={["Instructions ", <Hold held={instructions.held} />]}
+          actions={<Accept instructions={instructions.text || true} />}
+        >
+          <Findings findings={instructions.findings} />
+          <SideBySide diff={instructions.diff} before="Pinned" after="Listed now" />
+        </Section>
+      )}
+      {shown.map((tool) => (
+        <ChangedTool {...tool} />
+      ))}
+    </Section>
+  );
+}
+
+function ChangedTool(tool: ToolDetail): JSX.Element {
+  const { name, category, review, held, findings, diff, definition } = tool;
+  const title = (
+    <span class="row">
+      <Name value={name} />
+      <CategoryBadge category={category} />
+      <Badge>{review === "new" ? "New" : "Changed"}</Badge>
+      <Hold held={held} />
+    </span>
+  );
+  return (
+    <Section card title={title} actions={<Accept tools={[tool]} />}>
+      <Findings findings={findings} />
+      {diff !== null && <SideBySide diff={diff} before="Pinned" after="Listed now" />}
+      <Disclosure summary="The whole definition" open={review === "new" || diff === null}>
+        <JsonBlock json={definition} />
+      </Disclosure>
+    </Section>
+  );
+}
+
+function Hold({ held }: { held: boolean }): JSX.Element {
+  return held ? <Badge tone="warning">Held</Badge> : <Badge>Not held</Badge>;
+}
+
+/** Names exactly what the page shows, so that a definition that changes meanwhile is not accepted unseen. */
+function Accept(props: { tools?: ToolDetail[]; instructions?: string | true; label?: string }): JSX.Element | null {
+  const { tools = [], instructions, label = "Accept" } = props;
+  if (!useVisit().may(acceptTools)) return null;
+  const reviewed = { tools: tools.map(({ name, hash }) => ({ name, hash })), instructions };
+  return (
+    <ActionButton action="accept" hidden={{ reviewed: visible(JSON.stringify(reviewed)) }}>
+      {label}
+    </ActionButton>
+  );
+}

@@ -1,0 +1,129 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { AgentView } from "../../../control/agents.ts";
+import { connectServer } from "../../../control/connections.ts";
+import { deleteCredential, putAgentHeaders } from "../../../control/credentials.ts";
+import type { ServerView } from "../../../control/servers.ts";
+import { SHARED } from "../../../state/workspace/credentials.ts";
+import { redirect } from "../../http/headers.ts";
+import type { Action } from "../../http/screen.tsx";
+import { Badge } from "../../ui/badges.tsx";
+import { Disclosure, Section } from "../../ui/blocks.tsx";
+import { ActionButton, type Choice, Form, Input, Select, Submit, useWasRefused } from "../../ui/forms.tsx";
+import { Table } from "../../ui/table.tsx";
+import { Text, Time, wordsOf } from "../../ui/text.tsx";
+import { useVisit } from "../../ui/view.ts";
+
+const FLOWS: Choice[] = [
+  ["authorization_code", "A person signs in"],
+  ["client_credentials", "Client credentials"],
+];
+
+export const credentialActions: Record<string, Action> = {
+  async oauth(visit, form) {
+    const given = form.pick("agent", "flow", "client_id", "client_secret", "scope");
+    // Not sent back, so that no page ever holds it.
+    form.delete("client_secret");
+    const connection = await visit.run(connectServer, { server: visit.param("server"), ...given });
+    return connection.status === "pending" ? redirect(connection.url) : { notice: "The server is connected." };
+  },
+  async "agent-header"(visit, form) {
+    const headers = { [form.text("header").trim()]: form.text("value") };
+    form.delete("value");
+    await visit.run(putAgentHeaders, { server: visit.param("server"), holder: form.text("holder"), headers });
+    return { notice: "The agent now calls with its own header." };
+  },
+  async disconnect(visit, form) {
+    await visit.run(deleteCredential, { server: visit.param("server"), holder: form.text("holder") });
+    return { notice: "The credential is forgotten." };
+  },
+};
+
+export function Credentials({ server, agents }: { server: ServerView; agents: AgentView[] }): JSX.Element {
+  const mayChange = useVisit().may(connectServer);
+  const agentChoices = agents.map(({ id, name }): Choice => [id, name]);
+  const nameOf = (holder: string): string =>
+    holder === SHARED ? "The workspace" : (agents.find(({ id }) => id === holder)?.name ?? holder);
+  const needsSignIn = server.oauth === "connect_needed" || server.oauth === "reconnect_needed";
+  return (
+    <Section
+      card
+      title="Credentials"
+      lead="An agent with a credential of its own acts as itself. The others act as the workspace."
+      actions={
+        mayChange &&
+        needsSignIn && (
+          <ActionButton action="oauth" look="primary">
+            {server.oauth === "connect_needed" ? "Connect" : "Reconnect"}
+          </ActionButton>
+        )
+      }
+    >
+      {server.credentials.length > 0 && (
+        <Table
+          label="Credentials"
+          rows={server.credentials}
+          columns={[
+            {
+              head: "Used by",
+              class: "grow",
+              cell: ({ holder, kind, scope, cause }) => [
+                <Text value={nameOf(holder)} />,
+                <div class="muted small">
+                  <Text value={cause ?? scope ?? wordsOf(kind)} />
+                </div>,
+              ],
+            },
+            {
+              head: "Status",
+              class: "tight",
+              cell: ({ status }) => <Badge tone={status === "connected" ? "good" : "danger"}>{wordsOf(status)}</Badge>,
+            },
+            {
+              head: "Since",
+              class: "wide-only muted",
+              cell: ({ connected_at }) => <Time value={connected_at} as="distance" />,
+            },
+            {
+              head: "Remove",
+              class: "tight",
+              cell: ({ holder }) =>
+                mayChange && (
+                  <ActionButton action="disconnect" hidden={{ holder }} confirm="Forget this credential?">
+                    Forget
+                  </ActionButton>
+                ),
+            },
+          ]}
+        />
+      )}
+      {mayChange && (
+        <Disclosure summary="Sign in with OAuth" open={useWasRefused("oauth-options")}>
+          <Form name="oauth-options">
+            <Select name="agent" label="For" choices={[["", "The workspace"], ...agentChoices]} />
+            <Select name="flow" label="How" choices={FLOWS} />
+            <Input name="client_id" label="Client id" hint="Only where the gateway cannot register itself." />
+            <Input name="client_secret" label="Client secret" type="password" />
+            <Input name="scope" label="Scope" hint="Empty asks for what the server names." />
+            <Submit action="oauth">Sign in</Submit>
+          </Form>
+        </Disclosure>
+      )}
+      {mayChange && agents.length > 0 && (
+        <Disclosure summary="Give an agent its own key" open={useWasRefused("agent-header")}>
+          <Form name="agent-header">
+            <Select name="holder" label="Agent" choices={agentChoices} />
+            <Input name="header" label="Header" value="Authorization" required />
+            <Input
+              name="value"
+              label="Value"
+              type="password"
+              hint="It replaces all of the server's headers for this agent."
+              required
+            />
+            <Submit action="agent-header">Save</Submit>
+          </Form>
+        </Disclosure>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,91 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { listServers, putServer, type ServerView } from "../../../control/servers.ts";
+import { plural, quote } from "../../../json/text.ts";
+import { FEATURES } from "../../../mcp/capabilities.ts";
+import { Rejection } from "../../../state/rejection.ts";
+import type { Values } from "../../http/form.ts";
+import type { Action } from "../../http/screen.tsx";
+import { Disclosure } from "../../ui/blocks.tsx";
+import { HeadersField, readHeaders } from "../../ui/fields.tsx";
+import { Checkboxes, Form, Input, Submit, useWasRefused } from "../../ui/forms.tsx";
+
+export const connectServer: Action = async (visit, form) => {
+  const server = form.text("server").trim();
+  // The operation would replace it.
+  if ((await visit.run(listServers)).servers.some(({ name }) => name === server))
+    throw new Rejection("conflict", `There is already a server named ${quote(server)}.`, [{ path: "/server" }]);
+  const { tool_count } = await visit.run(putServer, { server, ...readServerForm(form) });
+  return { notice: `Connected ${server}, with ${plural(tool_count, "tool")}.` };
+};
+
+export function ConnectForm(): JSX.Element {
+  return (
+    <Form name="server">
+      <div class="fields">
+        <Input
+          name="server"
+          label="Server's name"
+          placeholder="github"
+          hint="Lower-case letters, digits, _ and -."
+          required
+        />
+        <Input
+          name="url"
+          label="URL"
+          type="url"
+          placeholder="https://example.com/mcp"
+          hint="Its MCP endpoint."
+          required
+        />
+      </div>
+      <HeadersField hint="The server's credentials, if it needs any. They are stored encrypted, and no agent sees them." />
+      <Disclosure summary="More options" open={useWasRefused("server")}>
+        <ServerOptions />
+      </Disclosure>
+      <Submit action="connect">Connect server</Submit>
+    </Form>
+  );
+}
+
+export function EditServerForm({ server }: { server: ServerView }): JSX.Element {
+  return (
+    <Form name="server">
+      <Input name="url" label="URL" value={server.url} required />
+      <HeadersField hint="Leave it empty to keep them. They are dropped if the URL's origin changes." />
+      {server.header_names.length > 0 && (
+        <Checkboxes name="drop" label="Stored headers" choices={[["headers", "Remove them"]]} chosen={[]} />
+      )}
+      <ServerOptions server={server} />
+      <Submit action="update">Save</Submit>
+    </Form>
+  );
+}
+
+export function readServerForm(form: Values): object {
+  const headers = readHeaders(form) ?? (form.has("drop") ? {} : undefined);
+  return { ...form.pick("url", "prefix", "timeout"), headers, expose: form.getAll("expose") };
+}
+
+function ServerOptions({ server }: { server?: ServerView }): JSX.Element {
+  return (
+    <>
+      <div class="fields">
+        <Input name="prefix" label="Prefix" value={server?.prefix} hint="Put before each of its tools' names." />
+        <Input
+          name="timeout"
+          label="Timeout"
+          value={server?.timeout}
+          placeholder="300"
+          inputmode="decimal"
+          hint="In seconds, for one call."
+        />
+      </div>
+      <Checkboxes
+        name="expose"
+        label="Besides tools, let through"
+        choices={FEATURES.map((feature) => [feature, feature])}
+        chosen={server?.expose ?? []}
+      />
+    </>
+  );
+}

@@ -1,0 +1,180 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { listAgents } from "../../../control/agents.ts";
+import {
+  deleteServer,
+  listServers,
+  putServer,
+  readServer,
+  refreshServer,
+  type ServerView,
+} from "../../../control/servers.ts";
+import { listChanges } from "../../../control/tools.ts";
+import { plural } from "../../../json/text.ts";
+import type { Screen } from "../../http/screen.tsx";
+import { Badge } from "../../ui/badges.tsx";
+import { Empty, Facts, Notice, Section } from "../../ui/blocks.tsx";
+import { ActionButton } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Table } from "../../ui/table.tsx";
+import { count, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { accept, Changes } from "./changes.tsx";
+import { Credentials, credentialActions } from "./credentials.tsx";
+import { ConnectForm, connectServer, EditServerForm, readServerForm } from "./server-form.tsx";
+
+export const servers: Screen = {
+  path: "/w/:workspace/servers",
+  actions: { connect: connectServer },
+  async show(visit) {
+    const { servers: rows } = await visit.run(listServers);
+    return {
+      page: (
+        <Page
+          title="Servers"
+          lead="The MCP servers behind this workspace. Their tools are pinned, and every change is shown here."
+        >
+          {rows.length > 0 ? (
+            <ServerTable servers={rows} />
+          ) : (
+            <Empty title="No servers yet">An admin connects one by its URL. The server needs no change.</Empty>
+          )}
+          {visit.may(putServer) && (
+            <Section card title="Connect a server">
+              <ConnectForm />
+            </Section>
+          )}
+        </Page>
+      ),
+    };
+  },
+};
+
+export const server: Screen = {
+  path: "/w/:workspace/servers/:server",
+  async show(visit) {
+    const subject = { server: visit.param("server") };
+    const [shown, { agents }] = await Promise.all([visit.run(readServer, subject), visit.run(listAgents)]);
+    const changes = shown.unreviewed > 0 ? await visit.run(listChanges, subject) : undefined;
+    const actions = [
+      visit.may(refreshServer) && <ActionButton action="refresh">Check now</ActionButton>,
+      visit.may(deleteServer) && (
+        <ActionButton action="delete" look="danger" confirm="Remove this server, with its credentials and pins?">
+          Remove
+        </ActionButton>
+      ),
+    ];
+    return {
+      page: (
+        <Page
+          title={shown.name}
+          heading={[shown.name, " ", <Health {...shown} />]}
+          parent={["Servers", visit.link("/servers")]}
+          actions={actions}
+        >
+          {shown.warnings.map(({ message }) => (
+            <Notice tone="caution">
+              <Text value={message} />
+            </Notice>
+          ))}
+          {changes && <Changes {...changes} />}
+          <Credentials server={shown} agents={agents} />
+          <div class="columns">
+            <Section card title="Details">
+              <Details {...shown} />
+            </Section>
+            {visit.may(putServer) && (
+              <Section card title="Settings">
+                <EditServerForm server={shown} />
+              </Section>
+            )}
+          </div>
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    accept,
+    ...credentialActions,
+    async update(visit, form) {
+      await visit.run(putServer, { server: visit.param("server"), prefix: "", ...readServerForm(form) });
+      return { notice: "The server is changed." };
+    },
+    async refresh(visit) {
+      const { tool_count, unreviewed } = await visit.run(refreshServer, { server: visit.param("server") });
+      return { notice: `It lists ${plural(tool_count, "tool")}, with ${plural(unreviewed, "change")} to review.` };
+    },
+    async delete(visit) {
+      await visit.run(deleteServer, { server: visit.param("server") });
+      return { notice: "The server is removed.", to: visit.link("/servers") };
+    },
+  },
+};
+
+export function ServerTable({ servers: rows }: { servers: ServerView[] }): JSX.Element {
+  const visit = useVisit();
+  return (
+    <Table
+      label="Servers"
+      rows={rows}
+      columns={[
+        {
+          head: "Server",
+          class: "grow",
+          cell: ({ name, url }) => [
+            <a href={visit.link(`/servers/${name}`)}>{name}</a>,
+            <div class="muted small one-line">
+              <Text value={url} />
+            </div>,
+          ],
+        },
+        {
+          head: "Health",
+          class: "tight",
+          cell: (row) => [
+            <Health {...row} />,
+            " ",
+            row.unreviewed > 0 && <Badge tone="warning">{count(row.unreviewed)} to review</Badge>,
+          ],
+        },
+        { head: "Tools", class: "number wide-only", cell: ({ tool_count }) => count(tool_count) },
+        {
+          head: "Checked",
+          class: "wide-only muted",
+          cell: ({ health }) => <Time value={health.checked_at} as="distance" />,
+        },
+      ]}
+    />
+  );
+}
+
+function Health({ health, oauth }: ServerView): JSX.Element {
+  if (oauth === "connect_needed" || oauth === "reconnect_needed") return <Badge tone="danger">{wordsOf(oauth)}</Badge>;
+  return health.status === "ok" ? <Badge tone="good">Healthy</Badge> : <Badge tone="danger">Failing</Badge>;
+}
+
+function Details({ name, url, info, protocol, header_names, tool_count, listed_at, health }: ServerView): JSX.Element {
+  const visit = useVisit();
+  return (
+    <Facts
+      of={{
+        URL: <Name value={url} />,
+        "Calls itself": <Text value={`${info.name} ${info.version}`} />,
+        Protocol: (
+          <Text
+            value={`${protocol.version}, ${protocol.transport === "http_sse" ? "HTTP with SSE" : "streamable HTTP"}`}
+          />
+        ),
+        Headers: header_names.join(", ") || "None",
+        Tools: <a href={visit.link("/tools", { server: name })}>{plural(tool_count, "tool")}</a>,
+        Calls: <a href={visit.link("/activity", { server: name })}>Its activity</a>,
+        Listed: listed_at && <Time value={listed_at} as="distance" />,
+        "Last error": health.last_error_at && [
+          <Text value={health.last_error ?? ""} />,
+          " (",
+          <Time value={health.last_error_at} as="distance" />,
+          ")",
+        ],
+      }}
+    />
+  );
+}

@@ -1,0 +1,157 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { deleteCollector, putCollector, type ReceiverView, readCollector } from "../../control/receivers.ts";
+import { deleteWorkspace, readWorkspace, updateWorkspace, type WorkspaceDetail } from "../../control/workspaces.ts";
+import { plural } from "../../json/text.ts";
+import { Rejection } from "../../state/rejection.ts";
+import type { Action, Screen } from "../http/screen.tsx";
+import { CodeBlock, Facts, Notice, Section } from "../ui/blocks.tsx";
+import { HeadersField, readHeaders } from "../ui/fields.tsx";
+import { ActionButton, Form, Input, Submit } from "../ui/forms.tsx";
+import { Page } from "../ui/page.tsx";
+import { count } from "../ui/text.tsx";
+import { useVisit } from "../ui/view.ts";
+import { Deliveries } from "./webhooks.tsx";
+
+const NUMBERS = {
+  log_retention_days: "Days that calls are kept",
+  log_max_megabytes: "Largest log, in MB",
+  tool_refresh_minutes: "Minutes between tool checks",
+} as const;
+
+export const settings: Screen = {
+  path: "/w/:workspace/settings",
+  async show(visit) {
+    const workspace = await visit.run(readWorkspace);
+    // It needs the log, whose failure must not hide the suspend switch.
+    const collector = await visit.run(readCollector).catch(() => undefined);
+    return {
+      page: (
+        <Page title="Settings">
+          <Suspension {...workspace} />
+          <Section card title="URL for agents">
+            <CodeBlock text={workspace.url} copy />
+          </Section>
+          <Housekeeping {...workspace} />
+          <Collector collector={collector} />
+          {visit.may(deleteWorkspace) && (
+            <Section
+              card
+              title="Delete this workspace"
+              lead="Its servers, policies, agents, members and log go with it. This cannot be undone."
+            >
+              <Form name="delete">
+                <Input name="confirmation" label={`Type ${workspace.id} to confirm`} required />
+                <Submit action="delete" look="danger">
+                  Delete workspace
+                </Submit>
+              </Form>
+            </Section>
+          )}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    suspend: suspending(true),
+    resume: suspending(false),
+    async update(visit, form) {
+      await visit.run(updateWorkspace, form.pick(...Object.keys(NUMBERS)));
+      return { notice: "The settings are saved." };
+    },
+    async "put-collector"(visit, form) {
+      await visit.run(putCollector, { ...form.pick("url"), headers: readHeaders(form) });
+      return { notice: "Calls are exported from now on." };
+    },
+    async "delete-collector"(visit) {
+      await visit.run(deleteCollector);
+      return { notice: "Calls are no longer exported." };
+    },
+    async delete(visit, form) {
+      if (form.text("confirmation").trim() !== visit.workspace)
+        throw new Rejection("invalid_input", "That is not the workspace's name. Nothing was deleted.");
+      await visit.run(deleteWorkspace);
+      return { notice: `The workspace ${visit.workspace} is deleted.`, to: "/workspaces" };
+    },
+  },
+};
+
+function Suspension({ suspended }: WorkspaceDetail): JSX.Element {
+  const button = suspended ? (
+    <ActionButton action="resume" look="primary">
+      Resume all agents
+    </ActionButton>
+  ) : (
+    <ActionButton action="suspend" look="danger" confirm="Refuse every call of every agent?">
+      Suspend all agents
+    </ActionButton>
+  );
+  const lead = "While the workspace is suspended, every agent is refused. Keys, policies and counters stay.";
+  return (
+    <Section
+      card
+      title={suspended ? "Suspended" : "Suspend"}
+      lead={lead}
+      actions={useVisit().may(updateWorkspace) && button}
+    />
+  );
+}
+
+function Housekeeping(workspace: WorkspaceDetail): JSX.Element {
+  const { log } = workspace;
+  const numbers = Object.entries(NUMBERS).map(([name, label]) => ({
+    name,
+    label,
+    value: workspace[name as keyof typeof NUMBERS],
+  }));
+  const lead = log
+    ? `The log takes ${plural(Math.ceil(log.bytes / 1e6), "megabyte")}.`
+    : "The log cannot be reached at present.";
+  return (
+    <Section card title="Log and checks" lead={lead}>
+      {log?.full && <Notice tone="danger">The log is full. Let it grow, or keep calls for fewer days.</Notice>}
+      {useVisit().may(updateWorkspace) ? (
+        <Form name="settings">
+          <div class="fields">
+            {numbers.map((field) => (
+              <Input {...field} type="number" min={1} required />
+            ))}
+          </div>
+          <Submit action="update">Save</Submit>
+        </Form>
+      ) : (
+        <Facts of={Object.fromEntries(numbers.map(({ label, value }) => [label, count(value)]))} />
+      )}
+    </Section>
+  );
+}
+
+function Collector({ collector }: { collector: ReceiverView | undefined }): JSX.Element {
+  const isAdmin = useVisit().may(putCollector);
+  const lead = collector
+    ? `Each call is sent as a span to ${collector.url}`
+    : "No collector is set. With one, each call is sent to it as a span.";
+  const stop = collector && isAdmin && (
+    <ActionButton action="delete-collector" look="danger">
+      Stop exporting
+    </ActionButton>
+  );
+  return (
+    <Section card title="OpenTelemetry" lead={lead} actions={stop}>
+      {collector && <Deliveries {...collector} />}
+      {isAdmin && (
+        <Form name="collector">
+          <Input name="url" label="Collector's URL" type="url" placeholder="https://" required />
+          <HeadersField hint="Optional, one a line. They are stored encrypted." />
+          <Submit action="put-collector">Export to it</Submit>
+        </Form>
+      )}
+    </Section>
+  );
+}
+
+function suspending(suspended: boolean): Action {
+  return async (visit) => {
+    await visit.run(updateWorkspace, { suspended });
+    return { notice: suspended ? "Every agent is suspended." : "Agents can call again." };
+  };
+}

@@ -1,0 +1,209 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { listPermissions, type Permission } from "../../../control/permissions.ts";
+import { addCondition, PREDICATE_KINDS, removeCondition, treatTools } from "../../../control/policy-edits.ts";
+import { overrideRating, readTool, resetRating, type ToolDetail } from "../../../control/tools.ts";
+import { pointer } from "../../../json/value.ts";
+import { CATEGORIES } from "../../../policy/model.ts";
+import type { RuleSummary } from "../../../policy/simulate/rule-summary.ts";
+import type { Screen } from "../../http/screen.tsx";
+import type { Visit } from "../../http/visit.ts";
+import { Disclosure, JsonBlock, Notice, Section } from "../../ui/blocks.tsx";
+import { ActionButton, Button, Form, Input, Select, Submit, useWasRefused } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Table } from "../../ui/table.tsx";
+import { Name, Text } from "../../ui/text.tsx";
+import { ToolRecordView } from "../../ui/tool-record.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { toolLink } from "../links.ts";
+import { chosenPolicy, policyLink, policyTitle, saved, saveTarget } from "../policy/choice.tsx";
+import { argumentsOf, ConditionForm, readCondition } from "./condition-form.tsx";
+import { TREATMENT_CHOICES, TreatmentBadge } from "./treatment.tsx";
+
+export const tool: Screen = {
+  path: "/w/:workspace/tools/record",
+  async show(visit) {
+    const record = await visit.run(readTool, subject(visit));
+    const { name, server, review, withheld } = record;
+    const { tools, revision, state } = await visit.run(listPermissions, {
+      ...chosenPolicy(visit),
+      names: [name],
+      server,
+    });
+    const [permission] = tools;
+    const serverLink = visit.link(`/servers/${server}`);
+    return {
+      page: (
+        <Page
+          title={name}
+          heading={<Name value={name} />}
+          lead={["On the server ", <a href={serverLink}>{server}</a>, "."]}
+          parent={["Tools", policyLink(visit, "/tools")]}
+          actions={
+            <a class="button" href={visit.link("/activity", { tool: name })}>
+              Its calls
+            </a>
+          }
+        >
+          {withheld && (
+            <Notice tone="caution">
+              Agents are not offered it: <Text value={withheld} />.
+            </Notice>
+          )}
+          {review !== "accepted" && (
+            <Notice tone="warning">
+              Nobody has accepted its present definition{permission?.held && ", so it is held"}.{" "}
+              <a href={serverLink}>Review it</a>
+            </Notice>
+          )}
+          {permission && state !== "invalid" && <Rules record={record} permission={permission} revision={revision} />}
+          <ToolRecordView
+            record={record}
+            linkTo={(other) => toolLink(visit, server, other)}
+            applyLink={
+              visit.may(treatTools)
+                ? (only) => policyLink(visit, "/policy/recommended", { tool: name, only: only ? 1 : null })
+                : undefined
+            }
+          />
+          {visit.may(overrideRating) && <RatingForm {...record} />}
+          <Disclosure summary="The whole definition">
+            <JsonBlock json={record.definition} />
+          </Disclosure>
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    async treat(visit, form) {
+      const changes = [{ tools: { names: [await nameOf(visit)] }, to: form.text("to") }];
+      const rate_limit = form.text("max") === "" ? undefined : form.pick("max", "window");
+      return saved(await visit.run(treatTools, { ...saveTarget(visit, form), changes, rate_limit }));
+    },
+    async "add-condition"(visit, form) {
+      const { name, definition } = await visit.run(readTool, subject(visit));
+      const conditions = [readCondition(form, argumentsOf(definition))];
+      return saved(
+        await visit.run(addCondition, {
+          ...saveTarget(visit, form),
+          ...form.pick("kind", "on_deny"),
+          tool: name,
+          conditions,
+        }),
+      );
+    },
+    "remove-condition": async (visit, form) =>
+      saved(
+        await visit.run(removeCondition, {
+          ...saveTarget(visit, form),
+          ...form.pick("kind", "index"),
+          tool: await nameOf(visit),
+        }),
+      ),
+    async rate(visit, form) {
+      const { category } = await visit.run(overrideRating, { ...subject(visit), ...form.pick("category", "reason") });
+      return { notice: `It now counts as ${category}.` };
+    },
+    async "reset-rating"(visit) {
+      await visit.run(resetRating, subject(visit));
+      return { notice: "It has the classifier's rating again." };
+    },
+  },
+};
+
+function subject({ query }: Visit): object {
+  return query.pick("server", "tool");
+}
+
+/** The name that policies use. The query may have the server's own. */
+async function nameOf(visit: Visit): Promise<string> {
+  return (await visit.run(readTool, subject(visit))).name;
+}
+
+function Rules({
+  record,
+  permission,
+  revision,
+}: {
+  record: ToolDetail;
+  permission: Permission;
+  revision: number;
+}): JSX.Element {
+  const visit = useVisit();
+  const isEditor = visit.may(treatTools);
+  const isAdding = useWasRefused("condition");
+  const place = ({ rule, line }: RuleSummary): JSX.Element | false =>
+    line !== null && <a href={`${policyLink(visit, `/policy/history/${revision}`, { rule })}#rule`}>Line {line}</a>;
+  return (
+    <Section card title={[policyTitle(visit), " ", <TreatmentBadge {...permission} />]}>
+      {permission.rules.length > 0 && (
+        <Table
+          label="Rules for this tool"
+          rows={permission.rules}
+          columns={[
+            { head: "Rule", class: "grow", cell: ({ text }) => <Text value={text} /> },
+            isEditor && {
+              head: <span class="unseen">Actions</span>,
+              cell: ({ rule }) => <Removal tool={record.name} rule={rule} revision={revision} />,
+            },
+            { head: "Where", class: "tight", cell: place },
+          ]}
+        />
+      )}
+      {isEditor && [
+        <Form name="treatment" hidden={{ revision }} class="row treat">
+          <Select name="to" label="What to do with it" choices={TREATMENT_CHOICES} value={permission.treatment} />
+          <span class="row if-limit">
+            <Input
+              name="max"
+              label="Calls"
+              type="number"
+              min={1}
+              placeholder={permission.treatment === "limit" ? "As it is" : "By its risk"}
+            />
+            <Select
+              name="window"
+              label="In any"
+              choices={[
+                ["60", "minute"],
+                ["3600", "hour"],
+                ["86400", "day"],
+              ]}
+            />
+          </span>
+          <Button action="treat" look="primary">
+            Save
+          </Button>
+        </Form>,
+        <Disclosure summary="Add a condition on its arguments" open={isAdding}>
+          <ConditionForm known={argumentsOf(record.definition)} revision={revision} />
+        </Disclosure>,
+      ]}
+    </Section>
+  );
+}
+
+/** Only a condition in the tool's own entry: one under a glob or a category binds other tools too. */
+function Removal({ tool: name, rule, revision }: { tool: string; rule: string; revision: number }): JSX.Element | null {
+  const kind = PREDICATE_KINDS.find((each) => rule.startsWith(`${pointer(["tools", name, each])}/`));
+  if (!kind) return null;
+  return (
+    <ActionButton action="remove-condition" hidden={{ kind, index: rule.split("/").at(-1), revision }}>
+      Remove
+    </ActionButton>
+  );
+}
+
+function RatingForm({ category, override }: ToolDetail): JSX.Element {
+  return (
+    <Disclosure summary="Correct its rating" open={useWasRefused("rating")}>
+      <Form name="rating">
+        <div class="fields">
+          <Select name="category" label="Category" choices={CATEGORIES.map((each) => [each, each])} value={category} />
+          <Input name="reason" label="Reason" value={override?.reason} />
+        </div>
+        <Submit action="rate">Save rating</Submit>
+      </Form>
+      {override && <ActionButton action="reset-rating">Return to {override.rated}</ActionButton>}
+    </Disclosure>
+  );
+}

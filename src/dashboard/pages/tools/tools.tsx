@@ -1,0 +1,214 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { OutputOf } from "../../../control/operation.ts";
+import { listPermissions, type Permission } from "../../../control/permissions.ts";
+import { treatTools } from "../../../control/policy-edits.ts";
+import { plural, visible } from "../../../json/text.ts";
+import { CATEGORIES } from "../../../policy/model.ts";
+import type { RuleSummary } from "../../../policy/simulate/rule-summary.ts";
+import { TREATMENTS } from "../../../risk/rules.ts";
+import { Rejection } from "../../../state/rejection.ts";
+import type { Values } from "../../http/form.ts";
+import type { Screen } from "../../http/screen.tsx";
+import type { Visit } from "../../http/visit.ts";
+import { Badge, CategoryBadge } from "../../ui/badges.tsx";
+import { Empty } from "../../ui/blocks.tsx";
+import { Filters, SearchFilter, SelectFilter } from "../../ui/filters.tsx";
+import { Button, type Choice, Form, Options, useSent } from "../../ui/forms.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Pager, Table } from "../../ui/table.tsx";
+import { count, Name, Text, wordsOf } from "../../ui/text.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { toolLink } from "../links.ts";
+import { chosenPolicy, policyLink, policyNames, saved, saveTarget } from "../policy/choice.tsx";
+import { RiskProfile, TREATMENT_CHOICES, TreatmentBadge } from "./treatment.tsx";
+
+const PAGE_SIZE = 50;
+const FILTERS = ["search", "server", "category", "treatment"];
+/** A row's menu is named this, and then the tool's name. */
+const ROW_FIELD = "set:";
+
+type Listing = OutputOf<typeof listPermissions>;
+
+const named = (names: readonly string[]): Choice[] => names.map((name) => [name, name]);
+
+export const tools: Screen = {
+  path: "/w/:workspace/tools",
+  async show(visit) {
+    const [listing, policies] = await Promise.all([
+      visit.run(listPermissions, { ...visit.query.pick(...FILTERS, "policy", "offset"), limit: PAGE_SIZE }),
+      policyNames(visit),
+    ]);
+    const { servers, categories, total } = listing;
+    if (categories.every((each) => each.count === 0)) return { page: <NoTools /> };
+    const { policy } = chosenPolicy(visit);
+    const lead = `What ${policy ? `the policy ${policy}` : "the policy"} does with each tool, the riskiest first.`;
+    const recommend = visit.may(treatTools) && (
+      <a class="button" href={policyLink(visit, "/policy/recommended")}>
+        Add recommended rules
+      </a>
+    );
+    return {
+      page: (
+        <Page title="Tools" lead={lead} actions={recommend}>
+          <RiskProfile categories={categories} />
+          <Filters>
+            <SearchFilter name="search" label="Search names and descriptions" />
+            {servers.length > 1 && (
+              <SelectFilter name="server" label="Server" any="Any server" choices={named(servers)} />
+            )}
+            <SelectFilter name="category" label="Risk" any="Any risk" choices={named(CATEGORIES)} />
+            <SelectFilter
+              name="treatment"
+              label="Rule"
+              any="Any rule"
+              choices={[...TREATMENT_CHOICES, ["held", "Held for review"]]}
+            />
+            {policies.length > 0 && (
+              <SelectFilter name="policy" label="Policy" any="The workspace's policy" choices={named(policies)} />
+            )}
+          </Filters>
+          {listing.tools.length === 0 ? (
+            <Empty title="No tool matches" action={<a href={policyLink(visit, "/tools")}>Clear the filters</a>}>
+              Try fewer words, or another risk.
+            </Empty>
+          ) : (
+            <ToolForm {...listing} />
+          )}
+          {total > 0 && <Pager offset={Number(visit.query.get("offset"))} size={PAGE_SIZE} total={total} />}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    treat: async (visit, form) =>
+      saved(await visit.run(treatTools, { ...saveTarget(visit, form), changes: changesOf(visit, form) })),
+  },
+};
+
+function changesOf({ query }: Visit, form: Values): { tools: object; to: string }[] {
+  const rows = [...form].filter(([field]) => field.startsWith(ROW_FIELD));
+  const single = TREATMENTS.map((to) => ({
+    tools: { names: rows.filter(([, value]) => value === to).map(([field]) => field.slice(ROW_FIELD.length)) },
+    to,
+  })).filter(({ tools: { names } }) => names.length > 0);
+
+  const to = form.text("to");
+  const selection = form.has("matching") ? query.pick(...FILTERS) : form.has("tool") && { names: form.getAll("tool") };
+  if (selection && to) return [{ tools: selection, to }, ...single];
+  if (!selection && !to && single.length > 0) return single;
+  throw new Rejection(
+    "invalid_input",
+    "Change a tool's rule, or select tools and choose what to do with them. Nothing was saved.",
+  );
+}
+
+function ToolForm({ tools: rows, revision, state, servers, total }: Listing): JSX.Element {
+  const visit = useVisit();
+  const isEditable = visit.may(treatTools) && state !== "invalid";
+  const table = (
+    <Table
+      label="Tools"
+      rows={rows}
+      columns={[
+        isEditable && {
+          head: [
+            <span class="unseen">Selected</span>,
+            <input type="checkbox" id="select-all" class="needs-script" aria-label="Select this page's tools" />,
+          ],
+          cell: ({ name }) => <RowCheckbox name={name} />,
+        },
+        { head: "Tool", class: "grow", cell: (tool) => <Subject {...tool} /> },
+        servers.length > 1 && { head: "Server", class: "tight muted wide-only", cell: ({ server }) => server },
+        { head: "Risk", class: "wide-only", cell: ({ category }) => <CategoryBadge category={category} /> },
+        { head: "Rule", cell: (tool) => (isEditable ? <RowMenu {...tool} /> : <TreatmentBadge {...tool} />) },
+        { head: "Details", class: "tight muted small wide-only", cell: detailsOf },
+      ]}
+    />
+  );
+  return isEditable ? (
+    <Form name="tools" hidden={{ revision }}>
+      {[table, <Toolbar total={total} />]}
+    </Form>
+  ) : (
+    table
+  );
+}
+
+function Subject({ name, server, description, category, held }: Permission): JSX.Element {
+  return (
+    <>
+      <a href={toolLink(useVisit(), server, name)}>
+        <Name value={name} />
+      </a>{" "}
+      {held && <Badge tone="warning">Held</Badge>}
+      <div class="muted small one-line">
+        <span class="narrow-only">
+          <CategoryBadge category={category} />{" "}
+        </span>
+        <Text value={description} />
+      </div>
+    </>
+  );
+}
+
+function RowCheckbox({ name }: { name: string }): JSX.Element {
+  return (
+    <input
+      type="checkbox"
+      name="tool"
+      value={name}
+      checked={useSent()?.has("tool", name)}
+      aria-label={`Select ${visible(name)}`}
+    />
+  );
+}
+
+/** The present treatment has no value, so only what was changed is sent as a change. */
+function RowMenu({ name, treatment }: Permission): JSX.Element {
+  const choices = TREATMENTS.map((each): Choice => [each === treatment ? "" : each, wordsOf(each)]);
+  const chosen = useSent()?.text(ROW_FIELD + name) ?? "";
+  return (
+    <select name={ROW_FIELD + name} class="treatment" aria-label={`Rule for ${visible(name)}`} autocomplete="off">
+      <Options choices={choices} chosen={chosen === treatment ? "" : chosen} />
+    </select>
+  );
+}
+
+function Toolbar({ total }: { total: number }): JSX.Element {
+  const sent = useSent();
+  return (
+    <div class="toolbar row">
+      <select name="to" aria-label="Rule for the selected tools">
+        <Options choices={[["", "Set the selection to…"], ...TREATMENT_CHOICES]} chosen={sent?.text("to") ?? ""} />
+      </select>
+      <label class="choice">
+        <input type="checkbox" name="matching" checked={sent?.has("matching")} /> All {count(total)} that match
+      </label>
+      <span id="selected" class="muted" role="status" />
+      <Button action="treat" look="primary">
+        Save changes
+      </Button>
+    </div>
+  );
+}
+
+function detailsOf({ rules }: Permission): string {
+  const counted = (wanted: RuleSummary["kind"]): string | false => {
+    const { length } = rules.filter(({ kind }) => kind === wanted);
+    return length > 0 && plural(length, wanted);
+  };
+  const isByDefault = rules.some(({ rule }) => rule.startsWith("(default "));
+  return [isByDefault && "By default", counted("limit"), counted("condition"), counted("check")]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function NoTools(): JSX.Element {
+  return (
+    <Page title="Tools">
+      <Empty title="No tools yet" action={<a href={useVisit().link("/servers")}>Go to Servers</a>}>
+        Once a server is connected, its tools are listed here by risk.
+      </Empty>
+    </Page>
+  );
+}

@@ -1,0 +1,50 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Category } from "../../../policy/model.ts";
+import { TREATMENTS, type Treatment } from "../../../risk/rules.ts";
+import { severityOf, severityRank } from "../../../risk/tool.ts";
+import { Badge, type Tone, toneOfCategory } from "../../ui/badges.tsx";
+import { Bar, Legend } from "../../ui/charts.tsx";
+import type { Choice } from "../../ui/forms.tsx";
+import { wordsOf } from "../../ui/text.tsx";
+import { useVisit } from "../../ui/view.ts";
+import { policyLink } from "../policy/choice.tsx";
+
+export const TREATMENT_CHOICES = TREATMENTS.map((treatment): Choice => [treatment, wordsOf(treatment)]);
+
+export interface CategoryCount {
+  category: Category;
+  count: number;
+}
+
+const TONES: Record<Treatment, Tone> = {
+  allow: "good",
+  limit: "caution",
+  require_approval: "info",
+  deny: "danger",
+  hide: "neutral",
+};
+
+export function TreatmentBadge({ treatment }: { treatment: Treatment }): JSX.Element {
+  return <Badge tone={TONES[treatment]}>{wordsOf(treatment)}</Badge>;
+}
+
+/** Those that have any tools, the riskiest first. */
+export function byRisk(categories: CategoryCount[]): CategoryCount[] {
+  const rank = ({ category }: CategoryCount): number => severityRank(severityOf(category));
+  return categories.filter(({ count }) => count > 0).sort((one, other) => rank(other) - rank(one));
+}
+
+export function RiskProfile({ categories }: { categories: CategoryCount[] }): JSX.Element {
+  const visit = useVisit();
+  const shares = byRisk(categories).map(({ category, count }) => ({
+    label: category,
+    tone: toneOfCategory(category),
+    value: count,
+  }));
+  return (
+    <div class="stack">
+      <Bar shares={shares} />
+      <Legend shares={shares} linkTo={({ label }) => policyLink(visit, "/tools", { category: label })} />
+    </div>
+  );
+}

@@ -1,0 +1,171 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import {
+  createWebhook,
+  deleteWebhook,
+  listWebhooks,
+  type ReceiverView,
+  testWebhook,
+  updateWebhook,
+} from "../../control/receivers.ts";
+import { Rejection } from "../../state/rejection.ts";
+import { EVENT_TYPES } from "../../state/workspace/receivers.ts";
+import type { Values } from "../http/form.ts";
+import type { Screen } from "../http/screen.tsx";
+import { Badge } from "../ui/badges.tsx";
+import { Disclosure, Empty, Facts, Section } from "../ui/blocks.tsx";
+import { HeadersField, readHeaders } from "../ui/fields.tsx";
+import { ActionButton, Checkboxes, Form, Input, Submit, useWasRefused } from "../ui/forms.tsx";
+import { Live, Page } from "../ui/page.tsx";
+import { SecretPage } from "../ui/secret.tsx";
+import { Name, Text, Time } from "../ui/text.tsx";
+import { useVisit } from "../ui/view.ts";
+
+export const webhooks: Screen = {
+  path: "/w/:workspace/webhooks",
+  async show(visit) {
+    const { webhooks: rows } = await visit.run(listWebhooks);
+    return {
+      page: (
+        <Page
+          title="Webhooks"
+          lead="Signed messages to a chat channel or a service of your own."
+          refreshSeconds={rows.length > 0 ? 5 : undefined}
+        >
+          {rows.map((row) => (
+            <Webhook {...row} />
+          ))}
+          {rows.length === 0 && (
+            <Empty title="No webhooks yet">
+              With one, approvers hear of a waiting call without watching this dashboard.
+            </Empty>
+          )}
+          {visit.may(createWebhook) && (
+            <Section card title="New webhook">
+              <Form name="webhook">
+                <WebhookFields />
+                <Submit action="create">Add webhook</Submit>
+              </Form>
+            </Section>
+          )}
+        </Page>
+      ),
+    };
+  },
+  actions: {
+    create: async (visit, form) => secretPage((await visit.run(createWebhook, readWebhook(form))).secret),
+    rotate: async (visit, form) =>
+      secretPage((await visit.run(updateWebhook, { ...form.pick("webhook"), rotate_secret: true })).secret),
+    async update(visit, form) {
+      await visit.run(updateWebhook, { ...form.pick("webhook"), ...readWebhook(form) });
+      return { notice: "The webhook is changed." };
+    },
+    async test(visit, form) {
+      await visit.run(testWebhook, form.pick("webhook"));
+      return { notice: "A test event is on its way." };
+    },
+    async delete(visit, form) {
+      await visit.run(deleteWebhook, form.pick("webhook"));
+      return { notice: "The webhook is removed." };
+    },
+  },
+};
+
+export function Deliveries({ queued, dropped, delivered_at, last_error, last_error_at }: ReceiverView): JSX.Element {
+  const isFailing = (last_error_at ?? "") > (delivered_at ?? "");
+  const state: Child = isFailing ? (
+    <Badge tone="danger">Failing</Badge>
+  ) : delivered_at ? (
+    <Badge tone="good">Delivering</Badge>
+  ) : (
+    <Badge>Nothing sent yet</Badge>
+  );
+  return (
+    <Facts
+      of={{
+        Status: state,
+        "Last delivery": delivered_at && <Time value={delivered_at} as="distance" />,
+        "Last error": last_error_at && [
+          <Text value={last_error ?? ""} />,
+          " (",
+          <Time value={last_error_at} as="distance" />,
+          ")",
+        ],
+        Queued: queued || null,
+        Dropped: dropped || null,
+      }}
+    />
+  );
+}
+
+function Webhook(webhook: ReceiverView): JSX.Element {
+  const { id, url, events } = webhook;
+  const hidden = { webhook: id };
+  const isAdmin = useVisit().may(updateWebhook);
+  const wasRefused = useWasRefused(`webhook-${id}`);
+  const actions = isAdmin && [
+    <ActionButton action="test" hidden={hidden}>
+      Send a test
+    </ActionButton>,
+    <ActionButton action="rotate" hidden={hidden} confirm="Replace the signing secret?">
+      Replace the secret
+    </ActionButton>,
+    <ActionButton action="delete" hidden={hidden} look="danger" confirm="Remove this webhook?">
+      Remove
+    </ActionButton>,
+  ];
+  return (
+    <Section card title={<Name value={url} />} lead={events?.join(", ") ?? "Every event"} actions={actions}>
+      <Live id={`deliveries-${id}`}>
+        <Deliveries {...webhook} />
+      </Live>
+      {isAdmin && (
+        <Disclosure summary="Edit" open={wasRefused}>
+          <Form name={`webhook-${id}`} hidden={hidden}>
+            <WebhookFields shown={webhook} />
+            <Submit action="update">Save</Submit>
+          </Form>
+        </Disclosure>
+      )}
+    </Section>
+  );
+}
+
+function WebhookFields({ shown }: { shown?: ReceiverView }): JSX.Element {
+  return (
+    <>
+      <Input
+        name="url"
+        label="URL"
+        type="url"
+        placeholder="https://"
+        required={!shown}
+        hint={shown && "Leave it empty to keep it."}
+      />
+      <Checkboxes
+        name="events"
+        label="Events"
+        choices={EVENT_TYPES.map((type) => [type, type])}
+        chosen={shown?.events ?? EVENT_TYPES}
+      />
+      <HeadersField
+        hint={shown ? "Leave it empty to keep them." : "Optional, one a line. They are stored encrypted."}
+      />
+    </>
+  );
+}
+
+function readWebhook(form: Values): object {
+  const events = form.getAll("events");
+  if (events.length === 0) throw new Rejection("invalid_input", "Choose at least one event.");
+  return {
+    ...form.pick("url"),
+    events: events.length === EVENT_TYPES.length ? null : events,
+    headers: readHeaders(form),
+  };
+}
+
+function secretPage(secret = ""): { page: JSX.Element } {
+  const lead = "The receiver uses it to check that a message came from this gateway.";
+  return { page: <SecretPage title="Signing secret" lead={lead} what="secret" value={secret} back="/webhooks" /> };
+}

@@ -1,0 +1,45 @@
+// Fields that several forms have, each beside the function that reads it.
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { Rejection } from "../../state/rejection.ts";
+import type { Values } from "../http/form.ts";
+import { type Choice, Select, TextArea } from "./forms.tsx";
+
+export function HeadersField({ hint }: { hint: string }): JSX.Element {
+  return <TextArea name="headers" label="Headers" rows={2} placeholder="Authorization: Bearer …" hint={hint} />;
+}
+
+/** Undefined if none was typed. No message repeats a line, since it may be a credential. */
+export function readHeaders(form: Values): Record<string, string> | undefined {
+  const lines = form
+    .text("headers")
+    .split("\n")
+    .filter((line) => line.trim() !== "");
+  const pairs = lines.map((line) => [
+    line.slice(0, Math.max(0, line.indexOf(":"))).trim(),
+    line.slice(line.indexOf(":") + 1),
+  ]);
+  const headers = Object.fromEntries(pairs);
+  if ("" in headers || Object.keys(headers).length < lines.length) {
+    const message = "Write each header once, on a line of its own, as Name: value.";
+    throw new Rejection("invalid_input", message, [{ path: "/headers", message }]);
+  }
+  return lines.length > 0 ? headers : undefined;
+}
+
+const LIFETIMES: Choice[] = [
+  ["never", "Never"],
+  ["1", "In a day"],
+  ["30", "In 30 days"],
+  ["90", "In 90 days"],
+  ["365", "In a year"],
+];
+
+export function ExpiryField({ keeps }: { keeps?: boolean }): JSX.Element {
+  return <Select name="expires" label="Expires" choices={keeps ? [["", "As it is"], ...LIFETIMES] : LIFETIMES} />;
+}
+
+/** Null is never, and undefined leaves it as it is. */
+export function readExpiry(form: Values): number | null | undefined {
+  const days = form.text("expires");
+  return days === "" ? undefined : days === "never" ? null : Date.now() + Number(days) * 86_400_000;
+}

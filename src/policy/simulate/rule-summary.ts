@@ -1,0 +1,95 @@
+import { stringify } from "../../json/stringify.ts";
+import { chargesOf, describeCharge } from "../charges.ts";
+import type { Entry, Predicate, ToolIdentity } from "../model.ts";
+import { type Condition, pathText } from "../operators.ts";
+import { planFor } from "../plan.ts";
+import type { ValidPolicy } from "../read/read.ts";
+import { type Located, locate } from "./explain.ts";
+
+export const OPERATOR_WORDS: Record<Condition["op"], string> = {
+  eq: "is",
+  neq: "is not",
+  in: "is one of",
+  not_in: "is none of",
+  lt: "is below",
+  lte: "is at most",
+  gt: "is above",
+  gte: "is at least",
+  regex: "matches",
+  contains: "contains",
+  exists: "is given",
+};
+
+export const PREDICATE_WORDS = { require: "Deny unless", deny_if: "Deny if", approve_if: "Ask a person if" };
+
+export interface RuleSummary extends Located {
+  kind: "action" | "condition" | "limit" | "check";
+  text: string;
+}
+
+type Clause = Omit<RuleSummary, "line">;
+
+/** In words, all that a policy says of one tool. */
+export function rulesFor({ policy, source }: ValidPolicy, tool: ToolIdentity): RuleSummary[] {
+  const { hidden, admittedBy, entries } = planFor(policy, tool);
+  const hiding = hidden ? [tool.name, ...(tool.aliases ?? [])].flatMap((name) => policy.hide.lookUp(name)) : [];
+  const admission: Clause = admittedBy
+    ? { kind: "action", rule: admittedBy, text: "Allowed" }
+    : { kind: "action", rule: "(default deny)", text: "Denied, since no entry admits it" };
+  const goesWithoutSaying = hidden || (admittedBy && entries.some(({ action }) => action !== "allow"));
+  return [
+    ...hiding.map((rule): Clause => ({ kind: "action", rule, text: "Hidden from agents" })),
+    ...(goesWithoutSaying ? [] : [admission]),
+    ...entries.flatMap((entry) => clausesOf(entry, tool)),
+  ].map((clause) => ({ ...clause, line: locate(source, clause.rule).line }));
+}
+
+function clausesOf(entry: Entry, tool: ToolIdentity): Clause[] {
+  const { rule, action, reason, validate, secrets } = entry;
+  const conditions = (words: string, predicates: Predicate[]): Clause[] =>
+    predicates.map((predicate) => ({
+      kind: "condition",
+      rule: predicate.rule,
+      text: `${words} ${predicate.conditions.map(describeCondition).join(" and ") || "it is called"}`,
+    }));
+  const verdict = {
+    allow: "",
+    deny: "Denied",
+    hide: "Hidden from agents",
+    require_approval: "A person approves each call",
+  }[action];
+  const checks = [
+    validate.schema ? "Arguments must fit its schema" : validate.requiredArgs && "Required arguments must be given",
+    secrets.deniesArguments && "Denied if its arguments hold a credential",
+    secrets.redactsResults && "Credentials in its results are masked",
+  ];
+  return [
+    ...(verdict ? [{ kind: "action", rule, text: reason ? `${verdict}: ${reason}` : verdict } as const] : []),
+    ...conditions(PREDICATE_WORDS.require, entry.require),
+    ...conditions(PREDICATE_WORDS.deny_if, entry.denyIf),
+    ...conditions(PREDICATE_WORDS.approve_if, entry.approveIf),
+    ...checks.filter((text) => text !== false).map((text): Clause => ({ kind: "check", rule, text })),
+    ...entry.after.map(
+      (after): Clause => ({
+        kind: "check",
+        rule: after.rule,
+        text: `${after.action === "deny" ? "Denied" : "Asks a person"} for ${after.withinMs / 1000} s after a call of ${after.tools.join(" or ")}`,
+      }),
+    ),
+    ...entry.limits.map(
+      (limit): Clause => ({ kind: "limit", rule: limit.rule, text: describeCharge(chargesOf(limit, tool, "0")[0]) }),
+    ),
+  ];
+}
+
+function describeCondition(condition: Condition): string {
+  const subject = pathText(condition.path);
+  if (condition.op === "exists") return `${subject} is ${condition.present ? "given" : "absent"}`;
+  const value =
+    "values" in condition
+      ? condition.values.members.map((member) => stringify(member)).join(", ")
+      : "bound" in condition
+        ? String(condition.bound)
+        : condition.pattern.source;
+  return `${subject} ${OPERATOR_WORDS[condition.op]} ${value}`;
+}
