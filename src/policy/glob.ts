@@ -1,8 +1,8 @@
 /** A pattern in which `*` stands for any run of characters. Matching never backtracks. */
 export class Glob {
-  readonly head: string;
+  private readonly head: string;
   private readonly middle: string[];
-  readonly tail: string | undefined;
+  private readonly tail: string | undefined;
 
   constructor(readonly source: string) {
     const [head = "", ...rest] = source.split("*");

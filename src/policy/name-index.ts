@@ -1,4 +1,10 @@
+import type { Effort } from "./effort.ts";
 import { Glob } from "./glob.ts";
+
+const FRAGMENT_LENGTH = 6;
+/** Up to this many globs, trying each is quicker than cutting the name into fragments. */
+const FEW_GLOBS = 16;
+const STEPS_PER_TRY = 8;
 
 interface Globbed<T> {
   glob: Glob;
@@ -6,72 +12,59 @@ interface Globbed<T> {
   position: number;
 }
 
-/** Values by name or glob. A look-up tries only the globs that start or end as the name does, and those like `*a*`. */
+/**
+ * Values by name or glob. Each glob is filed under one fragment of its text, which a name must contain to match it, so a
+ * look-up tries few of them however many there are.
+ */
 export class NameIndex<T> {
   readonly exact = new Map<string, T[]>();
   readonly globs: Globbed<T>[] = [];
-  private readonly byHead = new Anchors<Globbed<T>>("head");
-  private readonly byTail = new Anchors<Globbed<T>>("tail");
+  private readonly byFragment = new Map<string, Globbed<T>[]>();
+  private readonly fragmentLengths = new Set<number>();
 
   constructor(pairs: Iterable<[string, T[]]>) {
     for (const [name, values] of pairs) {
-      if (name.includes("*")) this.addGlob(new Glob(name), values);
-      else append(this.exact, name, values);
+      if (name.includes("*")) this.addGlob({ glob: new Glob(name), values, position: this.globs.length });
+      else if (!this.exact.has(name)) this.exact.set(name, values);
     }
   }
 
   /** The values of the exact name, then those of each matching glob in the order written. */
-  lookUp(name: string): T[] {
-    const exact = this.exact.get(name) ?? [];
-    if (this.globs.length === 0) return exact;
-    const matching = [...this.byHead.sharedWith(name), ...this.byTail.sharedWith(name)]
-      .filter(({ glob }) => glob.matches(name))
-      .sort((a, b) => a.position - b.position);
-    return [...exact, ...matching.flatMap(({ values }) => values)];
+  lookUp(name: string, effort?: Effort): T[] {
+    const candidates = this.globs.length <= FEW_GLOBS ? this.globs : this.candidatesFor(name, effort);
+    effort?.spend(candidates.length * STEPS_PER_TRY);
+    const matching = candidates.filter(({ glob }) => glob.matches(name)).sort((a, b) => a.position - b.position);
+    return [...(this.exact.get(name) ?? []), ...matching.flatMap(({ values }) => values)];
   }
 
-  /** The most globs that one look-up can try. */
-  get lookUpCost(): number {
-    return this.byHead.mostShared + this.byTail.mostShared;
+  private candidatesFor(name: string, effort: Effort | undefined): Globbed<T>[] {
+    effort?.spend(name.length * this.fragmentLengths.size * STEPS_PER_TRY);
+    const shelves = new Set<Globbed<T>[]>();
+    for (const length of this.fragmentLengths) {
+      for (let at = 0; at + length <= name.length; at++) {
+        const shelf = this.byFragment.get(name.slice(at, at + length));
+        if (shelf) shelves.add(shelf);
+      }
+    }
+    return [...shelves].flat();
   }
 
-  private addGlob(glob: Glob, values: T[]): void {
-    const globbed = { glob, values, position: this.globs.length };
-    const { head, tail = "" } = glob;
+  /** Under its least used fragment, so that globs which share most of their text still end up apart. */
+  private addGlob(globbed: Globbed<T>): void {
+    const load = (fragment: string): number => this.byFragment.get(fragment)?.length ?? 0;
+    const [first = "", ...others] = fragmentsOf(globbed.glob);
+    const fragment = others.reduce((best, each) => (load(each) < load(best) ? each : best), first);
+    if (!this.byFragment.get(fragment)?.push(globbed)) this.byFragment.set(fragment, [globbed]);
+    this.fragmentLengths.add(fragment.length);
     this.globs.push(globbed);
-    if (head.length >= tail.length) this.byHead.add(head, globbed);
-    else this.byTail.add(tail, globbed);
   }
 }
 
-/** Items by the text that a name must have at one end. */
-class Anchors<T> {
-  private readonly items = new Map<string, T[]>();
-  /** For each length of anchor, the most items that share one. */
-  private readonly largest = new Map<number, number>();
-
-  constructor(private readonly end: "head" | "tail") {}
-
-  add(anchor: string, item: T): void {
-    const count = append(this.items, anchor, [item]);
-    this.largest.set(anchor.length, Math.max(count, this.largest.get(anchor.length) ?? 0));
-  }
-
-  sharedWith(name: string): T[] {
-    const lengths = [...this.largest.keys()].filter((length) => length <= name.length);
-    const endOf = (length: number): string =>
-      this.end === "head" ? name.slice(0, length) : name.slice(name.length - length);
-    return ([] as T[]).concat(...lengths.map((length) => this.items.get(endOf(length)) ?? []));
-  }
-
-  get mostShared(): number {
-    return this.largest.values().reduce((sum, count) => sum + count, 0);
-  }
-}
-
-function append<T>(lists: Map<string, T[]>, key: string, items: T[]): number {
-  const list = lists.get(key) ?? [];
-  lists.set(key, list);
-  for (const item of items) list.push(item);
-  return list.length;
+function fragmentsOf({ source }: Glob): string[] {
+  const parts = source.slice(0, 256).split("*").filter(Boolean);
+  return parts.flatMap((part) =>
+    Array.from({ length: Math.max(part.length - FRAGMENT_LENGTH, 0) + 1 }, (_, at) =>
+      part.slice(at, at + FRAGMENT_LENGTH),
+    ),
+  );
 }

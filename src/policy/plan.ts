@@ -1,3 +1,4 @@
+import type { Effort } from "./effort.ts";
 import type { Entry, Policy, ToolIdentity } from "./model.ts";
 
 /** What a policy says of one tool before any argument is seen. */
@@ -12,11 +13,11 @@ export interface Plan {
 const plans = new WeakMap<Policy, WeakMap<ToolIdentity, Plan>>();
 
 /** Remembered for as long as both objects live, so a call costs the same however many globs the policy has. */
-export function planFor(policy: Policy, tool: ToolIdentity): Plan {
+export function planFor(policy: Policy, tool: ToolIdentity, effort?: Effort): Plan {
   const ofPolicy = plans.get(policy) ?? new WeakMap<ToolIdentity, Plan>();
   let plan = ofPolicy.get(tool);
   if (!plan) {
-    plan = makePlan(policy, tool);
+    plan = makePlan(policy, tool, effort);
     plans.set(policy, ofPolicy.set(tool, plan));
   }
   return plan;
@@ -36,20 +37,20 @@ export function redactsResults(policy: Policy, tool: ToolIdentity): boolean {
   return planFor(policy, tool).entries.some(({ secrets }) => secrets.redactsResults);
 }
 
-function makePlan(policy: Policy, tool: ToolIdentity): Plan {
+function makePlan(policy: Policy, tool: ToolIdentity, effort: Effort | undefined): Plan {
   const { name, aliases = [], category = "Other" } = tool;
   const isNamed = policy.tools.exact.has(name);
-  const admitting = [...policy.tools.lookUp(name), ...(isNamed ? [] : (policy.categories[category] ?? []))];
+  const admitting = [...policy.tools.lookUp(name, effort), ...(isNamed ? [] : (policy.categories[category] ?? []))];
   // A prefix dodges nothing: other names restrict a tool and never admit it, unless an entry names it exactly.
   const restricting = isNamed ? [] : aliases;
   const entries = new Set([
     ...admitting,
-    ...restricting.flatMap((alias) => policy.tools.lookUp(alias)),
+    ...restricting.flatMap((alias) => policy.tools.lookUp(alias, effort)),
     ...policy.allTools,
   ]);
   return {
     hidden:
-      [name, ...restricting].some((each) => policy.hide.lookUp(each).length > 0) ||
+      [name, ...restricting].some((each) => policy.hide.lookUp(each, effort).length > 0) ||
       [...entries].some(({ action }) => action === "hide"),
     held: isHeld(policy, tool),
     admittedBy: admitting[0]?.rule ?? (policy.default === "allow" ? "(default allow)" : undefined),

@@ -33,6 +33,7 @@ const KINDS: [name: string, pattern: RegExp][] = [
   ["Notion token", /ntn_[A-Za-z0-9]{40,}/],
   ["Vault token", /hv[sb]\.[\w-]{24,}/],
   ["Wicket key", /wk[am]1_[0-9a-f]{112}/],
+  ["Wicket OAuth token", /wko1_[0-9a-f]{48}_[\w-]{1,63}:[\w-]{16}:[\w-]{32}/],
   ["JSON web token", /eyJ(?<![\w-]eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
   ["password in a URL", /:\/\/[^\s:/@]{0,128}:(?!\[redacted\]@)[^\s/@{}<>$*]{3,256}@/],
 ];

@@ -100,9 +100,9 @@ it("never allows more once a restriction is added", async () => {
 });
 
 it("matches globs as a regular expression does, alone and in an index", () => {
-  const over = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 6 });
+  const over = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 9 });
   fc.assert(
-    fc.property(fc.uniqueArray(over("ab*")), over("ab"), (globs, name) => {
+    fc.property(fc.uniqueArray(over("ab*"), { maxLength: 60, size: "max" }), over("ab"), (globs, name) => {
       const expected = globs.filter((glob) => matches(glob, name));
       expect(globs.filter((glob) => new Glob(glob).matches(name))).toEqual(expected);
       expect(new NameIndex(globs.map((glob) => [glob, [glob]])).lookUp(name)).toEqual([
@@ -110,6 +110,6 @@ it("matches globs as a regular expression does, alone and in an index", () => {
         ...expected.filter((glob) => glob !== name),
       ]);
     }),
-    { seed: 9, numRuns: 2000 },
+    { seed: 9, numRuns: 1000 },
   );
 });

@@ -61,7 +61,7 @@ describe("limits", () => {
     [
       "a day is UTC's",
       only(budget()),
-      [ok({ at: "2026-03-01T23:00-05:00" }), limited({ at: "2026-03-02T23:59:59Z" }), ok({ advance: 1 })],
+      [ok({ at: "2026-03-01T23:00-0500" }), limited({ at: "2026-03-02T23:59:59Z" }), ok({ advance: 1 })],
     ],
     [
       "a month has its own length",

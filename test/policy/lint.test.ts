@@ -138,11 +138,10 @@ it("never calls a rule impossible that some call meets", async () => {
 });
 
 it("keeps its answer short for 10,000 names and 100,000 tools", async () => {
-  const hide = Array.from({ length: 10_000 }, (_, index) => (index % 2 ? `tol_${index}` : `*x${index}*`));
+  const hide = Array.from({ length: 10_000 }, (_, index) => (index % 2 ? `*x${index}*` : `tol_${index}`));
   const many = Array.from({ length: 100_000 }, (_, index) => ({ name: `tool_${index}` }));
-  expect((await warnings(allow({ hide }), { tools: many })).length).toBeLessThan(50);
-  const named = await warnings(allow({ hide: hide.filter((name) => !name.includes("*")) }), { tools: many });
-  expect([named.length, named[0], named.at(-1)]).toEqual([41, ...one(/Did you mean "tool_1"/), ...one(/left out/)]);
+  const named = await warnings(allow({ hide }), { tools: many });
+  expect([named.length, named[0], named.at(-1)]).toEqual([41, ...one(/Did you mean "tool_0"/), ...one(/left out/)]);
 });
 
 it("asks for a schema only where a rule reads arguments", async () => {

@@ -30,6 +30,7 @@ describe("files as people save them", () => {
     "UTF-16 from PowerShell": (text) => utf16(`\ufeff${text.replaceAll("\n", "\r\n")}`),
     "UTF-16 without a mark": utf16,
     "UTF-16, big end first": (text) => utf16(`\ufeff${text}`).swap16(),
+    "the fence of a Markdown block": (text) => `\`\`\`yaml\n${text}\n\`\`\`\n`,
     "blank lines and trailing spaces": (text) => `\n\n${text.replaceAll("\n", "  \n\n")}`,
   };
   const TYPED = {
@@ -91,6 +92,7 @@ describe("errors", () => {
     ["default: allow\ncategories: { reads: {} }", "/categories/reads", 2, /Did you mean "read"/],
     ["default: allow\ncategories: { read: {}, Read: {} }", "/categories/Read", 2, /repeated/],
     ["default: allow\r\rmode: off", "/mode", 3, /one of enforce, shadow/],
+    ["default:\u00a0deny\nhide: []", "", 1, /no-break space/],
     [entry("denyIf: []"), "/tools/t/denyIf", 4, /Did you mean "deny_if"/],
     [entry("rate_limit: 10/m"), "/tools/t/rate_limit", 4, /a window/],
     [entry("rate_limit: { max: 1.5, window: 60 }"), "/tools/t/rate_limit/max", 4, /whole number/],
@@ -126,6 +128,9 @@ tools:
   it.each([
     ["a file over 1 MiB", `default: deny\n#${"x".repeat(1 << 20)}`, /1 MiB/],
     ["deep JSON", `{"a":${"[".repeat(200_000)}`, /nested too deeply/],
+    ["a flood of errors", { default: "deny", all_tools: { limits: Array(300_000).fill({}) } }, /too many errors/],
+    ["a very long key", { default: "deny", tools: { ["t".repeat(2000)]: {} } }, /1024 characters/],
+    ["many aliases of a long text", `hide: [&a ${"x".repeat(100_000)}${", *a".repeat(1000)}]`, /aliases expand/],
     ["an alias of itself", "default: deny\nhide: &a [*a]", /aliases expand/],
   ])("refuse %s", async (_, file, message) => expect((await errorsOf(file))[0].message).toMatch(message));
 });

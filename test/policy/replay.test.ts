@@ -81,6 +81,12 @@ describe("a draft", () => {
     ["with categories, on a tool that is gone", { default: "deny", categories: { read: {} } }, [{}], "?"],
   ])("%s", async (_, document, rows, expected) => expect(await fates(document, rows)).toBe(expected));
 
+  it("whose after rule counts from the end of a slow call", async () => {
+    const document = { default: "allow", tools: { t: { after: [{ tools: ["u"], within: 1, action: "deny" }] } } };
+    const rows = [{ tool: "u", duration_ms: 5000 }, { time: 5999 }, { time: 6000 }];
+    expect(await fates(document, rows)).toBe("same denied same");
+  });
+
   it("that validates", async () => {
     const document = only({ validate: { required_args: true } });
     const tools = [{ name: "t", schema: schemaOf({ required: ["n"] }), unreviewed: "risky" }];

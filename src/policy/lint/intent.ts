@@ -36,13 +36,11 @@ export function* allowsNothing({ policy, tools, effort }: Subject): Generator<Wa
 }
 
 export function* unreachedRules({ policy, effort }: Subject): Generator<Warning> {
-  const cost = 2 * (policy.hide.lookUpCost + policy.tools.lookUpCost);
   for (const [name, entries] of namedEntries(policy)) {
     const [entry] = entries;
     if (!entry || entries.some(refusesAll)) continue;
-    effort.spend(cost);
-    const [hiddenBy] = policy.hide.lookUp(name);
-    const refusedBy = policy.tools.lookUp(name).find(refusesAll)?.rule;
+    const [hiddenBy] = policy.hide.lookUp(name, effort);
+    const refusedBy = policy.tools.lookUp(name, effort).find(refusesAll)?.rule;
     if (hiddenBy) yield [entry.rule, `This entry never applies: ${quote(name)} is hidden by ${hiddenBy}.`];
     else if (refusedBy)
       yield [

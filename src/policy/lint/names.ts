@@ -18,10 +18,8 @@ export function* unmatchedNames({ policy, tools, effort }: Subject): Generator<W
   const mentions = mentionsIn(policy);
   const unmatched = new Set(mentions.map(({ name }) => name));
   const index = new NameIndex(Array.from(unmatched, (name): [string, string[]] => [name, [name]]));
-  const cost = 2 * index.lookUpCost;
   for (const { name, aliases = [] } of tools) {
-    effort.spend(cost * (1 + aliases.length));
-    for (const match of [name, ...aliases].flatMap((each) => index.lookUp(each))) unmatched.delete(match);
+    for (const match of [name, ...aliases].flatMap((each) => index.lookUp(each, effort))) unmatched.delete(match);
   }
 
   const names = tools.map(({ name }) => name);

@@ -24,8 +24,7 @@ export interface Subject extends LintContext {
 export type Warning = [path: string, message: string];
 
 export function planWithin(effort: Effort, policy: Policy, tool: ToolIdentity): Plan {
-  effort.spend((1 + (tool.aliases?.length ?? 0)) * 2 * (policy.tools.lookUpCost + policy.hide.lookUpCost));
-  const plan = planFor(policy, tool);
+  const plan = planFor(policy, tool, effort);
   effort.spend(plan.entries.length * 10);
   return plan;
 }

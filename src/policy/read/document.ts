@@ -45,6 +45,7 @@ export const documentSchema = strict({
   hide: listOf(name).describe("Names or globs that are neither listed nor callable."),
   categories: byName(entry, readCategory).meta({
     description: "A category, and its entry. Only a tool's exact name under tools displaces it.",
+    type: ["object", "null"],
     propertyNames: { enum: [...CATEGORY_WORDS, ...CATEGORIES] },
   }),
   on_tool_change: keyword(["hold", "hold_risky", "allow"])

@@ -15,6 +15,17 @@ export class Invalid {
 
 export type Reader<T> = (value: unknown) => T | Invalid;
 
+/** zod collects every issue before it returns any, and a file of a million would fill the isolate. */
+const MAX_FAULTS = 20_000;
+let faultsLeft = Infinity;
+
+class TooManyFaults extends Error {}
+
+function countFault(message: string): string {
+  if (faultsLeft-- === 0) throw new TooManyFaults(message);
+  return message;
+}
+
 export function field<T>(jsonSchema: z.GlobalMeta, read: Reader<T>): z.ZodType<T> {
   return z
     .unknown()
@@ -22,7 +33,7 @@ export function field<T>(jsonSchema: z.GlobalMeta, read: Reader<T>): z.ZodType<T
     .transform((value, context) => {
       const result = read(value);
       if (!(result instanceof Invalid)) return result;
-      context.addIssue(result.message);
+      context.addIssue(countFault(result.message));
       return z.NEVER;
     });
 }
@@ -39,8 +50,10 @@ export function strict<Shape extends z.ZodRawShape>(
     // One line a key, which `parseWith` splits again.
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? issue.keys.map((key, index) => `Unknown key ${quote(key)}.${index < 20 ? advise(key) : ""}`).join("\n")
-        : expected(`keys such as ${known.slice(0, 4).join(", ")}`, issue.input).message,
+        ? issue.keys
+            .map((key, index) => countFault(`Unknown key ${quote(key)}.${index < 20 ? advise(key) : ""}`))
+            .join("\n")
+        : countFault(expected(`keys such as ${known.slice(0, 4).join(", ")}`, issue.input).message),
   });
 }
 
@@ -52,15 +65,29 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[], unknown> {
 
 /** Reports every issue at its place in the source. */
 export function parseWith<T>(schema: z.ZodType<T>, source: Source): T | undefined {
-  const { data, error } = schema.safeParse(source.value);
-  for (const issue of error?.issues ?? []) {
+  faultsLeft = MAX_FAULTS;
+  try {
+    const { data, error } = schema.safeParse(source.value);
+    reportIssues(error?.issues ?? [], source);
+    return data;
+  } catch (error) {
+    if (!(error instanceof TooManyFaults)) throw error;
+    source.reportAtLine(`The file has too many errors to list. One of them: ${error.message}`, undefined);
+    source.value = undefined;
+    return undefined;
+  } finally {
+    faultsLeft = Infinity;
+  }
+}
+
+function reportIssues(issues: z.core.$ZodIssue[], source: Source): void {
+  for (const issue of issues) {
     const messages = issue.message.split("\n");
     if (issue.code !== "unrecognized_keys") source.report(pointer(issue.path), issue.message);
     else
       for (const [index, key] of issue.keys.entries())
         source.report(pointer([...issue.path, key]), messages[index] ?? "");
   }
-  return data;
 }
 
 export function expected(what: string, found: unknown): Invalid {

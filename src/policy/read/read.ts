@@ -51,12 +51,12 @@ function readDocument(value: Json, source: Source): Policy | undefined {
       "default is missing. Write default: deny, or default: allow, for tools that no entry matches.",
     );
   }
-  const document = withPatternAllowance(() => parseWith(documentSchema, source) ?? soundPartOf(value));
+  const document = withPatternAllowance(() => parseWith(documentSchema, source) ?? soundPartOf(source.value));
   return document && compile(document, source);
 }
 
 /** Some faults only show in compiling. The entries without any other are compiled anyway, to report all at once. */
-function soundPartOf(document: Json): WrittenDocument | undefined {
+function soundPartOf(document: Json | undefined): WrittenDocument | undefined {
   if (!isObject(document)) return undefined;
   const isSound = (written: unknown): boolean => entry.safeParse(written).success;
   const { tools, all_tools } = document;

@@ -4,6 +4,9 @@ import type { Problem } from "../model.ts";
 import { partitionPoint } from "../partition-point.ts";
 
 const MAX_PROBLEMS = 200;
+/** Every path below a key repeats it, so a longer key is refused and a longer path gets the line of its parent. */
+const MAX_KEY_LENGTH = 1024;
+const NO_BREAK_HINT = "The line has a no-break space, as text copied from a web page may. Use a plain one.";
 
 /** A parsed file that remembers where each value stood, and collects what is wrong with it. */
 export class Source {
@@ -16,11 +19,15 @@ export class Source {
   constructor(readonly text: string) {}
 
   mark(path: string, offset: number): void {
-    if (!this.offsets.has(path)) this.offsets.set(path, offset);
+    if (path.length <= MAX_KEY_LENGTH && !this.offsets.has(path)) this.offsets.set(path, offset);
   }
 
   /** Adds a member to an object being read. */
   addMember(object: JsonObject, path: string, key: string, offset: number, read: (path: string) => Json): void {
+    if (key.length > MAX_KEY_LENGTH) {
+      this.reportAtLine(`A key is longer than the limit of ${MAX_KEY_LENGTH} characters.`, this.lineAt(offset), path);
+      return;
+    }
     const at = path + pointer([key]);
     if (Object.hasOwn(object, key)) {
       const message = `The key ${quote(key)} is repeated; it first stands on line ${this.lineOf(at)}. Merge the two.`;
@@ -34,11 +41,14 @@ export class Source {
   }
 
   report(path: string, message: string): void {
-    this.reportAtLine(message, this.lineOf(path), path);
+    if (this.errors.length < MAX_PROBLEMS) this.reportAtLine(message, this.lineOf(path), path);
   }
 
   reportAtLine(message: string, line: number | undefined, path = ""): void {
-    if (this.errors.length < MAX_PROBLEMS) this.errors.push(problem(path, message, line));
+    if (this.errors.length >= MAX_PROBLEMS) return;
+    const text = line && this.lineStarts ? this.text.slice(this.lineStarts[line - 1], this.lineStarts[line]) : "";
+    const hint = text.includes("\u00a0") && !message.includes("no-break") ? ` ${NO_BREAK_HINT}` : "";
+    this.errors.push(problem(path, message + hint, line));
   }
 
   problemAt(path: string, message: string): Problem {

@@ -19,13 +19,7 @@ export async function readSource(file: Uint8Array | string): Promise<Source> {
     throw error;
   }
 
-  // A byte order mark can be doubled, and Ctrl-Z ends some files written on Windows.
-  const source = new Source(
-    text
-      .replace(/^\ufeff+/, "")
-      .replace(/\r{1,2}\n|\r/g, "\n")
-      .replace(/\cZ$/, ""),
-  );
+  const source = new Source(tidied(text));
   try {
     // The YAML parser is a third of the Worker's code, so it loads when first needed.
     const read = LOOKS_LIKE_JSON.test(source.text) ? readJsonc : (await import("./yaml.ts")).readYaml;
@@ -35,6 +29,22 @@ export async function readSource(file: Uint8Array | string): Promise<Source> {
     return failed("The file is nested too deeply.");
   }
   return source;
+}
+
+/** Takes off what saving and pasting add. Every line keeps its number. */
+function tidied(text: string): string {
+  // A byte order mark can be doubled, and Ctrl-Z ends some files written on Windows.
+  const lines = text
+    .replace(/^\ufeff+/, "")
+    .replace(/\r{1,2}\n|\r/g, "\n")
+    .replace(/\cZ$/, "");
+  const isFenced = /^\s*```/.test(lines) && lines.trimEnd().endsWith("\n```");
+  return isFenced
+    ? lines
+        .trimEnd()
+        .slice(0, -3)
+        .replace(/```[\w ]*/, "")
+    : lines;
 }
 
 function failed(message: string, line?: number): Source {

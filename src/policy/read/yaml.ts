@@ -15,6 +15,7 @@ import type { Source } from "./source-map.ts";
 
 /** Bounds what aliases may expand to. A file of the largest size without aliases has fewer. */
 const MAX_VALUES = 600_000;
+const CHARACTERS_PER_VALUE = 32;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const GLOB_HINT = 'A name that starts with * must be in quotes, like "*_delete".';
 
@@ -84,6 +85,7 @@ class Converter {
     for (const { key, value } of node.items) {
       const name = isScalar(key) ? String(key.value) : "";
       const offset = isScalar(key) ? (key.range?.[0] ?? 0) : 0;
+      this.valuesLeft -= name.length / CHARACTERS_PER_VALUE;
       if (name === "<<") merges.push(value);
       else this.source.addMember(object, path, name, offset, (at) => this.convert(value, at, depth + 1));
     }
@@ -95,6 +97,7 @@ class Converter {
   }
 
   private scalar({ value, source: text = "" }: Scalar, path: string): Json {
+    this.valuesLeft -= text.length / CHARACTERS_PER_VALUE;
     if (typeof value !== "number") return typeof value === "string" || typeof value === "boolean" ? value : null;
     const plain = text
       .replace(/^\+/, "")

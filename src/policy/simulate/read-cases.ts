@@ -34,11 +34,11 @@ const object = field<JsonObject>({}, (value) =>
   isObject(value) ? value : value === null ? {} : expected("keys, each with its value", value),
 );
 
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d:\d\d)?)?$/;
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
 
 const readTime: Reader<number> = (value) => {
   const [, day = "", clock = "00:00", zone = "Z"] = ISO_TIME.exec(String(value).trim().toUpperCase()) ?? [];
-  const time = Date.parse(`${day}T${clock}${zone}`);
+  const time = Date.parse(`${day}T${clock}${zone.replace(/(\d\d)(\d\d)/, "$1:$2")}`);
   // `Date` takes 30 February for a day in March.
   const isReal = time >= 0 && new Date(day).toISOString().startsWith(day);
   return isReal ? time : expected("a time such as 2026-03-01T09:30:00Z", value);

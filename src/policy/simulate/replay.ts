@@ -1,7 +1,6 @@
 import type { Charge } from "../charges.ts";
 import type { Decision } from "../decide.ts";
 import type { KnownTool } from "../known-tool.ts";
-import { planFor } from "../plan.ts";
 import type { ValidPolicy } from "../read/read.ts";
 import { expiryOf } from "../windows.ts";
 import { Evidence, type Gap } from "./evidence.ts";
@@ -22,6 +21,7 @@ export interface LoggedCall {
   rule: string | null;
   would_outcome?: string | null | undefined;
   status: string;
+  duration_ms?: number | null | undefined;
   argument_keys: string[];
   /** JSON text, with secrets masked. */
   arguments?: string | null | undefined;
@@ -104,7 +104,7 @@ export class Replay {
       return { rule: "(too much work)", reason: "The earlier calls used up the work allowed for one replay." };
     const known = this.tools.get(name) ?? { name };
     const tool: KnownTool = call.outcome === "held" ? { ...known, unreviewed: "risky" } : known;
-    const plan = planFor(policy, tool);
+    const plan = this.least.plan(tool);
     const evidence = new Evidence(call.argument_keys, call.arguments);
     const entries = plan.entries.map((entry) => evidence.narrow(entry, tool));
     this.least.spend(evidence.steps);
@@ -145,10 +145,10 @@ export class Replay {
   }
 }
 
-function occasionOf({ agent, session, time, outcome, approval_id }: LoggedCall): Occasion {
+function occasionOf({ agent, session, time, duration_ms, outcome, approval_id }: LoggedCall): Occasion {
   const answer =
     outcome === "approval_rejected" ? "reject" : outcome === "allowed" && approval_id ? "approve" : undefined;
-  return { agent, session: session ?? "", time, answer };
+  return { agent, session: session ?? "", time, durationMs: duration_ms ?? 0, answer };
 }
 
 /** A rule that could not be repeated can only deny, so it cannot alter these. */

@@ -39,6 +39,8 @@ export interface Occasion {
   agent: string;
   session: string;
   time: number;
+  /** An `after` rule counts from the end of a call. */
+  durationMs?: number;
   /** What a person has said of this very call. */
   answer?: "approve" | "reject" | undefined;
 }
@@ -67,11 +69,17 @@ export class Simulation {
     this.steps += steps;
   }
 
-  decide(tool: KnownTool, args: Json, plan: Plan = planFor(this.policy, tool)): Decision {
+  plan(tool: KnownTool): Plan {
+    const effort = new Effort();
+    const plan = planFor(this.policy, tool, effort);
+    this.steps += effort.spent;
+    return plan;
+  }
+
+  decide(tool: KnownTool, args: Json, plan: Plan = this.plan(tool)): Decision {
     const effort = new Effort();
     const decision = decideByPlan(this.policy.mode, plan, { tool, args, schema: tool.schema }, effort);
-    const { tools, hide } = this.policy;
-    this.steps += effort.spent + STEPS_PER_ENTRY * plan.entries.length + tools.lookUpCost + hide.lookUpCost;
+    this.steps += effort.spent + STEPS_PER_ENTRY * plan.entries.length;
     return decision;
   }
 
@@ -96,10 +104,10 @@ export class Simulation {
   }
 
   count({ name, aliases = [] }: KnownTool, charges: Charge[], occasion: Occasion): void {
-    const { agent, time } = occasion;
+    const { agent, time, durationMs = 0 } = occasion;
     reserve(this.ledger, this.owned(charges, occasion), time);
     const uses = this.uses.get(agent) ?? new Map<string, number>();
-    for (const each of [name, ...aliases]) uses.set(each, time);
+    for (const each of [name, ...aliases]) uses.set(each, Math.max(time + durationMs, uses.get(each) ?? 0));
     this.uses.set(agent, uses);
   }
 
