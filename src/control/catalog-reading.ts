@@ -1,10 +1,10 @@
 // What anyone may read of the catalogue. These need no operator, since it holds only what the owner made public.
 import * as z from "zod";
 import { parseJson } from "../json/parse.ts";
-import { clip } from "../json/text.ts";
+import { clip, quote } from "../json/text.ts";
 import { type JsonObject, RawJson } from "../json/value.ts";
 import { CATEGORIES } from "../policy/model.ts";
-import { ATTACKS } from "../risk/attacks.ts";
+import { ATTACKS, type Attack, findAttack } from "../risk/attacks.ts";
 import { recommendedPolicy } from "../risk/recommend.ts";
 import { recordOf, type ToolRecord } from "../risk/record.ts";
 import { SEVERITIES, severityRank } from "../risk/tool.ts";
@@ -12,11 +12,12 @@ import { MAX_MATCHES } from "../state/catalog/search.ts";
 import type { CatalogServer, Profile, ServerKey, ServerPage } from "../state/catalog/servers.ts";
 import type { ListedTool } from "../state/catalog/tools.ts";
 import { catalogOf, type Env } from "../state/env.ts";
-import { unwrap } from "../state/rejection.ts";
+import { found, unwrap } from "../state/rejection.ts";
 import { inputOf, iso, oneOf, text, wholeNumber } from "./inputs.ts";
 import { limit } from "./paging.ts";
 
 const SUMMARY_LENGTH = 200;
+const EXPOSED_EXAMPLES = 8;
 
 /** `path` is the page's, to which `.json` or `.md` can be added. */
 export interface Place {
@@ -58,16 +59,25 @@ export interface SearchResults extends Paged {
 }
 
 export interface ServerRecord extends ServerEntry {
-  /** The gravest first. */
+  /** The flagged ones first, then the gravest. */
   tools: ToolEntry[];
   /** The recommended one, as YAML. */
   policy: string;
 }
 
 export interface PublicToolRecord extends ToolRecord, Place {
+  summary: string;
   server: ServerEntry;
   related_tools: Place[];
   definition: RawJson;
+}
+
+export interface AttackEntry extends Omit<Attack, "isExposed"> {
+  path: string;
+}
+
+export interface AttackRecord extends AttackEntry {
+  exposed_tools: SearchResults;
 }
 
 function inAnyCase<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
@@ -107,7 +117,9 @@ export async function searchResults(env: Env, search: z.output<typeof searchInpu
 
 export async function serverRecord(env: Env, slug: string): Promise<ServerRecord> {
   const { server, tools } = await unwrap(catalogOf(env).server(slug));
-  const gravestFirst = tools.toSorted((a, b) => severityRank(b.severity) - severityRank(a.severity));
+  const gravestFirst = tools.toSorted(
+    (a, b) => b.findings.length - a.findings.length || severityRank(b.severity) - severityRank(a.severity),
+  );
   return {
     ...serverEntry(server),
     tools: gravestFirst.map((tool) => toolEntry(server, tool)),
@@ -125,10 +137,25 @@ export async function toolRecord(env: Env, serverSlug: string, slug: string): Pr
   return {
     ...record,
     ...placeOf(server, { name: record.name, slug }),
+    summary: firstSentence(record.description),
     server: serverEntry(server),
     related_tools: related.map((link) => placeOf(server, link)),
     definition: new RawJson(definition),
   };
+}
+
+export function attackList(): { attacks: AttackEntry[] } {
+  return { attacks: ATTACKS.map(attackEntry) };
+}
+
+export async function attackRecord(env: Env, slug: string): Promise<AttackRecord> {
+  const attack = attackEntry(found(findAttack(slug), `attack named ${quote(slug)}`));
+  const search = { q: "", attack: slug, offset: 0, limit: EXPOSED_EXAMPLES };
+  return { ...attack, exposed_tools: await searchResults(env, search) };
+}
+
+function attackEntry({ isExposed: _, ...attack }: Attack): AttackEntry {
+  return { ...attack, path: `/attacks/${attack.slug}` };
 }
 
 export function serverEntry({ name, slug, source, credits, summary, updated_at }: CatalogServer): ServerEntry {
@@ -137,13 +164,18 @@ export function serverEntry({ name, slug, source, credits, summary, updated_at }
 
 function toolEntry(server: ServerKey, tool: ListedTool): ToolEntry {
   const { description, category, severity, findings, tokens } = tool;
-  const [sentence = ""] = description.split(/(?<=[.!?])(?<!\be\.g\.|\bi\.e\.|\betc\.)\s|\n\s*\n/, 1);
   return {
     ...placeOf(server, tool),
     ...{ server: server.name, server_path: pathOf(server), category, severity, tokens },
-    summary: clip(sentence.replace(/\s+/g, " ").trim(), SUMMARY_LENGTH),
+    summary: firstSentence(description),
     flagged: findings.length > 0,
   };
+}
+
+function firstSentence(description: string): string {
+  const start = description.trimStart().slice(0, 2 * SUMMARY_LENGTH);
+  const [sentence = ""] = start.split(/(?<=[.!?])(?<!\be\.g\.|\bi\.e\.|\betc\.)\s|\n\s*\n/, 1);
+  return clip(sentence.replace(/\s+/g, " ").trim(), SUMMARY_LENGTH);
 }
 
 function placeOf(server: ServerKey, { name, slug }: Omit<Place, "path">): Place {
@@ -154,7 +186,7 @@ function pathOf(server: { slug: string }): string {
   return `/tools/${server.slug}`;
 }
 
-export function paged(page: z.output<typeof pageInput>, total: number): Paged {
+function paged(page: z.output<typeof pageInput>, total: number): Paged {
   const next = page.offset + page.limit;
   return { offset: page.offset, limit: page.limit, total, next_offset: next < total ? next : null };
 }

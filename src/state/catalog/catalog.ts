@@ -112,7 +112,7 @@ export class Catalog extends DurableObject<Env> {
 
   search({ q, server, offset, limit, ...filters }: Search): Promise<Outcome<Hits>> {
     return attempt(() => {
-      const only = server === undefined ? undefined : this.serverCalled(server).id;
+      const only = server === undefined ? undefined : (this.servers.by("slug", server) ?? this.serverCalled(server)).id;
       const { ids, total } = this.index.find(q, { ...filters, server: only }, offset + limit);
       const tools = this.tools
         .withIds(ids.slice(offset))
@@ -130,10 +130,9 @@ export class Catalog extends DurableObject<Env> {
     return found(this.servers.by("slug", slug), `server ${quote(slug)} in the catalogue`);
   }
 
+  /** One server's name may be another's slug. The name wins, as it does in an import. */
   private serverCalled(slugOrName: string): CatalogServer {
-    return this.serverAt(
-      (this.servers.by("slug", slugOrName) ?? this.servers.by("name", slugOrName))?.slug ?? slugOrName,
-    );
+    return this.servers.by("name", slugOrName) ?? this.serverAt(slugOrName);
   }
 }
 

@@ -1,5 +1,5 @@
 // Scoring every match of a common word takes too long. So matches are ranked in tiers, and within a tier by their id,
-// which puts short names first and is the order in which FTS5 finds them anyway. A search then stops when its page is full.
+// which puts short names first and is the order in which FTS5 finds them. A search can then stop at a full page.
 import type { Category } from "../../policy/model.ts";
 import type { ToolRecord } from "../../risk/record.ts";
 import type { Severity } from "../../risk/tool.ts";
@@ -12,7 +12,7 @@ export const MAX_MATCHES = 10_000;
 const MAX_INDEXED_LENGTH = 10_000;
 const MAX_QUERY_LENGTH = 300;
 const MAX_QUERY_PARTS = 12;
-const MIN_PREFIX_LENGTH = 3;
+const BEGINNING_LENGTHS = { min: 3, max: 20 };
 const FILLERS = wordSet("a an and for from in is of on or that the to with");
 
 /** Each term says where its word stands, which is cheaper to search than FTS5's columns. No word has a colon. */
@@ -48,13 +48,16 @@ export class SearchIndex {
   add(id: number, record: ToolRecord, server: { id: number; name: string }): void {
     const { name, description, parameters, category, severity, attacks } = record;
     const heading = `${name} ${server.name}`;
-    const body = [description, ...parameters.map((each) => each.name)].map((text) => text.slice(0, MAX_INDEXED_LENGTH));
+    const body = [description, parameters.map((each) => each.name).join(" ")].map((text) =>
+      text.slice(0, MAX_INDEXED_LENGTH),
+    );
     const terms = [
       ...[EVERY_TOOL, exactTerm(name)],
       ...[{ category, severity, server: server.id }, ...attacks.map((attack) => ({ attack }))].flatMap(filterTerms),
       ...termsOf(name, IN_NAME),
       ...termsOf(heading, IN_NAME_OR_SERVER),
-      ...termsOf(`${heading} ${body.join(" ").slice(0, 2 * MAX_INDEXED_LENGTH)}`, ANYWHERE),
+      ...termsOf(heading, ANYWHERE).flatMap(beginningsOf).map(beginningTerm),
+      ...termsOf([heading, ...body].join(" "), ANYWHERE),
     ];
     this.db.run("INSERT INTO search (rowid, terms) VALUES (CAST(? AS INTEGER), ?)", id, terms.join(" "));
   }
@@ -72,7 +75,8 @@ export class SearchIndex {
     const ids = new Set<number>();
     for (const tier of tiers) {
       if (ids.size >= wanted) break;
-      for (const { rowid } of this.db.each<{ rowid: number }>(matching, tier, wanted)) ids.add(rowid);
+      const list = this.db.value<string>(`SELECT json_group_array(rowid) FROM (${matching})`, tier, wanted);
+      for (const id of JSON.parse(list ?? "[]")) ids.add(id);
     }
     return { ids: [...ids].slice(0, wanted), total };
   }
@@ -87,16 +91,13 @@ function tiersOf(text: string): string[] {
 
   const eachIn = (place: string): string[] => words.map((word) => wordQuery(word, place));
   // A word may be cut short where it stands in a name, as `kube` is. Elsewhere that would match too much.
-  const orBegun = (queries: string[]): string[] =>
-    queries.map((query, index) => {
-      const { whole = "" } = words[index] ?? {};
-      return whole.length < MIN_PREFIX_LENGTH ? query : any([query, `${quoted(IN_NAME_OR_SERVER + whole)}*`]);
-    });
-  const anywhere = all(orBegun(eachIn(ANYWHERE)));
+  const eachOrBegunIn = (place: string): string[] =>
+    words.map((word) => any([wordQuery(word, place), quoted(beginningTerm(word.whole))]));
+  const anywhere = all(eachOrBegunIn(ANYWHERE));
   return [
-    all([exact, anywhere]),
+    exact,
     all(eachIn(IN_NAME)),
-    all(orBegun(eachIn(IN_NAME_OR_SERVER))),
+    all(eachOrBegunIn(IN_NAME_OR_SERVER)),
     ...(words.length > 1 ? [all([any(eachIn(IN_NAME)), anywhere])] : []),
     anywhere,
   ];
@@ -122,7 +123,19 @@ function termsOf(text: string, place: string): string[] {
   return Array.from(new Set(wordsIn(text).flatMap(({ whole, parts }) => [whole, ...parts])), (word) => place + word);
 }
 
-/** The same for every spelling of a name. This and a filter's term end in a colon, so the stemmer leaves them be. */
+/** They are indexed as terms, since FTS5's own `word*` reads all its matches before it returns one. */
+function beginningsOf(word: string): string[] {
+  const { min, max } = BEGINNING_LENGTHS;
+  const letters = Array.from(word).slice(0, -1).slice(0, max);
+  return letters.map((_, index) => letters.slice(0, index + 1).join("")).slice(min - 1);
+}
+
+/** This term and those below end in a colon, so the stemmer leaves them be. */
+function beginningTerm(letters: string): string {
+  return `begins:${letters}:`;
+}
+
+/** The same for every spelling of a name. */
 function exactTerm(name: string): string {
   return `exact:${partsIn(name).join("-") || fingerprint(name)}:`;
 }

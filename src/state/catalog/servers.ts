@@ -1,3 +1,4 @@
+import type { Category } from "../../policy/model.ts";
 import type { ServerSummary } from "../../risk/summary.ts";
 import type { Database } from "../database.ts";
 import { found } from "../rejection.ts";
@@ -24,7 +25,7 @@ export interface CatalogServer extends ServerKey, Profile {
 export interface ServerPage {
   servers: CatalogServer[];
   /** Of the whole catalogue. */
-  totals: { servers: number; tools: number };
+  totals: { servers: number; tools: number; counts: Partial<Record<Category, number>> };
 }
 
 type Row = ServerKey & { updated_at: number; profile: string };
@@ -33,13 +34,18 @@ type Row = ServerKey & { updated_at: number; profile: string };
 export class Servers {
   constructor(private readonly db: Database) {}
 
+  /** The largest first. */
   page(offset: number, limit: number): ServerPage {
-    const totals = this.db.one<ServerPage["totals"]>(
-      "SELECT count(*) AS servers, total(tool_count) AS tools FROM servers",
+    const counts = this.db.all<{ key: Category; tools: number }>(
+      "SELECT key, sum(value) AS tools FROM servers, json_each(profile, '$.summary.counts') GROUP BY key",
     );
     return {
-      servers: this.select("ORDER BY slug LIMIT ? OFFSET ?", limit, offset),
-      totals: totals ?? { servers: 0, tools: 0 },
+      servers: this.select("ORDER BY tool_count DESC, slug LIMIT ? OFFSET ?", limit, offset),
+      totals: {
+        servers: this.db.value<number>("SELECT count(*) FROM servers") ?? 0,
+        tools: counts.reduce((sum, { tools }) => sum + tools, 0),
+        counts: Object.fromEntries(counts.map(({ key, tools }) => [key, tools])),
+      },
     };
   }
 

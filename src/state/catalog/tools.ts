@@ -88,8 +88,9 @@ export class Tools {
   private placesOf(server: number, names: string[]): Map<string, { id: number; slug: string }> {
     const query = "SELECT id, name, slug FROM slugs WHERE server = ?";
     const places = new Map<string, { id: number; slug: string }>();
-    const place = (name: string, slug: string, sequence = 0): unknown =>
+    const place = (name: string, slug: string, sequence = 0): void => {
       places.set(name, { id: rankedId(name, sequence), slug });
+    };
     for (const { id, name, slug } of this.db.all<Link & { id: number }>(query, server))
       place(JSON.parse(name), slug, id);
 
@@ -115,7 +116,10 @@ export class Tools {
       findings: findPoison(parsed, neighbours),
       override: tool.override && { category: tool.override },
     };
-    const [assessment, related] = [JSON.stringify(options), JSON.stringify(links)];
+    const record = recordOf(parsed, options);
+    // The last two are here only to be compared: a later release may derive them otherwise.
+    const assessment = JSON.stringify({ ...options, attacks: record.attacks, tokens: record.tokens });
+    const related = JSON.stringify(links);
     const query = "SELECT definition = ? AND assessment = ? FROM definitions WHERE id = ?";
     const isSame = this.db.value<0 | 1>(query, definition, assessment, id);
     if (isSame) {
@@ -123,7 +127,6 @@ export class Tools {
       return "unchanged";
     }
 
-    const record = recordOf(parsed, options);
     if (isSame !== undefined) this.index.remove(id);
     this.index.add(id, record, server);
     this.db.put("tools", {

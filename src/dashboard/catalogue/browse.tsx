@@ -1,0 +1,132 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import {
+  type SearchResults,
+  type ServerList,
+  searchInput,
+  searchResults,
+  serverList,
+  serverNames,
+} from "../../control/catalog-reading.ts";
+import { plural } from "../../json/text.ts";
+import { CATEGORIES } from "../../policy/model.ts";
+import { ATTACKS } from "../../risk/attacks.ts";
+import { SEVERITIES } from "../../risk/tool.ts";
+import { Empty, Section } from "../ui/blocks.tsx";
+import { Legend } from "../ui/charts.tsx";
+import { Filters, SearchFilter, SelectFilter } from "../ui/filters.tsx";
+import { Page } from "../ui/page.tsx";
+import { Pager } from "../ui/table.tsx";
+import { type Publication, queryOf } from "./formats.ts";
+import { searchMarkdown, serverListMarkdown } from "./markdown/lists.ts";
+import { FormatLinks, ServerCards, sharesOf, ToolTable } from "./parts.tsx";
+import { ABOUT_RATINGS, matchesOf } from "./wording.ts";
+
+const SEARCH_PAGE = 50;
+/** With more servers than this, the filter takes a typed name. */
+const MAX_CHOICES = 500;
+
+/** The servers, or with any part of a search in the query, the tools that match. */
+export const browse: Publication<ServerList | SearchResults> = {
+  path: "/tools",
+
+  load(visit) {
+    const { offset, limit, ...criteria } = queryOf(visit, searchInput);
+    if (!Object.values(criteria).some((value) => value?.trim())) return serverList(visit.env, { offset, limit });
+    return searchResults(visit.env, queryOf(visit, searchInput, { limit: SEARCH_PAGE }));
+  },
+
+  markdown: (data, visit) => ("totals" in data ? serverListMarkdown(data, visit) : searchMarkdown(data, visit)),
+
+  async html(data, { env }) {
+    const servers = await serverNames(env, MAX_CHOICES);
+    const size =
+      "totals" in data && `${plural(data.totals.tools, "tool")} of ${plural(data.totals.servers, "server")}.`;
+    const page = (
+      <Page
+        title="Tool catalogue"
+        lead={`${size || ""} ${ABOUT_RATINGS}`}
+        description={size ? `What ${size.slice(0, -1)} can do, and the rules that run them safely.` : undefined}
+        actions={<FormatLinks />}
+      >
+        <SearchForm servers={servers} />
+        {"totals" in data ? <Servers {...data} /> : <Results {...data} />}
+      </Page>
+    );
+    return { page };
+  },
+};
+
+function SearchForm({ servers }: { servers: { slug: string }[] | undefined }): JSX.Element {
+  return (
+    <div class="catalogue-search">
+      {" "}
+      <Filters>
+        <SearchFilter name="q" label="Search tools, such as: delete file" />
+        <SelectFilter name="category" label="Category" any="Any category" choices={choicesOf(CATEGORIES)} />
+        <SelectFilter name="severity" label="Severity" any="Any severity" choices={choicesOf(SEVERITIES)} />
+        {servers ? (
+          <SelectFilter
+            name="server"
+            label="Server"
+            any="Any server"
+            choices={servers.map(({ slug }) => [slug, slug])}
+          />
+        ) : (
+          <SearchFilter name="server" label="Server" />
+        )}
+        <SelectFilter
+          name="attack"
+          label="Attack"
+          any="Any attack"
+          choices={ATTACKS.map(({ slug, title }) => [slug, title])}
+        />
+      </Filters>
+    </div>
+  );
+}
+
+function choicesOf(words: readonly string[]): [string, string][] {
+  return words.map((word) => [word, word]);
+}
+
+function Servers({ servers, totals, offset, limit, total }: ServerList): JSX.Element {
+  if (total === 0) {
+    return (
+      <Empty title="The catalogue is empty">
+        A workspace's servers are private. This gateway's owner can make one public with{" "}
+        <code>wicket catalog publish</code>, or add others with <code>wicket catalog import</code>.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <Legend shares={sharesOf(totals)} linkTo={({ label }) => `/tools?category=${label}`} />
+      <ServerCards servers={servers} />
+      <Pager offset={offset} size={limit} total={total} />
+    </>
+  );
+}
+
+function Results(results: SearchResults): JSX.Element {
+  const { tools, servers, offset, limit, total } = results;
+  if (total === 0 && servers.length === 0) {
+    return (
+      <Empty title="No tool matches" action={<a href="/tools">Show all servers</a>}>
+        A tool must have every word. Try fewer words, or fewer filters.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      {servers.length > 0 && (
+        <Section title="Servers">
+          <ServerCards servers={servers} />
+        </Section>
+      )}
+      <Section title={matchesOf(results)} actions={<a href="/tools">Clear the search</a>}>
+        {tools.length > 0 && <ToolTable tools={tools} withServer />}
+        {total > 0 && <Pager offset={offset} size={limit} total={total} />}
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { parseAccept } from "hono/utils/accept";
+import type * as z from "zod";
+import { stringify } from "../../json/stringify.ts";
+import type { Json } from "../../json/value.ts";
+import { asRejection, Rejection, STATUS_OF } from "../../state/rejection.ts";
+import type { Screen } from "../http/screen.tsx";
+import type { Visit } from "../http/visit.ts";
+import { document, plain } from "./markdown/syntax.ts";
+
+const TYPES = { html: "text/html", json: "application/json", md: "text/markdown" } as const;
+type Format = keyof typeof TYPES;
+
+const SUFFIX = /\.(json|md)$/;
+
+/** It is public, so any site may read it. */
+const DATA_HEADERS = {
+  vary: "accept",
+  "access-control-allow-origin": "*",
+  "cross-origin-resource-policy": "cross-origin",
+};
+
+/** A public page in three formats. Its JSON is its data. */
+export interface Publication<Data> {
+  path: string;
+  /** `slugOf` gives a parameter of the path, without the format's suffix. */
+  load(visit: Visit, slugOf: (name: string) => string): Promise<Data>;
+  html(data: Data, visit: Visit): Promise<{ page: JSX.Element }>;
+  markdown(data: Data, visit: Visit): string;
+}
+
+export function screensOf<Data>(publication: Publication<Data>): Screen[] {
+  const { path } = publication;
+  const paths = path.includes(":") ? [path] : [path, `${path}.json`, `${path}.md`];
+  return paths.map((each) => ({ path: each, isPublic: true, show: (visit) => show(publication, visit) }));
+}
+
+/** The values of the query that `schema` knows. Others are ignored, since links to public pages collect them. */
+export function queryOf<Schema extends z.ZodObject>(visit: Visit, schema: Schema, defaults = {}): z.output<Schema> {
+  const { data, error } = schema.safeParse({ ...defaults, ...visit.query.pick(...Object.keys(schema.shape)) });
+  if (!error) return data;
+  throw new Rejection("invalid_input", error.issues.map(({ path, message }) => `${path.join()}: ${message}`).join(" "));
+}
+
+async function show<Data>(publication: Publication<Data>, visit: Visit): ReturnType<Screen["show"]> {
+  const format = formatOf(visit);
+  const load = (): Promise<Data> => publication.load(visit, (name) => visit.param(name).replace(SUFFIX, ""));
+  if (format === "html") return publication.html(await load(), visit);
+  try {
+    const data = await load();
+    return reply(format, 200, format === "json" ? stringify(data as Json) : publication.markdown(data, visit));
+  } catch (error) {
+    const { code, message } = asRejection(error);
+    const body = format === "json" ? stringify({ error: { code, message } }) : document("# Error", plain(message));
+    return reply(format, STATUS_OF[code], body);
+  }
+}
+
+function formatOf({ url, request }: Visit): Format {
+  const suffix = SUFFIX.exec(url.pathname.replace(/\/$/, ""))?.[1];
+  if (suffix) return suffix as Format;
+  const wanted = parseAccept(request.headers.get("accept") ?? "").filter(({ q }) => q > 0);
+  const formats = Object.keys(TYPES) as Format[];
+  const [best = "html"] = wanted.flatMap(({ type }) => formats.filter((each) => TYPES[each] === type.toLowerCase()));
+  return best;
+}
+
+function reply(format: Format, status: number, body: string): Response {
+  return new Response(body, {
+    status,
+    headers: { "content-type": `${TYPES[format]}; charset=utf-8`, ...DATA_HEADERS },
+  });
+}

@@ -1,0 +1,119 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { ServerEntry, ToolEntry } from "../../control/catalog-reading.ts";
+import { plural } from "../../json/text.ts";
+import type { Grade } from "../../risk/summary.ts";
+import { Badge, CategoryBadge, type Tone, toneOfCategory } from "../ui/badges.tsx";
+import { Bar, type Share } from "../ui/charts.tsx";
+import { Table } from "../ui/table.tsx";
+import { count, Name, Text } from "../ui/text.tsx";
+import { useVisit } from "../ui/view.ts";
+import { type Counted, countsOf, creditsOf } from "./wording.ts";
+
+const GRADE_TONES: Record<Grade, Tone> = { A: "good", B: "good", C: "caution", D: "warning", F: "danger" };
+
+export function GradeMark({ grade }: { grade: Grade }): JSX.Element {
+  return (
+    <span class={`grade-mark ${GRADE_TONES[grade]}`}>
+      <span class="unseen">Grade </span>
+      {grade}
+    </span>
+  );
+}
+
+export function sharesOf(counted: Counted): Share[] {
+  return countsOf(counted).map(([label, value]) => ({
+    label,
+    value,
+    tone: label === "Other" ? "neutral" : toneOfCategory(label),
+  }));
+}
+
+/** This page in its other formats. */
+export function FormatLinks(): JSX.Element {
+  const { pathname, search } = useVisit().url;
+  const link = (label: string, suffix: string): JSX.Element => (
+    <a class="button" rel="alternate" href={pathname.replace(/\/$/, "") + suffix + search}>
+      {label}
+    </a>
+  );
+  return <>{[link("Markdown", ".md"), link("JSON", ".json")]}</>;
+}
+
+export function ServerCards({ servers }: { servers: ServerEntry[] }): JSX.Element {
+  return <ul class="tiles">{servers.map(ServerCard)}</ul>;
+}
+
+function ServerCard(server: ServerEntry): JSX.Element {
+  const { name, path, summary } = server;
+  const shares = sharesOf(summary);
+  const grave = shares.filter(({ tone }) => tone === "danger" || tone === "warning");
+  const size = plural(summary.tools, "tool");
+  return (
+    <li class="card stack">
+      <div class="tile-head">
+        <div>
+          <a href={path}>
+            <Text value={name} />
+          </a>
+          <div class="muted small one-line">
+            <Text value={creditsOf(server)} />
+          </div>
+        </div>
+        <GradeMark grade={summary.grade} />
+      </div>
+      <Bar shares={shares} />
+      <p class="small muted">
+        {[size, ...grave.map(({ label, value }) => `${count(value)} ${label.toLowerCase()}`)].join(" · ")}{" "}
+        {summary.flagged > 0 && <Flagged />}
+      </p>
+    </li>
+  );
+}
+
+export function ToolTable({ tools, withServer = false }: { tools: ToolEntry[]; withServer?: boolean }): JSX.Element {
+  return (
+    <Table
+      label="Tools"
+      rows={tools}
+      columns={[
+        {
+          head: "Tool",
+          class: "grow",
+          cell: ({ name, path, summary, flagged }) => [
+            <a href={path}>
+              <Name value={name} />
+            </a>,
+            <div class="muted one-line">{flagged ? <Flagged /> : <Text value={summary} />}</div>,
+          ],
+        },
+        withServer && {
+          head: "Server",
+          class: "tight wide-only",
+          cell: ({ server, server_path }) => (
+            <a href={server_path}>
+              <Text value={server} />
+            </a>
+          ),
+        },
+        {
+          head: "Category",
+          class: "tight",
+          cell: (tool) => [
+            <CategoryBadge {...tool} />,
+            withServer && (
+              <div class="muted small one-line phone-server">
+                <Text value={tool.server} />
+              </div>
+            ),
+          ],
+        },
+        { head: "Severity", class: "tight wide-only", cell: ({ severity }) => severity },
+        { head: "Tokens", class: "number wide-only", cell: ({ tokens }) => count(tokens) },
+      ]}
+    />
+  );
+}
+
+function Flagged(): JSX.Element {
+  return <Badge tone="danger">Signs of poisoning</Badge>;
+}

@@ -1,0 +1,131 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { type ServerRecord, searchInput, serverRecord } from "../../control/catalog-reading.ts";
+import { plural } from "../../json/text.ts";
+import type { ServerSummary } from "../../risk/summary.ts";
+import { CodeBlock, Facts, Notice, Section } from "../ui/blocks.tsx";
+import { Bar, Legend } from "../ui/charts.tsx";
+import { Hidden } from "../ui/forms.tsx";
+import { Page } from "../ui/page.tsx";
+import { Pager } from "../ui/table.tsx";
+import { Text, Time } from "../ui/text.tsx";
+import { useVisit } from "../ui/view.ts";
+import { type Publication, queryOf } from "./formats.ts";
+import { serverMarkdown } from "./markdown/lists.ts";
+import { FormatLinks, GradeMark, sharesOf, ToolTable } from "./parts.tsx";
+import { ABOUT_GRADES, ABOUT_POLICY, ABOUT_RATINGS, creditsOf, savingOf, sourceOf } from "./wording.ts";
+
+const TOOLS_A_PAGE = 50;
+
+/** Only its HTML is paged. */
+export const serverPage: Publication<ServerRecord> = {
+  path: "/tools/:server",
+  load: ({ env }, slugOf) => serverRecord(env, slugOf("server")),
+  markdown: serverMarkdown,
+
+  async html(server, visit) {
+    const { name, summary, policy } = server;
+    const { category, offset, limit } = queryOf(visit, searchInput, { limit: TOOLS_A_PAGE });
+    const tools = server.tools.filter((tool) => category === undefined || tool.category === category);
+    const page = (
+      <Page
+        title={name}
+        parent={["Tool catalogue", "/tools"]}
+        lead={`An MCP server with ${plural(summary.tools, "tool")}. ${ABOUT_RATINGS}`}
+        description={`The risk of each of the ${plural(summary.tools, "tool")} of ${name}, and a policy for them.`}
+        actions={[
+          <FormatLinks />,
+          <a class="button primary" href="#policy">
+            Recommended policy
+          </a>,
+        ]}
+      >
+        {summary.flagged > 0 && (
+          <Notice tone="danger">
+            <strong>The scanner found signs of poisoning in {plural(summary.flagged, "tool")}.</strong> They come first
+            in the list.
+          </Notice>
+        )}
+        <div class="columns level">
+          <GradeCard {...summary} />
+          <CountsCard {...summary} />
+          <SourceCard {...server} />
+        </div>
+        <Section
+          id="tools"
+          title={category ? `${category} tools` : "Tools"}
+          lead={category ? <a href="?#tools">Show all</a> : "The gravest first."}
+          actions={<SearchWithin {...server} />}
+        >
+          <ToolTable tools={tools.slice(offset, offset + limit)} />
+          <Pager offset={offset} size={limit} total={tools.length} />
+        </Section>
+        <Section id="policy" title="Recommended policy" lead={ABOUT_POLICY}>
+          <section class="long-code" aria-label="The policy as YAML" tabindex={0}>
+            <CodeBlock text={policy} copy />
+          </section>
+        </Section>
+      </Page>
+    );
+    return { page };
+  },
+};
+
+function GradeCard({ grade, score, deductions }: ServerSummary): JSX.Element {
+  return (
+    <Section card title={`Scores ${score} of 100`} actions={<GradeMark grade={grade} />}>
+      {deductions.length === 0 ? (
+        <p>Every tool only reads, so it loses no points.</p>
+      ) : (
+        <dl class="facts">
+          {deductions.map(({ points, reason }) => [<dt class="number">−{points}</dt>, <dd>{reason}</dd>])}
+        </dl>
+      )}
+      <p class="muted small">{ABOUT_GRADES}</p>
+    </Section>
+  );
+}
+
+function CountsCard(summary: ServerSummary): JSX.Element {
+  const visit = useVisit();
+  const shares = sharesOf(summary);
+  return (
+    <Section card title="What its tools can do">
+      <Bar shares={shares} />
+      <Legend shares={shares} linkTo={({ label }) => `${visit.here({ category: label, offset: null })}#tools`} />
+      <p class="muted small">{savingOf(summary)}</p>
+    </Section>
+  );
+}
+
+function SourceCard(server: ServerRecord): JSX.Element {
+  const { verified, not_verified } = server.summary.identity;
+  const credit = creditsOf(server);
+  return (
+    <Section card title="Where this comes from">
+      <div class="small">
+        <Facts
+          of={{
+            Source: <Text value={sourceOf(server)} />,
+            Credit: credit && <Text value={credit} />,
+            Verified: verified,
+            "Not verified": not_verified,
+            Updated: <Time value={server.updated_at} />,
+          }}
+        />
+      </div>
+    </Section>
+  );
+}
+
+function SearchWithin({ slug }: ServerRecord): JSX.Element {
+  const label = "Search its tools";
+  return (
+    <search>
+      <form class="row" method="get" action="/tools">
+        <Hidden values={{ server: slug }} />
+        <input type="search" name="q" placeholder={label} aria-label={label} autocomplete="off" />
+        <button type="submit">Search</button>
+      </form>
+    </search>
+  );
+}
