@@ -1,7 +1,8 @@
 import { stringify } from "../json/stringify.ts";
 import { type Json, JsonNumber, type JsonObject, RawJson } from "../json/value.ts";
 import type { Message } from "../mcp/jsonrpc.ts";
-import { maskStrings, SMALL_TEXT } from "../mcp/large-json.ts";
+import { maskStrings } from "../mcp/large-json.ts";
+import { SMALL_TEXT } from "../mcp/utf8.ts";
 import { maskSecrets, maskSecretsInJson } from "../policy/secrets.ts";
 import type { View } from "./visit.ts";
 

@@ -118,22 +118,24 @@ export function metaOf(holder: JsonObject): JsonObject {
 }
 
 /** The envelope is always rebuilt, so nothing that was not read can travel in it. */
-export function serialize(message: Message): string {
+export function envelopeOf(message: Message): JsonObject {
   const jsonrpc = "2.0";
   switch (message.kind) {
     case "request":
-      return stringify({ jsonrpc, id: message.id, method: message.method, params: message.params });
-    case "notification":
-      return stringify({
-        jsonrpc,
-        method: message.method,
-        params: Object.keys(message.params).length > 0 ? message.params : undefined,
-      });
+      return { jsonrpc, id: message.id, method: message.method, params: message.params };
+    case "notification": {
+      const params = Object.keys(message.params).length > 0 ? message.params : undefined;
+      return { jsonrpc, method: message.method, params };
+    }
     case "result":
-      return stringify({ jsonrpc, id: message.id, result: message.result });
+      return { jsonrpc, id: message.id, result: message.result };
     case "error":
-      return stringify({ jsonrpc, id: message.id, error: message.error });
+      return { jsonrpc, id: message.id, error: message.error };
   }
+}
+
+export function serialize(message: Message): string {
+  return stringify(envelopeOf(message));
 }
 
 /** Reads one message, which must have exactly one of the four shapes. Throws `RpcError`. */

@@ -1,4 +1,5 @@
 import { type Json, RawJson } from "../json/value.ts";
+import { Utf8Builder } from "./utf8.ts";
 
 // A message may be 16 MiB, which is 32 MB as a string, and an isolate has 128 MB. So a large one is never built whole,
 // and never copied more than once at a time.
@@ -6,13 +7,10 @@ import { type Json, RawJson } from "../json/value.ts";
 /** How many members of one message may be built. A member takes up to 40 times the memory of its text. */
 const MAX_BUILT_MEMBERS = 50_000;
 export const TOO_BROAD = "has more members than the limit of 50,000";
-/** Up to this many characters, a few copies of a text do no harm. */
-export const SMALL_TEXT = 1_000_000;
 
 /** Whole characters and escapes of a string: more than any credential has, and prime, so no repeat keeps step with it. */
 const BLOCK = /(?:[^"\\]|\\u.{4}|\\[^u]){0,32749}/uy;
 const PUNCTUATION = /["[\]{},]/g;
-const PARTS_PER_JOIN = 2000;
 
 /** Whether the first `levels` levels of a JSON text have too many members to be built. */
 export function isTooBroad(json: string, levels = Infinity): boolean {
@@ -40,8 +38,8 @@ export function canOpen(value: Json | undefined): boolean {
 
 /** `mapStrings` for a large text, and for a `mask` that replaces what it finds and leaves the rest. */
 export function maskStrings(json: string, mask: (text: string) => string): string {
-  let [output, copiedTo] = ["", 0];
-  const parts: string[] = [];
+  const output = new Utf8Builder();
+  let copiedTo = 0;
   for (let opening = json.indexOf('"'); opening !== -1; ) {
     let start = opening + 1;
     while (json[start] !== '"') {
@@ -49,15 +47,17 @@ export function maskStrings(json: string, mask: (text: string) => string): strin
       const text = decode(json, start, end);
       const masked = mask(text);
       if (masked !== text) {
-        parts.push(json.slice(copiedTo, start), JSON.stringify(masked).slice(1, -1));
+        output.add(json.slice(copiedTo, start));
+        output.add(JSON.stringify(masked).slice(1, -1));
         copiedTo = end;
-        if (parts.length >= PARTS_PER_JOIN) output += parts.splice(0).join("");
       }
       start = end;
     }
     opening = json.indexOf('"', start + 1);
   }
-  return output + parts.reduce((joined, part) => joined + part, "") + json.slice(copiedTo);
+  if (copiedTo === 0) return json;
+  output.add(json.slice(copiedTo));
+  return new TextDecoder().decode(output.bytes());
 }
 
 /** The end of the string, or the first end of a block at which nothing to be masked is cut in two. */

@@ -1,12 +1,13 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { byteLength } from "../json/text.ts";
+import type { Json } from "../json/value.ts";
+import { encodeJson } from "./utf8.ts";
 
 const [LF, CR, SPACE] = [0x0a, 0x0d, 0x20];
 const EVENT_START = "event: message\ndata: ";
-const utf8 = new TextEncoder();
 
 export function heartbeat(): Uint8Array {
-  return utf8.encode(": keep-alive\n\n");
+  return new TextEncoder().encode(": keep-alive\n\n");
 }
 
 /** Where a stream can be resumed. `readEvents` keeps it current. */
@@ -18,8 +19,8 @@ export interface StreamPosition {
 export class EventTooLarge extends Error {}
 
 /** A line break in valid JSON is only ever white space. It is replaced in the bytes, which spares a copy of the text. */
-export function frame(json: string): Uint8Array {
-  const bytes = utf8.encode(`${EVENT_START}${json}\n\n`);
+export function frame(message: Json): Uint8Array {
+  const bytes = encodeJson(message, EVENT_START, "\n\n");
   const data = bytes.subarray(EVENT_START.length, -2);
   for (const lineBreak of [CR, LF]) {
     for (let at = data.indexOf(lineBreak); at !== -1; at = data.indexOf(lineBreak, at)) data[at] = SPACE;

@@ -1,11 +1,12 @@
 import { mediaTypeOf } from "../mcp/inbound.ts";
 import type { Message } from "../mcp/jsonrpc.ts";
-import { maskStrings, SMALL_TEXT } from "../mcp/large-json.ts";
+import { maskStrings } from "../mcp/large-json.ts";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import { EventTooLarge, readEvents, type StreamPosition } from "../mcp/sse.ts";
+import { SMALL_TEXT } from "../mcp/utf8.ts";
 import { CredentialMask } from "../security/credential-mask.ts";
 import { guardedFetch, type Reach } from "../security/outbound.ts";
-import { protocolFailure, UpstreamFailure } from "./failure.ts";
+import { httpFailure, protocolFailure, UpstreamFailure } from "./failure.ts";
 import { readServerMessages, unreadable } from "./server-messages.ts";
 
 const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
@@ -17,6 +18,14 @@ const FETCH_INFLATES = typeof navigator === "undefined" || navigator.userAgent !
 export interface Address {
   url: string;
   headers: Record<string, string>;
+  /** Names the OAuth grant whose token goes with each request. */
+  grant?: { workspaceId: string; id: string };
+}
+
+export interface TokenSource {
+  /** `rejected` is one that the server has just turned away. Throws `UpstreamFailure` if there is none to be had. */
+  token(rejected?: string): Promise<string>;
+  lacksScope(scope: string): Promise<void>;
 }
 
 export type Events = AsyncGenerator<{ event?: string; data: string }>;
@@ -31,16 +40,63 @@ interface Sending {
 
 /** One server's HTTP: every request carries its credentials, and every reply has them masked. */
 export class Endpoint {
-  private readonly mask: CredentialMask;
+  private mask: CredentialMask;
+  /** The latest few, since an answer may echo the token that its request was sent with. */
+  private tokensUsed: string[] = [];
 
   constructor(
     readonly address: Address,
     private readonly reach: Reach,
+    private readonly tokens?: TokenSource,
   ) {
     this.mask = new CredentialMask(address.url, address.headers);
   }
 
-  async fetch({ url = this.address.url, headers, ...init }: Sending): Promise<Response> {
+  /** A 401 is thrown. It proves that the request did not run, so with a grant it is first sent again with a new token. */
+  async fetch(sending: Sending): Promise<Response> {
+    const { tokens } = this;
+    const token = tokens && (await this.tokenFrom(tokens));
+    let response = await this.send(sending, token);
+    if (tokens && response.status === 401) {
+      await discard(response);
+      response = await this.send(sending, await this.tokenFrom(tokens, token));
+    }
+    if (response.status !== 401 && response.status !== 403) return response;
+    return this.refusal(response);
+  }
+
+  private async refusal(response: Response): Promise<Response> {
+    const challenge = response.headers.get("www-authenticate") ?? "";
+    const lacksScope = this.tokens !== undefined && challenge.includes("insufficient_scope");
+    if (response.status === 403 && !lacksScope) return response;
+    await discard(response);
+    if (!this.tokens) throw Object.assign(httpFailure(response.status), { challenge });
+    if (lacksScope)
+      await this.tokens.lacksScope(/\bscope="([^"]{1,2000})"/.exec(challenge)?.[1] ?? "").catch(() => undefined);
+    const fault = lacksScope ? "wants more access than the gateway's sign-in has" : "refuses the gateway's sign-in";
+    throw new UpstreamFailure(
+      "sign_in",
+      "refused",
+      `${fault}: reconnect needed. Ask the gateway's operator to connect it again`,
+    );
+  }
+
+  private async tokenFrom(source: TokenSource, rejected?: string): Promise<string> {
+    const token = await source.token(rejected).catch((error: unknown) => {
+      throw UpstreamFailure.from(error).beforeSending();
+    });
+    if (!this.tokensUsed.includes(token)) {
+      this.tokensUsed = [token, ...this.tokensUsed.slice(0, 3)];
+      const used = Object.fromEntries(this.tokensUsed.map((each, index) => [`token ${index}`, each]));
+      this.mask = new CredentialMask(this.address.url, { ...this.address.headers, ...used });
+    }
+    return token;
+  }
+
+  private async send(
+    { url = this.address.url, headers, ...init }: Sending,
+    token: string | undefined,
+  ): Promise<Response> {
     const sent = {
       "user-agent": `${IMPLEMENTATION.name}/${IMPLEMENTATION.version}`,
       // Compression makes many servers hold a stream back.
@@ -48,6 +104,7 @@ export class Endpoint {
       ...(init.body !== undefined && { "content-type": "application/json" }),
       ...headers,
       ...this.address.headers,
+      ...(token !== undefined && { authorization: `Bearer ${token}` }),
     };
     try {
       return await guardedFetch(url, { ...init, headers: sent }, this.reach);

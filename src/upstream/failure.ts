@@ -10,7 +10,7 @@ import { UrlRefused } from "../security/outbound.ts";
 export type Delivery = "not_sent" | "refused" | "unknown";
 
 export type FailureCause =
-  "unreachable" | "timeout" | "credentials" | "session_lost" | "http" | "protocol" | "outdated" | "url";
+  "unreachable" | "timeout" | "credentials" | "sign_in" | "session_lost" | "http" | "protocol" | "outdated" | "url";
 
 export interface FailureData {
   kind: FailureCause;
@@ -21,6 +21,9 @@ export interface FailureData {
 }
 
 export class UpstreamFailure extends Error implements FailureData {
+  /** The `WWW-Authenticate` header of a 401. */
+  challenge: string | undefined;
+
   constructor(
     readonly kind: FailureCause,
     readonly delivery: Delivery,

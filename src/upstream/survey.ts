@@ -115,9 +115,16 @@ async function tryLegacy(endpoint: Endpoint, greeting: Greeting, signal: AbortSi
     return await open("legacy");
   } catch (error) {
     if (provesNothing(error)) throw error;
-    // If the old transport fails too, the first failure is the one that says more.
-    return open("sse").catch(() => Promise.reject(error));
+    return open("sse").catch((second: unknown) => Promise.reject(bothFailures(error, second)));
   }
+}
+
+/** If the old transport fails too, that adds something only where the server said no more than a status to the first. */
+function bothFailures(...errors: [unknown, unknown]): UpstreamFailure {
+  const [first, second] = [UpstreamFailure.from(errors[0]), UpstreamFailure.from(errors[1])];
+  if (first.kind !== "http" || second.kind !== "protocol") return first;
+  const message = `${first.message}, and asked for the older HTTP+SSE transport it ${second.message}`;
+  return UpstreamFailure.revive({ ...first.toData(), message });
 }
 
 /** Trouble that says nothing about which protocol the server speaks. */

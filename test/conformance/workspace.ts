@@ -1,7 +1,7 @@
 const API_TIMEOUT_MS = 30_000;
 
 /** Makes a workspace that passes everything on to one server. Returns its MCP endpoint and an agent's key. */
-export async function createOpenWorkspace(gateway, id, serverUrl) {
+export async function createOpenWorkspace(gateway, id, serverUrl, { headers, policy } = {}) {
   async function api(method, path, body) {
     const response = await fetch(new URL(path, gateway.url), {
       method,
@@ -17,8 +17,8 @@ export async function createOpenWorkspace(gateway, id, serverUrl) {
   const workspace = `/api/workspaces/${id}`;
   const expose = ["resources", "prompts", "sampling", "elicitation", "roots"];
   await api("POST", "/api/workspaces", { id });
-  await api("PUT", `${workspace}/servers/fixture`, { url: serverUrl, expose });
-  await api("PUT", `${workspace}/policy`, { default: "allow" });
+  await api("PUT", `${workspace}/servers/fixture`, { url: serverUrl, headers, expose });
+  await api("PUT", `${workspace}/policy`, { default: "allow", ...policy });
   const { key } = JSON.parse(await api("POST", `${workspace}/agents`, { name: "conformance" }));
   return { endpoint: new URL(`/mcp/${id}`, gateway.url), key };
 }

@@ -1,7 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { mapStrings } from "../../src/json/stringify.ts";
+import { mapStrings, stringify } from "../../src/json/stringify.ts";
+import { RawJson } from "../../src/json/value.ts";
 import { isTooBroad, maskStrings } from "../../src/mcp/large-json.ts";
+import { encodeJson, SMALL_TEXT } from "../../src/mcp/utf8.ts";
 import { maskSecrets } from "../../src/policy/secrets.ts";
 import { jsonObjectText } from "./arbitraries.ts";
 
@@ -40,4 +42,12 @@ test("breadth counts the members of the given levels, and no comma within a stri
   expect(isTooBroad(JSON.stringify({ a: { b: many } }), 2)).toBe(false);
   expect(isTooBroad(JSON.stringify({ a: '"[{,\\'.repeat(60_000) }))).toBe(false);
   expect(isTooBroad(JSON.stringify({ a: '"[{,\\'.repeat(60_000), b: many }), 2)).toBe(true);
+});
+
+test("a large value is encoded to the same bytes as a small one would be", () => {
+  const property = fc.property(fc.dictionary(fc.string(), fc.option(fc.jsonValue(), { nil: undefined })), (members) => {
+    const value = { ...members, inner: { raw: new RawJson(`["é${"x".repeat(SMALL_TEXT)}"]`), empty: {} } };
+    expect(Buffer.from(`<${stringify(value)}>`).equals(encodeJson(value, "<", ">"))).toBe(true);
+  });
+  fc.assert(property, { seed: 1, numRuns: 30 });
 });

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { RawJson } from "../../src/json/value.ts";
 import { EventTooLarge, frame, heartbeat, readEvents } from "../../src/mcp/sse.ts";
 import { jsonObjectText } from "./arbitraries.ts";
 
@@ -52,7 +53,7 @@ test("any chunking and any mixture of line endings give the same events, and the
 
 test("a framed message reads back as the same JSON, whatever line breaks it had", async () => {
   const property = fc.asyncProperty(fc.array(jsonObjectText), cuts, async (texts, positions) => {
-    const stream = Buffer.concat(texts.flatMap((text) => [frame(text), heartbeat()]));
+    const stream = Buffer.concat(texts.flatMap((text) => [frame(new RawJson(text)), heartbeat()]));
     expect((await dataOf(stream, positions)).map((data) => JSON.parse(data))).toEqual(
       texts.map((text) => JSON.parse(text)),
     );

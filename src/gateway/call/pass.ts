@@ -101,7 +101,7 @@ async function askClient(
   next: Continuation,
 ): Promise<Ending | NextRound> {
   const { visit } = exchange;
-  if (next.round > MAX_ROUNDS) throw protocolFailure(`kept asking for input, past the limit of ${MAX_ROUNDS} rounds`);
+  if (next.round >= MAX_ROUNDS) throw protocolFailure(`kept asking for input, past the limit of ${MAX_ROUNDS} rounds`);
   const questions = await checkQuestions(exchange, link, result);
   const continuation = {
     ...next,

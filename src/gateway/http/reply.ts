@@ -1,6 +1,7 @@
 import type { Accepts } from "../../mcp/inbound.ts";
-import { type Message, serialize } from "../../mcp/jsonrpc.ts";
+import { envelopeOf, type Message } from "../../mcp/jsonrpc.ts";
 import { frame, heartbeat } from "../../mcp/sse.ts";
+import { encodeJson } from "../../mcp/utf8.ts";
 
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
 export const HEARTBEAT_MS = { attentive: 1000, idle: 2000 };
@@ -11,10 +12,7 @@ const STREAM_HEADERS = {
   "x-accel-buffering": "no",
 };
 const JSON_HEADERS = { "content-type": "application/json", "cache-control": "no-store" };
-const HEADERS_FOR_STATUS: Record<number, object> = {
-  401: { "www-authenticate": 'Bearer realm="wicket"' },
-  405: { allow: "POST" },
-};
+const HEADERS_FOR_STATUS: Record<number, object> = { 405: { allow: "POST" } };
 
 /**
  * The HTTP response to one request. A quick answer is plain JSON, with the status that it calls for. The response
@@ -53,7 +51,7 @@ export class Reply {
 
   /** Sends a notification or a question ahead of the answer. It is dropped if the client takes no stream. */
   send(message: Message): Promise<void> {
-    return this.write(frame(serialize(message)));
+    return this.write(frame(envelopeOf(message)));
   }
 
   beat(): Promise<void> {
@@ -71,9 +69,9 @@ export class Reply {
   /** A list is a batch's answers. Once the stream has begun, the status can no longer be told. */
   async finish(answer: Message | Message[] | undefined, status = 200): Promise<void> {
     this.stopHeartbeat();
-    const texts = [answer ?? []].flat().map(serialize);
-    if (this.writer || (status === 200 && this.accepts.stream && (!this.accepts.json || texts.length === 0))) {
-      for (const text of texts) await this.write(frame(text));
+    const envelopes = [answer ?? []].flat().map(envelopeOf);
+    if (this.writer || (status === 200 && this.accepts.stream && (!this.accepts.json || envelopes.length === 0))) {
+      for (const envelope of envelopes) await this.write(frame(envelope));
       this.isFinished = true;
       await this.open()
         .close()
@@ -82,7 +80,8 @@ export class Reply {
     }
     this.isFinished = true;
     Object.assign(this.headers, HEADERS_FOR_STATUS[status]);
-    const body = Array.isArray(answer) && texts.length > 0 ? `[${texts.join(",")}]` : texts[0];
+    const [first] = envelopes;
+    const body = first && encodeJson(Array.isArray(answer) ? envelopes : first);
     this.started.resolve(
       new Response(body, { status, headers: body === undefined ? this.headers : { ...this.headers, ...JSON_HEADERS } }),
     );

@@ -22,13 +22,14 @@ import type { View } from "../visit.ts";
 import { rememberLinks } from "./directory.ts";
 import { nameAndArguments } from "./params.ts";
 
-export async function callTool(exchange: Exchange): Promise<RpcResponse | undefined> {
-  const { name, args } = nameAndArguments(exchange.request.params);
-  return pass(exchange, (view) => judgeCall(exchange, view, name, args));
+export function callTool(exchange: Exchange): Promise<RpcResponse | undefined> {
+  return pass(exchange, (view) => judgeCall(exchange, view));
 }
 
-async function judgeCall(exchange: Exchange, view: View, name: string, args: Json): Promise<Judgement> {
+async function judgeCall(exchange: Exchange, view: View): Promise<Judgement> {
   const { visit, request } = exchange;
+  // Read here, so that what rules build of long arguments is freed before the server's result needs the memory.
+  const { name, args } = nameAndArguments(request.params);
   const { workspace, policy } = view;
   const route = workspace.routes.get(name);
   const server = workspace.server(route?.server);

@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { parseJson } from "../../json/parse.ts";
-import { idKey, type Message, type RpcRequest, serialize, toMessage } from "../../mcp/jsonrpc.ts";
+import { envelopeOf, idKey, type Message, type RpcRequest, toMessage } from "../../mcp/jsonrpc.ts";
+import { encodeJson } from "../../mcp/utf8.ts";
 import { answerAlone, type Channel } from "../../upstream/channel.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { type FailureData, sessionLost, UpstreamFailure } from "../../upstream/failure.ts";
@@ -38,7 +39,7 @@ export interface Parcel {
 }
 
 export function pack(message: Message): Uint8Array {
-  return new TextEncoder().encode(serialize(message));
+  return encodeJson(envelopeOf(message));
 }
 
 export function unpack(bytes: Uint8Array): Message {

@@ -1,0 +1,52 @@
+import { stringify } from "../json/stringify.ts";
+import { isObject, type Json } from "../json/value.ts";
+
+/** Up to this many characters, a few copies of a text do no harm. */
+export const SMALL_TEXT = 1_000_000;
+const CHUNK_CHARACTERS = 65_536;
+
+const utf8 = new TextEncoder();
+
+/** Gathers a text as bytes, which take as little as half the memory of a string. */
+export class Utf8Builder {
+  private readonly chunks: Uint8Array[] = [];
+  private pending = "";
+
+  add(text: string): void {
+    if (this.pending.length + text.length > CHUNK_CHARACTERS) this.flush();
+    this.pending += text;
+  }
+
+  bytes(): Uint8Array {
+    this.flush();
+    const whole = new Uint8Array(this.chunks.reduce((sum, { length }) => sum + length, 0));
+    let offset = 0;
+    for (const chunk of this.chunks.splice(0)) {
+      whole.set(chunk, offset);
+      offset += chunk.length;
+    }
+    return whole;
+  }
+
+  private flush(): void {
+    this.chunks.push(utf8.encode(this.pending));
+    this.pending = "";
+  }
+}
+
+/** A value's JSON between two texts. A large one is encoded member by member, as joining it would copy it once more. */
+export function encodeJson(value: Json, before = "", after = ""): Uint8Array {
+  const json = stringify(value);
+  if (json.length <= SMALL_TEXT) return utf8.encode(before + json + after);
+  const builder = new Utf8Builder();
+  for (const piece of [before, ...piecesOf(value), after]) builder.add(piece);
+  return builder.bytes();
+}
+
+function piecesOf(value: Json): string[] {
+  if (!isObject(value)) return [stringify(value)];
+  const members = Object.entries(value).flatMap(([key, member]) =>
+    member === undefined ? [] : [",", `${JSON.stringify(key)}:`, ...piecesOf(member)],
+  );
+  return ["{", ...members.slice(1), "}"];
+}

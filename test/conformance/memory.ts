@@ -1,0 +1,110 @@
+// Sends the largest messages, in their costliest shapes, through a gateway whose V8 heap is capped. A case that does
+// not fit ends the runtime. Usage: node test/conformance/memory.ts [HEAP_MB] [PART OF A CASE'S NAME]
+import { text } from "node:stream/consumers";
+import { startGateway } from "../support/gateway.ts";
+import { listenOnLoopback } from "../support/loopback.ts";
+import { createOpenWorkspace } from "./workspace.ts";
+
+const [heapMb = "80", only = ""] = process.argv.slice(2);
+const MiB = 2 ** 20;
+const CREDENTIAL = "credential-0123456789";
+const TOKEN = `ghp_${"a1".repeat(18)}`;
+
+const fill = (unit, bytes) => unit.repeat(Math.floor(bytes / Buffer.byteLength(unit)));
+const keys = (bytes) =>
+  Array.from({ length: bytes / 10 }, (_, index) => `"${(36 ** 4 + index).toString(36)}":0`).join();
+
+/** Each makes an object of about this many bytes. One character beyond Latin-1 doubles the memory of a whole text. */
+const SHAPES = {
+  "plain text": (bytes) => `{"a":["${fill("x", bytes)}"]}`,
+  "mostly Latin text": (bytes) => `{"a":["${fill(`語${"x".repeat(999)}`, bytes)}"]}`,
+  "non-Latin text": (bytes) => `{"a":["${fill("語", bytes)}"]}`,
+  escapes: (bytes) => `{"a":["語${fill('\\n\\"\\/\\u0041', bytes)}"]}`,
+  "small containers": (bytes) => `{"a":["語"${fill(",[],{}", bytes)}]}`,
+  "exact numbers": (bytes) => `{"a":["語"${fill(",1.0", bytes)}]}`,
+  "many keys": (bytes) => `{"語":0,${keys(bytes)}}`,
+  "one text of secrets": (bytes) => `{"a":["${fill(`語\\n${CREDENTIAL} ${TOKEN} ${"x".repeat(900)}`, bytes)}"]}`,
+  "many texts of secrets": (bytes) => `{"a":["語"${fill(`,"${CREDENTIAL}","${TOKEN}"`, bytes)}]}`,
+};
+
+const sse = (json) => `data: ${json}\n\n`;
+let current;
+
+/** A legacy server that answers every call with the current case's result. */
+const server = await listenOnLoopback(async (request, response) => {
+  if (request.method !== "POST") return void response.writeHead(405).end();
+  const { id, method } = JSON.parse(await text(request));
+  const results = {
+    initialize: '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}',
+    "tools/list": '{"tools":[{"name":"t"}]}',
+    "tools/call": current?.result,
+  };
+  if (id === undefined) return void response.writeHead(202).end();
+  const json = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${results[method] ?? "{}"}}`;
+  const streams = method === "tools/call" && current.streams;
+  response.writeHead(200, { "content-type": streams ? "text/event-stream" : "application/json" });
+  response.end(streams ? sse(json) : json);
+});
+
+// It opens the list, and then lets the call pass.
+const readsArguments = {
+  deny_if: [
+    {
+      conditions: [
+        { path: "args.a.0", op: "exists", value: true },
+        { path: "args.b", op: "exists", value: true },
+      ],
+    },
+  ],
+};
+const ROUTES = {
+  JSON: { streams: false, capabilities: {}, policy: {} },
+  "JSON, with a rule": { streams: false, capabilities: {}, policy: { all_tools: readsArguments } },
+  "SSE, redacted": { streams: true, capabilities: {}, policy: { all_tools: { secrets: { results: "redact" } } } },
+  "SSE, relayed": { streams: true, capabilities: { roots: {} }, policy: {} },
+};
+
+async function send({ endpoint, key }, args, { streams, capabilities }) {
+  const meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": capabilities,
+  };
+  const response = await fetch(endpoint, {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${key}`,
+      "content-type": "application/json",
+      accept: streams ? "text/event-stream" : "application/json",
+      ...{ "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "t" },
+    },
+    body: `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t","_meta":${JSON.stringify(meta)},"arguments":${args}}}`,
+    signal: AbortSignal.timeout(120_000),
+  });
+  const body = await response.text();
+  if (!body.includes('"structuredContent"') || body.includes(CREDENTIAL)) throw new Error(body.slice(0, 300));
+}
+
+const env = { MINIFLARE_WORKERD_V8_FLAGS: `--max-old-space-size=${heapMb} --max-semi-space-size=2` };
+let gateway;
+try {
+  let count = 0;
+  for (const [shape, make] of Object.entries(SHAPES)) {
+    for (const [name, route] of Object.entries(ROUTES)) {
+      const title = `${shape}, ${name}`;
+      if (!title.includes(only)) continue;
+      gateway ??= await startGateway({ env });
+      current = { ...route, result: `{"content":[],"structuredContent":${make(16 * MiB - 1000)}}` };
+      const settings = { headers: { authorization: `Bearer ${CREDENTIAL}` }, policy: route.policy };
+      const workspace = await createOpenWorkspace(gateway, `case-${++count}`, `${server.origin}/mcp`, settings);
+      const fault = await send(workspace, make(4 * MiB - 1000), route).catch((error) => error.message);
+      console.log(fault ? `FAILED ${title}: ${fault}` : `fits   ${title}`);
+      if (!fault) continue;
+      process.exitCode = 1;
+      await gateway.stop();
+      gateway = undefined;
+    }
+  }
+} finally {
+  await gateway?.stop();
+  await server.close();
+}
