@@ -20,6 +20,8 @@ app.get("/healthz", (c) => c.json({ status: "ok" }));
 app.get("/schema/policy.json", (c) => c.json(policyJsonSchema(), 200, { "access-control-allow-origin": "*" }));
 // Loaded when first needed, so that an isolate that serves only agents never pays for it.
 app.all("/api/*", async ({ req, env }) => (await import("./api/api.ts")).api.fetch(req.raw, env));
+for (const path of ["/.well-known/*", "/token", "/register"])
+  app.all(path, async ({ req, env }) => (await import("./auth/oauth/endpoints.ts")).oauth.fetch(req.raw, env));
 app.all("*", async ({ req, env }) => (await import("./dashboard/dashboard.ts")).dashboard.fetch(req.raw, env));
 
 export default {

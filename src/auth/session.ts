@@ -3,19 +3,28 @@ import type { Operator } from "../control/operation.ts";
 import { sha256 } from "../security/digest.ts";
 import { type Env, registryOf } from "../state/env.ts";
 import { bindingOf, makeTicket, type OpenedTicket, openTicket } from "../state/tickets.ts";
+import { memberByEmail, verifiedEmail } from "./access.ts";
 import { memberOf, ownerOf, type TokenHolder } from "./operator.ts";
 
 export interface SignedIn {
   operator: Operator;
   /** Every form carries it, and no other site can learn it. */
   csrfToken: string;
+  /** Cloudflare Access vouches for them, and only it can sign them out. */
+  viaAccess?: true;
 }
 
 /** Who is signed in to the dashboard. The holder is looked up every time, so a revocation or a new role binds at once. */
-export async function signedInAs(request: Request, env: Env): Promise<SignedIn | undefined> {
+export async function signedInAs(request: Request, env: Env, workspace?: string): Promise<SignedIn | undefined> {
   const session = await openTicket(env, "session", readCookie(request, "session") ?? "");
   const operator = session && (await holderOf(env, session));
-  return operator && { operator, csrfToken: await sha256(`csrf:${session.secret}`) };
+  if (operator) return { operator, csrfToken: await sha256(`csrf:${session.secret}`) };
+
+  // Verified on every request and never traded for a session, so it ends when Access says.
+  const assertion = request.headers.get("cf-access-jwt-assertion");
+  const email = assertion && (await verifiedEmail(assertion, env));
+  const member = email ? await memberByEmail(env, email, workspace) : undefined;
+  return member && { operator: member, csrfToken: await sha256(`csrf:${assertion}`), viaAccess: true };
 }
 
 /** Returns the `Set-Cookie` header. A session that the browser already has is ended. */

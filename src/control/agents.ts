@@ -3,7 +3,7 @@ import type { Problem } from "../policy/model.ts";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
 import { found, unwrap } from "../state/rejection.ts";
-import type { AgentRow } from "../state/workspace/holders.ts";
+import type { AgentDetail } from "../state/workspace/member-agents.ts";
 import { expiry, flag, inputOf, iso, label, nothing, slug, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { mcpUrl } from "./workspaces.ts";
@@ -15,6 +15,17 @@ export interface AgentView {
   suspended: boolean;
   created_at: string;
   expires_at: string | null;
+  /** Who connected it by OAuth. Null for an agent with a key. */
+  member: { id: string; name: string } | null;
+  clients: ClientView[];
+}
+
+export interface ClientView {
+  client_id: string;
+  name: string;
+  redirect_host: string;
+  connected_at: string;
+  expires_at: string;
 }
 
 export const listAgents = workspaceOperation({
@@ -101,6 +112,22 @@ async function warningsFor({ store }: WorkspaceContext, policy: string | null): 
   ];
 }
 
-function present({ id, name, policy, suspended, created_at, expires_at }: AgentRow): AgentView {
-  return { id, name, policy, suspended: suspended === 1, created_at: iso(created_at), expires_at: iso(expires_at) };
+function present(agent: AgentDetail): AgentView {
+  const { id, name, policy, suspended, created_at, expires_at, member, member_name, grants } = agent;
+  return {
+    id,
+    name,
+    policy,
+    suspended: suspended === 1,
+    created_at: iso(created_at),
+    expires_at: iso(expires_at),
+    member: member ? { id: member, name: member_name ?? member } : null,
+    clients: grants.map((grant) => ({
+      client_id: grant.client_id,
+      name: grant.client_name,
+      redirect_host: grant.redirect_host,
+      connected_at: iso(grant.created_at),
+      expires_at: iso(grant.expires_at),
+    })),
+  };
 }

@@ -1,18 +1,34 @@
+import * as z from "zod";
 import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
 import { found, unwrap } from "../state/rejection.ts";
 import { type MemberRow, ROLES, type Role } from "../state/workspace/holders.ts";
-import { expiry, inputOf, iso, label, nothing, oneOf, text } from "./inputs.ts";
+import { expiry, flag, inputOf, iso, label, nothing, oneOf, slug, text } from "./inputs.ts";
 import { workspaceOperation } from "./operation.ts";
 
 export interface MemberView {
   id: string;
   name: string;
   role: Role;
+  email: string | null;
+  oauth: boolean;
+  oauth_policy: string | null;
   created_at: string;
   expires_at: string | null;
 }
+
+/** ASCII only, so that no other address has the same lower case. */
+const address = text
+  .trim()
+  .max(254, "An email address has at most 254 characters.")
+  .pipe(z.email("Expected an email address.").toLowerCase());
+
+const signInOptions = {
+  email: address.nullish(),
+  oauth: flag.transform((isOn): 0 | 1 => (isOn ? 1 : 0)).optional(),
+  oauth_policy: slug.nullish(),
+};
 
 export const listMembers = workspaceOperation({
   summary: "Lists the members.",
@@ -33,28 +49,47 @@ export const createMember = workspaceOperation({
   summary: "Adds a member. Their token is shown only in this reply.",
   role: "admin",
   audit: "member.create",
-  input: inputOf({ name: label, role: oneOf(ROLES), expires_at: expiry }),
-  async run({ env, act, store, workspace }, { name, role, expires_at = null }) {
+  input: inputOf({ name: label, role: oneOf(ROLES), expires_at: expiry, ...signInOptions }),
+  async run(
+    { env, act, store, workspace },
+    { name, role, expires_at = null, email = null, oauth = 1 as const, oauth_policy = null },
+  ) {
     const id = randomId();
     const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, id);
     const member = await unwrap(
-      store.addMember(act, { id, name, role, key_hash: hash, created_at: Date.now(), expires_at }),
+      store.addMember(act, {
+        id,
+        name,
+        role,
+        key_hash: hash,
+        created_at: Date.now(),
+        expires_at,
+        email,
+        oauth,
+        oauth_policy,
+      }),
     );
     return { ...present(member), token };
   },
 });
 
 export const updateMember = workspaceOperation({
-  summary: "Changes a member's name, role or expiry.",
+  summary: "Changes a member's name, role, expiry or email address, or what their OAuth clients get.",
   role: "admin",
   audit: "member.update",
-  input: inputOf({ member: text, name: label.optional(), role: oneOf(ROLES).optional(), expires_at: expiry }),
+  input: inputOf({
+    member: text,
+    name: label.optional(),
+    role: oneOf(ROLES).optional(),
+    expires_at: expiry,
+    ...signInOptions,
+  }),
   run: async ({ act, store }, { member, ...changes }) =>
     present(await unwrap(store.updateMember(act, member, changes))),
 });
 
 export const rotateMemberToken = workspaceOperation({
-  summary: "Replaces a member's token. The old one stops at once.",
+  summary: "Replaces a member's token. The old one stops at once, and so do their OAuth clients.",
   role: "admin",
   audit: "member.rotate",
   input: inputOf({ member: text, expires_at: expiry }),
@@ -65,13 +100,22 @@ export const rotateMemberToken = workspaceOperation({
 });
 
 export const deleteMember = workspaceOperation({
-  summary: "Revokes a member's token and removes them.",
+  summary: "Revokes a member's token and removes them, with the agent of their OAuth clients.",
   role: "admin",
   audit: "member.delete",
   input: inputOf({ member: text }),
   run: ({ act, store }, { member }) => unwrap(store.removeMember(act, member)),
 });
 
-function present({ id, name, role, created_at, expires_at }: MemberRow): MemberView {
-  return { id, name, role, created_at: iso(created_at), expires_at: iso(expires_at) };
+function present({ id, name, role, email, oauth, oauth_policy, created_at, expires_at }: MemberRow): MemberView {
+  return {
+    id,
+    name,
+    role,
+    email,
+    oauth: oauth === 1,
+    oauth_policy,
+    created_at: iso(created_at),
+    expires_at: iso(expires_at),
+  };
 }

@@ -31,7 +31,9 @@ export const listWorkspaces = gatewayOperation({
   role: "viewer",
   input: nothing,
   async run({ env, operator, origin }) {
-    const workspaces = operator.workspace ? [operator.workspace] : await registryOf(env).list();
+    const workspaces = operator.workspace
+      ? (operator.memberships ?? [operator.workspace])
+      : await registryOf(env).list();
     return { workspaces: workspaces.map(({ name }): WorkspaceSummary => ({ id: name, url: mcpUrl(origin, name) })) };
   },
 });
@@ -63,6 +65,8 @@ export const updateWorkspace = workspaceOperation({
     log_retention_days: wholeNumber(1, 3650).optional(),
     log_max_megabytes: wholeNumber(1, DEFAULT_SETTINGS.log_max_megabytes).optional(),
     tool_refresh_minutes: wholeNumber(1, 10_080).optional(),
+    oauth: flag.optional(),
+    oauth_policy: slug.nullish(),
   }),
   async run(context, changes) {
     await context.store.configure(context.act, changes);

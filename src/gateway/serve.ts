@@ -1,4 +1,5 @@
 import { agentClaim } from "../auth/agent-key.ts";
+import { challengeFor } from "../auth/challenge.ts";
 import { readBounded } from "../json/bytes.ts";
 import { quote } from "../json/text.ts";
 import { eraOf, readAccept } from "../mcp/inbound.ts";
@@ -30,7 +31,7 @@ export function serveMcp(
   );
   const serve = async (): Promise<void> => {
     if (isForeign) throw invalidRequest(`The origin ${quote(origin)} is not among the gateway's ALLOWED_ORIGINS.`, 403);
-    const claim = await agentClaim(request, env);
+    const claim = await agentClaim(request, env, workspaceName);
     if (!claim) throw unauthorized();
     const arrival = { request, env, background, workspaceName, claim };
     await (request.method === "POST" ? servePost(arrival, reply) : serveSession(arrival, reply));
@@ -41,19 +42,21 @@ export function serveMcp(
     await reply.finish(failure(null, error), error.details.status ?? 400);
   };
   background.waitUntil(serve().catch(refuse));
-  return reply.response;
+  return reply.response.then((response) => {
+    if (response.status === 401) response.headers.set("www-authenticate", challengeFor(request));
+    return response;
+  });
 }
 
 /** GET and DELETE, which only a legacy session has. */
 async function serveSession(arrival: Arrival, reply: Reply): Promise<void> {
   const { method, headers } = arrival.request;
-  if (
-    (method !== "GET" && method !== "DELETE") ||
-    eraOf(undefined, headers) === "modern" ||
-    !headers.has("mcp-session-id")
-  ) {
+  const isAboutSession = (method === "GET" || method === "DELETE") && eraOf(undefined, headers) === "legacy";
+  if (!isAboutSession || !headers.get("mcp-session-id")) {
     await new Visit(arrival, "modern").confirm();
-    throw invalidRequest("Send MCP messages with POST. GET and DELETE need the Mcp-Session-Id of a session.", 405);
+    // A legacy client that leaves its session out has made a mistake. Any other has nothing to get or delete here.
+    const status = isAboutSession && headers.has("mcp-protocol-version") ? 400 : 405;
+    throw invalidRequest("Send MCP messages with POST. GET and DELETE need the Mcp-Session-Id of a session.", status);
   }
   const visit = visitOf(arrival, "legacy");
   if (method === "GET") return serveSessionStream(visit, reply);

@@ -35,7 +35,7 @@ export interface Arrival {
 export function unauthorized(): RpcError {
   return new RpcError(
     ErrorCode.unauthorized,
-    "This workspace needs a valid agent key, sent as Authorization: Bearer <key>.",
+    "This workspace needs a valid agent key or OAuth access token, sent as Authorization: Bearer <key>.",
     { status: 401 },
   );
 }
@@ -112,7 +112,11 @@ export class Visit {
     const { env, background, claim, workspaceName } = this.arrival;
     const workspace = await workspaceView(env, background, claim.workspaceId, revision);
     if (workspace?.name !== workspaceName) throw unauthorized();
-    return { workspace, policy: await policyView(env, background, workspace, policy ?? ""), suspended };
+    return {
+      workspace: workspace.seenBy(claim.id),
+      policy: await policyView(env, background, workspace, policy ?? ""),
+      suspended,
+    };
   }
 }
 

@@ -1,5 +1,6 @@
 import { sha256 } from "../security/digest.ts";
 import type { Env } from "./env.ts";
+import { keysInKv } from "./kv-keys.ts";
 
 /** The shortest that KV allows. */
 const CACHE_TTL_SECONDS = 30;
@@ -37,11 +38,5 @@ export function writeKvPolicy(env: Env, key: string, content: ArrayBuffer | null
 
 export async function namedPoliciesInKv(env: Env, workspace: string): Promise<string[]> {
   const prefix = `${policyKey(workspace, "")}:`;
-  const names: string[] = [];
-  for (let cursor: string | undefined; ; ) {
-    const page = await env.POLICIES.list({ prefix, cursor });
-    names.push(...page.keys.map(({ name }) => name.slice(prefix.length)));
-    if (page.list_complete) return names;
-    cursor = page.cursor;
-  }
+  return (await keysInKv(env.POLICIES, prefix)).map((key) => key.slice(prefix.length));
 }

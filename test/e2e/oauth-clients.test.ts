@@ -2,9 +2,11 @@ import { Client as ModernClient, StreamableHTTPClientTransport as ModernTranspor
 import { Client as LegacyClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as LegacyTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
+import { cliFor } from "../support/cli.ts";
+import { rawClient } from "../support/clients.ts";
 import { startGateway } from "../support/gateway.ts";
 import { MODERN } from "../support/mock-server.ts";
-import { addMember, agentOf, CALLBACK, oauthClient, statusWith, usingToken, visitor } from "../support/oauth.ts";
+import { addMember, agentOf, CALLBACK, oauthClient, statusWith, visitor } from "../support/oauth.ts";
 import { api, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
 
 const TOOLS = ["read", "send"];
@@ -15,6 +17,7 @@ async function connected(policy = OPEN, memberBody = {}) {
   return { space, server, member, client, tokens: await client.connect(member.token) };
 }
 
+const usingToken = ({ url }, { access_token }) => rawClient({ url, key: access_token }, "modern");
 const outcome = async (space, tokens, tool) => (await usingToken(space, tokens)).outcome(tool);
 
 /** What an application gives the SDK: somewhere to keep things, and a way to open a browser. */
@@ -225,6 +228,34 @@ test("a code that was issued before OAuth was turned off is useless, and no new 
   expect((await client.consentPage(member.token)).text).toContain("turned OAuth off for you");
   await space.must("PATCH", "", { oauth: false });
   expect((await client.consentPage(inject("gateway").adminToken)).text).toContain("turned OAuth off in this workspace");
+});
+
+test("an admin manages it from the dashboard and the CLI", async () => {
+  const { space, member } = await connected();
+  await space.must("PUT", "/policies/narrow", { default: "deny" });
+  const { id } = await agentOf(space, member);
+  const admin = visitor();
+  const page = (path) => admin.openAs(inject("gateway").adminToken, new URL(`/w/${space.id}${path}`, space.url));
+  const stored = () => space.must("GET", `/members/${member.id}`);
+
+  expect((await page("/agents")).text).toContain("Ada, by OAuth through Notes");
+  await (await page("/settings")).press("update-oauth", { oauth: "true", oauth_policy: "narrow" });
+  await (await page(`/agents/${id}`)).press("update", { name: "Renamed", policy: "narrow" });
+  expect([await agentOf(space, member), await stored()]).toMatchObject([
+    { name: "Renamed", policy: "narrow" },
+    { oauth_policy: null },
+  ]);
+  await (await page(`/members/${member.id}`)).press("update", { email: "Ada@example.com", oauth_policy: "narrow" });
+  expect(await stored()).toMatchObject({ email: "ada@example.com", oauth: true, oauth_policy: "narrow" });
+
+  const cli = cliFor(space);
+  expect((await cli.must("agent list")).stdout).toContain("OAuth, by Ada: Notes");
+  await cli.must("member set Ada --no-oauth --no-oauth-policy");
+  expect(await stored()).toMatchObject({ email: "ada@example.com", oauth: false, oauth_policy: null });
+  expect((await cli.must("workspace set --no-oauth --json")).json).toMatchObject({
+    oauth: false,
+    oauth_policy: "narrow",
+  });
 });
 
 test("the owner's clients survive a restart, and end with the admin token", async () => {

@@ -2,6 +2,8 @@
 import { runInDurableObject } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { expect, test } from "vitest";
+// Loaded now, so that the first test is not timed while it is compiled.
+import "../../src/dashboard/dashboard.ts";
 import { api, intercept, skipAhead } from "../support/in-workerd.ts";
 import { oauthClient, register, statusWith } from "../support/oauth.ts";
 
@@ -46,6 +48,7 @@ test("a refresh token that comes back after the grace window ends the connection
 
 test("a refresh that KV fails to store can be tried again, however much later", async () => {
   const { space, client, tokens } = await connected();
+  intercept(console, "error", () => undefined);
   const writes = intercept(env.OAUTH_KV, "put", () => Promise.reject(new Error("KV is down.")));
   expect(await client.refresh(tokens)).toMatchObject({ status: 503, error: "temporarily_unavailable" });
   writes.mockRestore();

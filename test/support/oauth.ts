@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from "node:crypto";
-import { rawClient } from "./clients.ts";
 
 /** Never fetched: a test reads the redirect instead of following it. */
 export const CALLBACK = "http://127.0.0.1:1/callback";
@@ -100,11 +99,16 @@ export async function oauthClient(space, metadata = {}) {
   return client;
 }
 
-export const usingToken = ({ url }, { access_token }, era = "modern") => rawClient({ url, key: access_token }, era);
-
 /** 200 if the tokens open the workspace. */
-export async function statusWith(space, tokens) {
-  return (await (await usingToken(space, tokens)).request("tools/list")).status;
+export async function statusWith({ url }, { access_token }) {
+  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
+  const headers = {
+    authorization: `Bearer ${access_token}`,
+    "content-type": "application/json",
+    accept: "application/json",
+  };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params });
+  return (await jsonReply(fetch(url, { method: "POST", headers, body }))).status;
 }
 
 export const addMember = (space, body) => space.must("POST", "/members", { name: "Ada", role: "viewer", ...body });

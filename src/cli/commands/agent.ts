@@ -84,6 +84,7 @@ async function list(options: GlobalOptions): Promise<void> {
         STATE: stateOf,
         POLICY: ({ policy }) => policy ?? "(workspace)",
         EXPIRES: ({ expires_at }) => timeOf(expires_at) ?? "never",
+        ACCESS: accessOf,
       },
       "No agents. Run: wicket agent add NAME",
     ),
@@ -128,10 +129,16 @@ function showKey(workspace: string, agent: Issued, options: AgentOptions): void 
   ]);
 }
 
+function accessOf({ member, clients }: AgentView): string {
+  const through = clients.map(({ name, redirect_host }) => `${name} (${redirect_host})`).join(", ");
+  return member ? `OAuth, by ${member.name}: ${through || "no client at present"}` : "key";
+}
+
 function describe(agent: Changed): string[] {
   const details = fields({
     Agent: `${agent.name} (${agent.id})`,
     State: stateOf(agent),
+    Access: accessOf(agent),
     Policy: agent.policy ?? "(workspace)",
     Created: timeOf(agent.created_at),
     Expires: timeOf(agent.expires_at) ?? "never",

@@ -4,12 +4,15 @@ import { quote } from "../../json/text.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openWorkspace } from "../connection.ts";
 import { findHolder } from "../holders.ts";
+import { type OAuthOptions, oauthChanges, oauthSummary, withOAuthOptions } from "../oauth-options.ts";
 import { examples, expiresOption, expiryOf, requireChange, yesOption } from "../options.ts";
 import { fields, show, table, timeOf } from "../output.ts";
 
 const ROLE_HELP = "viewer reads, approver also decides, editor changes policies, admin does everything";
 
-interface MemberOptions extends GlobalOptions, ConfirmOptions {
+interface MemberOptions extends GlobalOptions, ConfirmOptions, OAuthOptions {
+  /** False for `--no-email`. */
+  email?: string | false;
   name?: string;
   role?: string;
   expires?: string;
@@ -19,17 +22,15 @@ type Issued = MemberView & { token?: string };
 
 export function addMemberCommands(program: Command): void {
   const member = program.command("member").description("give people tokens for one workspace, each with a role");
-  member
-    .command("add <name>")
+  withSignInOptions(member.command("add <name>"))
     .description("add a member, and print their token")
     .requiredOption("--role <role>", ROLE_HELP)
     .addOption(expiresOption())
     .addHelpText("after", examples("wicket member add on-call --role approver --expires 90d"))
     .action(add);
   member.command("list").description("list the members").action(list);
-  member
-    .command("set <member>")
-    .description("change a member's name, role or expiry")
+  withSignInOptions(member.command("set <member>"))
+    .description("change a member's name, role, expiry, email address or use of OAuth")
     .option("--name <name>", "their new name")
     .option("--role <role>", ROLE_HELP)
     .addOption(expiresOption())
@@ -48,9 +49,20 @@ export function addMemberCommands(program: Command): void {
     .action(remove);
 }
 
+function withSignInOptions(command: Command): Command {
+  return withOAuthOptions(command, "the workspace's default")
+    .option("--email <address>", "the address that Cloudflare Access knows them by")
+    .option("--no-email", "no single sign-on");
+}
+
+function changesOf(options: MemberOptions): object {
+  const { role, email } = options;
+  return { role, expires_at: expiryOf(options), email: email === false ? null : email, ...oauthChanges(options) };
+}
+
 async function add(name: string, options: MemberOptions): Promise<void> {
   const api = await openWorkspace(options);
-  const body = { name, role: options.role, expires_at: expiryOf(options) };
+  const body = { name, ...changesOf(options) };
   show(options, await api.json<Issued>("POST", "/members", body), describe);
 }
 
@@ -71,7 +83,7 @@ async function list(options: GlobalOptions): Promise<void> {
 }
 
 async function set(given: string, options: MemberOptions): Promise<void> {
-  const changes = { name: options.name, role: options.role, expires_at: expiryOf(options) };
+  const changes = { name: options.name, ...changesOf(options) };
   requireChange(changes);
   const { api, path } = await findHolder(options, "member", given);
   show(options, await api.json<MemberView>("PATCH", path, changes), describe);
@@ -90,9 +102,16 @@ async function remove(given: string, options: MemberOptions): Promise<void> {
   show(options, { deleted: holder.id }, () => `Removed the member ${quote(holder.name)}.`);
 }
 
-function describe({ id, name, role, expires_at, token }: Issued): string[] {
+function describe({ id, name, role, expires_at, token, email, ...rest }: Issued): string[] {
   return [
-    ...fields({ Member: `${name} (${id})`, Role: role, Expires: timeOf(expires_at) ?? "never", Token: token }),
+    ...fields({
+      Member: `${name} (${id})`,
+      Role: role,
+      Email: email ?? undefined,
+      OAuth: oauthSummary(rest),
+      Expires: timeOf(expires_at) ?? "never",
+      Token: token,
+    }),
     ...(token ? ["The token is shown only this once. They use it as WICKET_TOKEN."] : []),
   ];
 }

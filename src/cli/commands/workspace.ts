@@ -3,10 +3,12 @@ import type { WorkspaceDetail, WorkspaceSummary } from "../../control/workspaces
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openGateway, openWorkspace, type WorkspaceApi } from "../connection.ts";
 import { Exit, Failure } from "../failure.ts";
+import { type OAuthOptions, oauthChanges, oauthSummary, withOAuthOptions } from "../oauth-options.ts";
 import { examples, requireChange, wholeNumber, yesOption } from "../options.ts";
 import { fields, show, table, timeOf } from "../output.ts";
+import { addConfigurationCommands } from "./configuration.ts";
 
-interface SetOptions extends GlobalOptions {
+interface SetOptions extends GlobalOptions, OAuthOptions {
   logRetentionDays?: number;
   logMaxMegabytes?: number;
   toolRefreshMinutes?: number;
@@ -23,8 +25,7 @@ export function addWorkspaceCommands(program: Command): void {
     .action(create);
   workspace.command("list").description("list the workspaces that the token opens").action(list);
   workspace.command("show [name]").description("show a workspace's settings and the size of its log").action(read);
-  workspace
-    .command("set [name]")
+  withOAuthOptions(workspace.command("set [name]"), "the workspace's policy")
     .description("change a workspace's settings")
     .option("--log-retention-days <days>", "how long calls stay in the log", wholeNumber(1))
     .option("--log-max-megabytes <size>", "how large the log may grow", wholeNumber(1))
@@ -34,7 +35,6 @@ export function addWorkspaceCommands(program: Command): void {
   workspace
     .command("suspend [name]")
     .description("refuse every agent of a workspace until it is resumed")
-    .addOption(yesOption())
     .action(suspend);
   workspace.command("resume [name]").description("let a suspended workspace's agents work again").action(resume);
   workspace
@@ -43,6 +43,7 @@ export function addWorkspaceCommands(program: Command): void {
     .addOption(yesOption())
     .addHelpText("after", examples("wicket workspace delete support --yes"))
     .action(remove);
+  addConfigurationCommands(workspace);
 }
 
 async function create(id: string, options: GlobalOptions): Promise<void> {
@@ -73,15 +74,15 @@ async function set(name: string | undefined, options: SetOptions): Promise<void>
     log_retention_days: options.logRetentionDays,
     log_max_megabytes: options.logMaxMegabytes,
     tool_refresh_minutes: options.toolRefreshMinutes,
+    ...oauthChanges(options),
   };
   requireChange(changes);
   const api = await open(name, options);
   show(options, await api.json<WorkspaceDetail>("PATCH", "", changes), describe);
 }
 
-async function suspend(name: string | undefined, options: GlobalOptions & ConfirmOptions): Promise<void> {
+async function suspend(name: string | undefined, options: GlobalOptions): Promise<void> {
   const api = await open(name, options);
-  await confirm(options, `Refuse every agent of the workspace ${api.workspace}?`);
   const reply = await api.json<WorkspaceDetail>("PATCH", "", { suspended: true });
   show(options, reply, ({ id }) => `Suspended ${id}. To undo it: wicket workspace resume ${id}`);
 }
@@ -115,5 +116,6 @@ function describe(workspace: WorkspaceDetail): string[] {
     Created: timeOf(workspace.created_at),
     Log: `${used} of ${workspace.log_max_megabytes} MB${log?.full ? " (full)" : ""}, kept ${workspace.log_retention_days} days`,
     Tools: `listed again every ${workspace.tool_refresh_minutes} minutes`,
+    OAuth: oauthSummary(workspace),
   });
 }

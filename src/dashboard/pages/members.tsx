@@ -9,6 +9,8 @@ import {
   updateMember,
 } from "../../control/members.ts";
 import { ROLES, type Role } from "../../state/workspace/holders.ts";
+import { OAuthFields, readOAuth } from "../consent/management.tsx";
+import type { Values } from "../http/form.ts";
 import type { Screen } from "../http/screen.tsx";
 import { Badge } from "../ui/badges.tsx";
 import { Empty, Section } from "../ui/blocks.tsx";
@@ -18,6 +20,7 @@ import { Page } from "../ui/page.tsx";
 import { SecretPage } from "../ui/secret.tsx";
 import { Table } from "../ui/table.tsx";
 import { Expiry, Text, wordsOf } from "../ui/text.tsx";
+import { policyNames } from "./policy/choice.tsx";
 
 const POWERS: Record<Role, string> = {
   viewer: "reads everything",
@@ -29,7 +32,7 @@ const POWERS: Record<Role, string> = {
 export const members: Screen = {
   path: "/w/:workspace/members",
   async show(visit) {
-    const { members: rows } = await visit.run(listMembers);
+    const [{ members: rows }, policies] = await Promise.all([visit.run(listMembers), policyNames(visit)]);
     return {
       page: (
         <Page title="Members" lead="The people who may sign in to this workspace, each with a token and a role.">
@@ -51,6 +54,7 @@ export const members: Screen = {
                     </a>
                   ),
                 },
+                { head: "Email", class: "wide-only", cell: ({ email }) => email },
                 { head: "Role", cell: ({ role }) => <Badge>{wordsOf(role)}</Badge> },
                 { head: "Expires", class: "tight", cell: ({ expires_at }) => <Expiry at={expires_at} /> },
               ]}
@@ -59,7 +63,7 @@ export const members: Screen = {
           {visit.may(createMember) && (
             <Section card title="New member">
               <Form name="member">
-                <MemberFields />
+                <MemberFields policies={policies} />
                 <Submit action="create">Add member</Submit>
               </Form>
             </Section>
@@ -70,10 +74,7 @@ export const members: Screen = {
   },
   actions: {
     async create(visit, form) {
-      const { name, token } = await visit.run(createMember, {
-        ...form.pick("name", "role"),
-        expires_at: readExpiry(form),
-      });
+      const { name, token } = await visit.run(createMember, readMemberFields(form));
       return { page: <TokenPage name={name} token={token} /> };
     },
   },
@@ -83,6 +84,7 @@ export const member: Screen = {
   path: "/w/:workspace/members/:member",
   async show(visit) {
     const shown = await visit.run(readMember, { member: visit.param("member") });
+    const policies = await policyNames(visit);
     const lead = [
       `${wordsOf(shown.role)}: ${POWERS[shown.role]}. Token expires: `,
       <Expiry at={shown.expires_at} />,
@@ -95,11 +97,11 @@ export const member: Screen = {
             <div class="columns">
               <Section card title="Settings">
                 <Form name="member">
-                  <MemberFields shown={shown} />
+                  <MemberFields shown={shown} policies={policies} />
                   <Submit action="update">Save</Submit>
                 </Form>
               </Section>
-              <Section card title="Access" lead="Either one signs them out everywhere.">
+              <Section card title="Access" lead="Either one ends their sessions and their OAuth clients.">
                 <div class="row">
                   <ActionButton action="rotate" confirm="Replace the token? The old one stops at once.">
                     Replace the token
@@ -119,8 +121,7 @@ export const member: Screen = {
     async update(visit, form) {
       await visit.run(updateMember, {
         member: visit.param("member"),
-        ...form.pick("name", "role"),
-        expires_at: readExpiry(form),
+        ...readMemberFields(form),
       });
       return { notice: "The member is changed." };
     },
@@ -135,7 +136,7 @@ export const member: Screen = {
   },
 };
 
-function MemberFields({ shown }: { shown?: MemberView }): JSX.Element {
+function MemberFields({ shown, policies }: { shown?: MemberView; policies: string[] }): JSX.Element {
   return (
     <div class="fields">
       <Input name="name" label="Name" value={shown?.name} required />
@@ -146,8 +147,15 @@ function MemberFields({ shown }: { shown?: MemberView }): JSX.Element {
         choices={ROLES.map((role) => [role, `${wordsOf(role)}: ${POWERS[role]}`])}
       />
       <ExpiryField keeps={shown !== undefined} />
+      <Input name="email" label="Email" type="email" value={shown?.email} hint="Optional, for Cloudflare Access." />
+      <OAuthFields shown={shown} policies={policies} fallback="The workspace's default" />
     </div>
   );
+}
+
+function readMemberFields(form: Values): object {
+  const email = form.text("email") || null;
+  return { ...form.pick("name", "role"), ...readOAuth(form), email, expires_at: readExpiry(form) };
 }
 
 function TokenPage({ name, token }: { name: string; token: string }): JSX.Element {

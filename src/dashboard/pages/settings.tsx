@@ -3,6 +3,7 @@ import { deleteCollector, putCollector, type ReceiverView, readCollector } from 
 import { deleteWorkspace, readWorkspace, updateWorkspace, type WorkspaceDetail } from "../../control/workspaces.ts";
 import { plural } from "../../json/text.ts";
 import { Rejection } from "../../state/rejection.ts";
+import { OAuthFields, readOAuth } from "../consent/management.tsx";
 import type { Action, Screen } from "../http/screen.tsx";
 import { CodeBlock, Facts, Notice, Section } from "../ui/blocks.tsx";
 import { HeadersField, readHeaders } from "../ui/fields.tsx";
@@ -10,6 +11,7 @@ import { ActionButton, Form, Input, Submit } from "../ui/forms.tsx";
 import { Page } from "../ui/page.tsx";
 import { count } from "../ui/text.tsx";
 import { useVisit } from "../ui/view.ts";
+import { policyNames } from "./policy/choice.tsx";
 import { Deliveries } from "./webhooks.tsx";
 
 const NUMBERS = {
@@ -24,6 +26,7 @@ export const settings: Screen = {
     const workspace = await visit.run(readWorkspace);
     // It needs the log, whose failure must not hide the suspend switch.
     const collector = await visit.run(readCollector).catch(() => undefined);
+    const policies = await policyNames(visit).catch(() => []);
     return {
       page: (
         <Page title="Settings">
@@ -31,6 +34,20 @@ export const settings: Screen = {
           <Section card title="URL for agents">
             <CodeBlock text={workspace.url} copy />
           </Section>
+          {visit.may(updateWorkspace) && (
+            <Section
+              card
+              title="OAuth"
+              lead="A member can connect a client with the URL alone, and so call tools, whatever their role."
+            >
+              <Form name="oauth">
+                <div class="fields">
+                  <OAuthFields shown={workspace} policies={policies} fallback="The workspace's policy" />
+                </div>
+                <Submit action="update-oauth">Save</Submit>
+              </Form>
+            </Section>
+          )}
           <Housekeeping {...workspace} />
           <Collector collector={collector} />
           {visit.may(deleteWorkspace) && (
@@ -56,6 +73,10 @@ export const settings: Screen = {
     resume: suspending(false),
     async update(visit, form) {
       await visit.run(updateWorkspace, form.pick(...Object.keys(NUMBERS)));
+      return { notice: "The settings are saved." };
+    },
+    async "update-oauth"(visit, form) {
+      await visit.run(updateWorkspace, readOAuth(form));
       return { notice: "The settings are saved." };
     },
     async "put-collector"(visit, form) {

@@ -12,6 +12,7 @@ export interface Stamp {
 export interface Caller {
   workspaceId: string;
   agentId: string;
+  /** For an OAuth client, the id of its grant. */
   keyHash: string;
   stamp: Stamp;
   /** A legacy client's `Mcp-Session-Id`. */

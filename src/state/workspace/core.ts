@@ -17,6 +17,9 @@ export interface Settings {
   log_retention_days: number;
   log_max_megabytes: number;
   tool_refresh_minutes: number;
+  /** Whether members may connect OAuth clients, and the named policy for those who were assigned none. */
+  oauth: boolean;
+  oauth_policy: string | null;
 }
 
 /** An object holds 10 GB. */
@@ -25,6 +28,8 @@ export const DEFAULT_SETTINGS: Settings = {
   log_retention_days: 30,
   log_max_megabytes: 8000,
   tool_refresh_minutes: 15,
+  oauth: true,
+  oauth_policy: null,
 };
 
 /** What every part of the Workspace object shares: who it is, and how a change is made. */

@@ -16,10 +16,17 @@ interface Holder {
 export interface AgentRow extends Holder {
   policy: string | null;
   suspended: 0 | 1;
+  /** Whose OAuth clients act as this agent, which then has no key: a member's id, or `admin`. */
+  member?: string | null;
 }
 
 export interface MemberRow extends Holder {
   role: Role;
+  /** For single sign-on. In lower case. */
+  email: string | null;
+  /** Whether they may connect OAuth clients, and under which named policy. */
+  oauth: 0 | 1;
+  oauth_policy: string | null;
 }
 
 /** Those who hold a token: the `agents` or the `members` table. */

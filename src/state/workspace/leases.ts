@@ -12,6 +12,8 @@ export interface Lease {
   revision: number;
   /** Undefined if there is no such agent, or no longer. `suspended` is also true if the workspace is. */
   agent: (Omit<AgentRow, "suspended"> & { suspended: boolean }) | undefined;
+  /** The ids of the OAuth grants that act as it. */
+  grants: string[];
 }
 
 /** Which Agent objects hold the configuration. Stored, so that a restart forgets no holder. */

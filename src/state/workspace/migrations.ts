@@ -4,11 +4,17 @@ export const MIGRATIONS: Migrations = [
   `CREATE TABLE servers (
      name TEXT PRIMARY KEY, position INTEGER NOT NULL, upstream_id TEXT NOT NULL, sealed_address TEXT NOT NULL,
      display_url TEXT NOT NULL, header_names TEXT NOT NULL, prefix TEXT NOT NULL, expose TEXT NOT NULL,
-     timeout_ms INTEGER NOT NULL, profile TEXT NOT NULL, listed_at INTEGER NOT NULL,
+     timeout_ms INTEGER NOT NULL, profile TEXT NOT NULL, listed_at INTEGER, needs_oauth INTEGER NOT NULL,
      pinned_instructions TEXT, instruction_findings TEXT NOT NULL,
      healthy INTEGER NOT NULL, checked_at INTEGER NOT NULL, last_error TEXT, last_error_at INTEGER
    );
 
+   CREATE TABLE credentials (
+     id TEXT PRIMARY KEY, server TEXT NOT NULL, holder TEXT NOT NULL, kind TEXT NOT NULL, sealed TEXT NOT NULL,
+     issuer TEXT, scope TEXT, wanted_scope TEXT, lost TEXT, connected_by TEXT NOT NULL, connected_at INTEGER NOT NULL,
+     UNIQUE (server, holder)
+   );
+   CREATE TABLE notes (name TEXT PRIMARY KEY, sealed TEXT NOT NULL, expires_at INTEGER);
    CREATE TABLE tools (
      id INTEGER PRIMARY KEY, server TEXT NOT NULL, own_name TEXT NOT NULL, name TEXT UNIQUE, present INTEGER NOT NULL,
      problem TEXT, traits TEXT NOT NULL, size INTEGER NOT NULL, hash TEXT NOT NULL, category TEXT NOT NULL,
@@ -21,12 +27,18 @@ export const MIGRATIONS: Migrations = [
 
    CREATE TABLE agents (
      id TEXT PRIMARY KEY, name TEXT NOT NULL, key_hash TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
-     policy TEXT, suspended INTEGER NOT NULL
+     policy TEXT, suspended INTEGER NOT NULL, member TEXT
    ) WITHOUT ROWID;
    CREATE TABLE members (
      id TEXT PRIMARY KEY, name TEXT NOT NULL, key_hash TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
-     role TEXT NOT NULL
+     role TEXT NOT NULL, email TEXT, oauth INTEGER NOT NULL DEFAULT 1, oauth_policy TEXT
    ) WITHOUT ROWID;
+   CREATE TABLE client_grants (
+     id TEXT PRIMARY KEY, agent TEXT NOT NULL, client_id TEXT NOT NULL, client_name TEXT NOT NULL,
+     redirect_host TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL,
+     next_hash TEXT, spent_hash TEXT, sealed_reply TEXT, begun_at INTEGER NOT NULL, settled_at INTEGER NOT NULL
+   ) WITHOUT ROWID;
+   CREATE INDEX client_grants_by_agent ON client_grants (agent);
    CREATE TABLE leases (agent TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, stale INTEGER NOT NULL) WITHOUT ROWID;
 
    CREATE TABLE policy_revisions (

@@ -1,6 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { type AgentView, deleteAgent, readAgent, rotateAgentKey, updateAgent } from "../../../control/agents.ts";
 import { listCalls } from "../../../control/calls.ts";
+import { ConnectedClients } from "../../consent/management.tsx";
 import type { Action, Screen } from "../../http/screen.tsx";
 import type { Visit } from "../../http/visit.ts";
 import { Badge } from "../../ui/badges.tsx";
@@ -19,7 +20,10 @@ export const agent: Screen = {
   show: async (visit) => ({ page: await agentPage(visit, await visit.run(readAgent, subject(visit))) }),
   actions: {
     async update(visit, form) {
-      const changes = { name: form.text("name"), policy: form.text("policy") || null, expires_at: readExpiry(form) };
+      // A member's agent shows the policy that it inherits, and a rename must not pin it to that.
+      const chosen = form.text("policy") || null;
+      const policy = chosen === (await visit.run(readAgent, subject(visit))).policy ? undefined : chosen;
+      const changes = { name: form.text("name"), policy, expires_at: readExpiry(form) };
       await visit.run(updateAgent, { ...subject(visit), ...changes });
       return { notice: "The agent is changed." };
     },
@@ -31,7 +35,7 @@ export const agent: Screen = {
     },
     async delete(visit) {
       await visit.run(deleteAgent, subject(visit));
-      return { notice: "The agent is deleted, and its key no longer works.", to: visit.link("/agents") };
+      return { notice: "The agent is deleted, and its key or tokens no longer work.", to: visit.link("/agents") };
     },
   },
 };
@@ -46,7 +50,7 @@ export async function agentPage(visit: Visit, shown: AgentView, key?: string): P
       title={shown.name}
       heading={[<Text value={shown.name} />, " ", <AgentState {...shown} />]}
       lead={[
-        `Under ${shown.policy ? `the policy ${shown.policy}` : "the workspace's policy"}. Key expires: `,
+        `Under ${shown.policy ? `the policy ${shown.policy}` : "the workspace's policy"}. ${shown.member ? "Expires" : "Key expires"}: `,
         <Expiry at={shown.expires_at} />,
         ".",
       ]}
@@ -55,7 +59,7 @@ export async function agentPage(visit: Visit, shown: AgentView, key?: string): P
       refreshSeconds={3}
     >
       {key && <Secret what="agent's key" value={key} />}
-      <ClientSetup agentKey={key} />
+      {shown.member ? <ConnectedClients {...shown} /> : <ClientSetup agentKey={key} />}
       <Section
         title="Latest calls"
         actions={<a href={visit.link("/activity", { agent: shown.id })}>All its activity</a>}
@@ -107,10 +111,20 @@ function Management({ shown, policies }: { shown: AgentView; policies: string[] 
           <ActionButton action={shown.suspended ? "resume" : "suspend"}>
             {shown.suspended ? "Resume" : "Suspend"}
           </ActionButton>
-          <ActionButton action="rotate" confirm="Replace the key? The old one stops at once.">
-            Replace the key
-          </ActionButton>
-          <ActionButton action="delete" look="danger" confirm="Delete this agent and revoke its key?">
+          {!shown.member && (
+            <ActionButton action="rotate" confirm="Replace the key? The old one stops at once.">
+              Replace the key
+            </ActionButton>
+          )}
+          <ActionButton
+            action="delete"
+            look="danger"
+            confirm={
+              shown.member
+                ? "Delete this agent and end its clients? Its member can connect again, with new limits."
+                : "Delete this agent and revoke its key?"
+            }
+          >
             Delete
           </ActionButton>
         </div>

@@ -1,5 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { createAgent, listAgents } from "../../../control/agents.ts";
+import { ConnectedThrough } from "../../consent/management.tsx";
 import type { Action, Screen } from "../../http/screen.tsx";
 import { Empty, Section } from "../../ui/blocks.tsx";
 import { readExpiry } from "../../ui/fields.tsx";
@@ -33,10 +34,13 @@ export const agents: Screen = {
                 {
                   head: "Name",
                   class: "grow",
-                  cell: ({ id, name }) => (
-                    <a href={visit.link(`/agents/${id}`)}>
-                      <Text value={name} />
-                    </a>
+                  cell: (row) => (
+                    <>
+                      <a href={visit.link(`/agents/${row.id}`)}>
+                        <Text value={row.name} />
+                      </a>
+                      <ConnectedThrough {...row} />
+                    </>
                   ),
                 },
                 { head: "Status", cell: AgentState },

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+
+export interface OAuthOptions {
+  oauth?: boolean;
+  /** False for `--no-oauth-policy`. */
+  oauthPolicy?: string | false;
+}
+
+/** For a member, or for a whole workspace. `fallback` says what applies without a policy. */
+export function withOAuthOptions(command: Command, fallback: string): Command {
+  return command
+    .option("--oauth", "allow connecting clients by OAuth, which is the default")
+    .option("--no-oauth", "forbid it, and end the clients that are connected")
+    .option("--oauth-policy <name>", "the named policy that OAuth clients get")
+    .option("--no-oauth-policy", `give OAuth clients ${fallback}`);
+}
+
+export function oauthChanges({ oauth, oauthPolicy }: OAuthOptions): object {
+  return { oauth, oauth_policy: oauthPolicy === false ? null : oauthPolicy };
+}
+
+export function oauthSummary({ oauth, oauth_policy }: { oauth: boolean; oauth_policy: string | null }): string {
+  if (!oauth) return "off";
+  return oauth_policy === null ? "on" : `on, under the policy ${oauth_policy}`;
+}

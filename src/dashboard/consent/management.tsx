@@ -1,0 +1,72 @@
+// What the pages of members, agents and settings show of OAuth.
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { AgentView, ClientView } from "../../control/agents.ts";
+import type { Values } from "../http/form.ts";
+import { Empty, Section } from "../ui/blocks.tsx";
+import { type Choice, Select } from "../ui/forms.tsx";
+import { Table } from "../ui/table.tsx";
+import { Expiry, Name, Text, Time } from "../ui/text.tsx";
+
+interface OAuthOptions {
+  oauth: boolean;
+  oauth_policy: string | null;
+}
+
+const SWITCH: Choice[] = [
+  ["true", "Allowed"],
+  ["false", "Not allowed: any that are connected end"],
+];
+
+/** `fallback` says what applies when no policy is chosen. */
+export function OAuthFields(props: { shown?: OAuthOptions; policies: string[]; fallback: string }): JSX.Element {
+  const { shown, policies, fallback } = props;
+  // One that no longer exists stays chosen, so that saving does not move clients to a wider policy.
+  const names = [...new Set([...policies, shown?.oauth_policy ?? ""])].filter(Boolean);
+  const choices: Choice[] = [["", fallback], ...names.map((name): Choice => [name, name])];
+  return (
+    <>
+      <Select name="oauth" label="OAuth clients" choices={SWITCH} value={String(shown?.oauth ?? true)} />
+      <Select name="oauth_policy" label="Policy for OAuth clients" choices={choices} value={shown?.oauth_policy} />
+    </>
+  );
+}
+
+export function readOAuth(form: Values): object {
+  return { ...form.pick("oauth"), oauth_policy: form.text("oauth_policy") || null };
+}
+
+export function ConnectedClients({ member, clients }: AgentView): JSX.Element {
+  const lead = [<Text value={member?.name ?? ""} />, " connected these by OAuth. They share this agent's limits."];
+  return (
+    <Section title="Clients" lead={lead}>
+      {clients.length === 0 ? (
+        <Empty title="None is connected">Give a client the workspace's URL, and it asks the member to sign in.</Empty>
+      ) : (
+        <Table<ClientView>
+          label="Clients"
+          rows={clients}
+          columns={[
+            { head: "Name", class: "grow", cell: ({ name }) => <Text value={name} /> },
+            { head: "Access went to", cell: ({ redirect_host }) => <Name value={redirect_host} /> },
+            { head: "Connected", class: "wide-only", cell: ({ connected_at }) => <Time value={connected_at} /> },
+            { head: "Expires", class: "tight wide-only", cell: ({ expires_at }) => <Expiry at={expires_at} /> },
+          ]}
+        />
+      )}
+    </Section>
+  );
+}
+
+/** Follows an agent's name in a list. */
+export function ConnectedThrough({ member, clients }: AgentView): JSX.Element {
+  const names = [...new Set(clients.map(({ name }) => name))].join(", ") || "no client at present";
+  return (
+    <>
+      {member && (
+        <div class="muted small">
+          <Text value={`${member.name}, by OAuth through ${names}`} />
+        </div>
+      )}
+    </>
+  );
+}
