@@ -1,5 +1,5 @@
 import { runDurableObjectAlarm } from "cloudflare:test";
-import { exports } from "cloudflare:workers";
+import { env, exports } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { SESSION_IDLE_MS } from "../../src/state/agent/sessions.ts";
 import { skipAhead, workspaceInside } from "../support/in-workerd.ts";
@@ -49,7 +49,7 @@ async function withLegacyServer() {
       await runDurableObjectAlarm(space.objects.agent());
       expect(upstream.size).toBe(sessions);
     }, 20_000);
-  return { space, upstream, openSession, tidied };
+  return { space, upstream, post, openSession, tidied };
 }
 
 test("a session expires after a week without use, with its session at the server, and use keeps it", async () => {
@@ -71,4 +71,19 @@ test("a modern agent's idle session at a legacy server is ended, and its next ca
   skipAhead(SESSION_IDLE_MS + HOUR);
   await tidied(0);
   expect([await space.call("t"), upstream.size]).toEqual(["allowed", 1]);
+});
+
+test("a session's stream tells of a policy that was written straight to KV", async () => {
+  const { space, post } = await withLegacyServer();
+  const session = (await post("initialize", { protocolVersion: "2025-11-25" })).headers.get("mcp-session-id");
+  const { body } = await exports.default.fetch(`http://gateway.localhost/mcp/${space.name}`, {
+    headers: { authorization: `Bearer ${space.agent.key}`, "mcp-session-id": session },
+  });
+  await env.POLICIES.put(`policy:${space.name}`, '{"default":"allow","hide":["t"]}');
+  let heard = "";
+  for await (const bytes of body) {
+    heard += new TextDecoder().decode(bytes);
+    if (heard.includes("data:")) break;
+  }
+  expect(heard).toContain("notifications/tools/list_changed");
 });
