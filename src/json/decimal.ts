@@ -73,7 +73,9 @@ export class Decimal {
   toString(): string {
     if (this.scale === 0) return String(this.units);
     const digits = String(this.isNegative ? -this.units : this.units).padStart(this.scale + 1, "0");
-    const fraction = digits.slice(-this.scale).replace(/0+$/, "");
+    let end = digits.length;
+    while (digits[end - 1] === "0") end--;
+    const fraction = digits.slice(-this.scale, end);
     return `${this.isNegative ? "-" : ""}${digits.slice(0, -this.scale)}${fraction && `.${fraction}`}`;
   }
 

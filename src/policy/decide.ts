@@ -171,12 +171,14 @@ class Judge {
   }
 
   approval(): ApprovalNeed | undefined {
-    const [certain] = this.entries.flatMap(({ rule, action, reason, approveIf }) => [
-      ...(action === "require_approval" ? [{ rule: `${rule}/action`, reason }] : []),
-      ...approveIf
-        .filter((predicate) => this.holds(predicate, "approve_if"))
-        .map((predicate) => ({ rule: predicate.rule, reason: predicate.onDeny })),
-    ]);
+    let certain: Pick<ApprovalNeed, "rule" | "reason"> | undefined;
+    for (const { rule, action, reason, approveIf } of this.entries) {
+      if (action === "require_approval") certain ??= { rule: `${rule}/action`, reason };
+      // Every predicate is tried, since an argument that a later one cannot judge refuses the call.
+      for (const predicate of approveIf) {
+        if (this.holds(predicate, "approve_if")) certain ??= { rule: predicate.rule, reason: predicate.onDeny };
+      }
+    }
     const possible = this.after()?.find(({ action }) => action === "require_approval");
     const need = certain ?? (possible && { rule: possible.rule, reason: possible.reason, isConditional: true });
     if (!need) return undefined;

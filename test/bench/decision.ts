@@ -4,8 +4,8 @@ import type { Policy, ToolIdentity } from "../../src/policy/model.ts";
 import { readPolicy } from "../../src/policy/read/read.ts";
 
 const SIZES = [10, 1000, 10_000];
-const ROUNDS = 9;
-const DECISIONS_PER_ROUND = 50_000;
+const ROUNDS = 45;
+const DECISIONS_PER_ROUND = 10_000;
 
 const ENTRY = `&entry
     require: [{ conditions: [{ path: args.currency, op: in, value: [usd, eur] }] }]
