@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { buildCli } from "./lib/build-cli.js";
 import { canRunWorkerd, ensureDependencies, root, runWithToolchain } from "./lib/setup.js";
 
-if (process.argv[2] === "start" && !canRunWorkerd()) {
+if (process.argv.slice(2).find((word) => word !== "--json") === "start" && !canRunWorkerd()) {
   runWithToolchain("node", process.argv.slice(1));
 } else {
   ensureDependencies();

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "./setup.js";
 
@@ -12,6 +12,7 @@ export async function buildCli() {
   const builtAt = modifiedAt(entry);
   if (sources.every((source) => modifiedAt(source) < builtAt)) return entry;
 
+  const begunAt = new Date();
   const { build } = await import("esbuild");
   const { outputFiles } = await build({
     entryPoints: [join(root, "src", "cli", "main.ts")],
@@ -29,6 +30,8 @@ export async function buildCli() {
   // Renamed into place, the entry last, so that a command running beside this one never loads half a build.
   for (const { path, contents } of outputFiles.toSorted((a, b) => (a.path === entry) - (b.path === entry))) {
     writeFileSync(`${path}.${process.pid}`, contents);
+    // A source that was saved during the build must count as newer.
+    utimesSync(`${path}.${process.pid}`, begunAt, begunAt);
     renameSync(`${path}.${process.pid}`, path);
   }
   return entry;

@@ -81,7 +81,11 @@ export class ApiClient {
       error?: { code: string; message: string; details?: unknown };
     };
     if (typeof error?.message !== "string") return this.notAGateway(response);
-    return new Failure(error.message, status === 401 || status >= 500 ? Exit.unreachable : Exit.refused, {
+    const message =
+      status === 401
+        ? `The gateway at ${this.url} did not accept the token. It needs the admin token or a member's, not an agent's key.`
+        : error.message;
+    return new Failure(message, status === 401 || status >= 500 ? Exit.unreachable : Exit.refused, {
       status,
       code: error.code,
       details: error.details,

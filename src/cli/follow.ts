@@ -25,7 +25,8 @@ interface Counts {
 export class Follower {
   /** The ids that were reported, by the minute in which their calls began. */
   private readonly reported = new Map<number, Set<string>>();
-  private readonly pendingMinutes = new Set<number>();
+  /** The oldest minute with a call that has not ended. */
+  private unsettled = Infinity;
   /** Nothing older is looked for. */
   private floor = 0;
   private clockOffset = 0;
@@ -55,11 +56,13 @@ export class Follower {
     }
   }
 
-  async begin(limit: number): Promise<void> {
+  private async begin(limit: number): Promise<void> {
     const clock = await this.api.json<Counts>("GET", "/calls/counts?interval=minute");
     this.clockOffset = Date.parse(clock.until) - Date.now();
     const { rows, more } = await this.api.list<CallView>("/calls", "calls", this.filters, limit);
     this.take(rows);
+    const running = rows.findLast(({ status }) => status === "pending");
+    if (running) this.unsettled = minuteOf(Date.parse(running.time));
     const oldest = more ? rows.at(-1)?.time : this.filters.since;
     // Calls of the same millisecond as the oldest one shown are found too, which is harmless.
     this.floor = oldest === undefined ? 0 : Date.parse(String(oldest));
@@ -67,48 +70,50 @@ export class Follower {
   }
 
   /** Looks at every minute that is remembered, and then forgets those that no row is still expected for. */
-  async sweep(): Promise<void> {
+  private async sweep(): Promise<void> {
     const now = this.now();
     await this.catchUp(this.floor);
     this.forgetBefore(now - LONGEST_LAG_MS);
   }
 
   private async catchUp(from: number): Promise<void> {
-    let since = Math.max(this.floor, Math.min(minuteOf(from), ...this.pendingMinutes));
+    let since = Math.max(this.floor, Math.min(minuteOf(from), this.unsettled));
+    let unsettled = Infinity;
     for (const now = this.now(); since <= now; since = minuteOf(since) + LONGEST_SPAN_MS) {
       const span = { since, until: minuteOf(since) + LONGEST_SPAN_MS, interval: "minute" };
       const { counts } = await this.api.json<Counts>("GET", `/calls/counts${query({ ...this.filters, ...span })}`);
       for (const [minute, byOutcome] of Map.groupBy(counts, ({ time }) => Date.parse(time))) {
         const total = byOutcome.reduce((sum, { count }) => sum + count, 0);
-        await this.readMinute(minute, total - (this.reported.get(minute)?.size ?? 0));
+        const missing = (): number => total - (this.reported.get(minute)?.size ?? 0);
+        if (missing() > 0) await this.readMinute(minute, missing());
+        if (missing() > 0) unsettled = Math.min(unsettled, minute);
       }
     }
+    this.unsettled = unsettled;
   }
 
   /** What is missing is usually newest, so a busy minute is seldom read whole. */
   private async readMinute(minute: number, missing: number): Promise<void> {
-    if (missing <= 0) return;
     const span = { ...this.filters, since: Math.max(minute, this.floor), until: minute + MINUTE };
     const isNew = ({ id }: CallView): boolean => !this.reported.get(minute)?.has(id);
     for (let limit = missing + 100; ; limit *= 10) {
       const { rows, more } = await this.api.list<CallView>("/calls", "calls", span, limit);
-      if (more && rows.filter(isNew).length < missing) continue;
-      this.pendingMinutes.delete(minute);
-      return this.take(rows.filter(isNew));
+      const fresh = rows.filter(isNew);
+      if (!more || fresh.length >= missing) return this.take(fresh);
     }
   }
 
   private take(newestFirst: CallView[]): void {
-    for (const { id, time, status } of newestFirst) {
+    const ended = newestFirst.filter(({ status }) => status !== "pending").reverse();
+    for (const { id, time } of ended) {
       const minute = minuteOf(Date.parse(time));
-      if (status === "pending") this.pendingMinutes.add(minute);
-      else this.reported.set(minute, (this.reported.get(minute) ?? new Set<string>()).add(id));
+      this.reported.set(minute, (this.reported.get(minute) ?? new Set<string>()).add(id));
     }
-    this.report(newestFirst.filter(({ status }) => status !== "pending").reverse());
+    this.report(ended);
   }
 
   private forgetBefore(time: number): void {
-    this.floor = Math.max(this.floor, Math.min(minuteOf(time), ...this.pendingMinutes));
+    this.floor = Math.max(this.floor, Math.min(minuteOf(time), this.unsettled));
     for (const minute of this.reported.keys()) if (minute < minuteOf(this.floor)) this.reported.delete(minute);
   }
 

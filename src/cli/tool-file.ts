@@ -1,9 +1,8 @@
 import { JsonError, parseJson } from "../json/parse.ts";
 import { isObject, type Json } from "../json/value.ts";
-import { readJsonc } from "../policy/read/jsonc.ts";
-import { Source } from "../policy/read/source-map.ts";
 import type { ToolDefinition } from "../risk/tool.ts";
-import { invalid, invalidAt, labelOf, readText } from "./files.ts";
+import { invalidAt, labelOf, readText } from "./files.ts";
+import { parseJsonc } from "./jsonc-file.ts";
 import { note } from "./output.ts";
 
 const SHAPES = 'Expected a tool with a "name", a list of tools, {"tools": […]} or a reply to tools/list.';
@@ -69,10 +68,7 @@ function parseDocument(path: string, text: string): Json {
     return parseJson(text);
   } catch (error) {
     if (error instanceof JsonError && error.fault === "too_deep") throw invalidAt(path, `${error.message}.`);
-    const source = new Source(text);
-    const value = readJsonc(source);
-    if (value === undefined || source.errors.length > 0) throw invalid(path, source.errors);
-    return value;
+    return parseJsonc(path, text);
   }
 }
 

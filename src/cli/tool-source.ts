@@ -4,7 +4,7 @@ import { quote } from "../json/text.ts";
 import type { Json } from "../json/value.ts";
 import type { ToolDefinition } from "../risk/tool.ts";
 import { UpstreamFailure } from "../upstream/failure.ts";
-import { unlessAborted, withDeadline } from "../upstream/timing.ts";
+import { withDeadline } from "../upstream/timing.ts";
 import { Exit, Failure } from "./failure.ts";
 import { labelOf } from "./files.ts";
 import { withProgress } from "./output.ts";
@@ -16,7 +16,7 @@ const DEFAULT_TIMEOUT_SECONDS = 60;
 export interface ToolSourceOptions {
   /** Sent to a URL. */
   headers?: Record<string, string>;
-  /** In seconds, for a URL or a command. */
+  /** In seconds, for a command. A URL has the time that the gateway would give it. */
   timeout?: number;
 }
 
@@ -37,12 +37,17 @@ type Listed = Pick<ToolListing, "info" | "instructions"> & { tools: Json[] };
 export async function readToolSource(source: string | string[], options: ToolSourceOptions = {}): Promise<ToolListing> {
   if (Array.isArray(source)) {
     const { surveyCommand } = await import("./scan/stdio.ts");
-    return listLive("command", source[0] ?? "", options, (signal) => surveyCommand(source, signal));
+    const ms = (options.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+    return listLive(
+      "command",
+      source[0] ?? "",
+      withDeadline(ms, (signal) => surveyCommand(source, signal)),
+    );
   }
   if (!isUrl(source)) return { kind: "file", label: labelOf(source), tools: await readToolFile(source) };
   const origin = URL.parse(source)?.origin;
   if (!origin) throw new Failure("That is not a valid URL.", Exit.usage);
-  return listLive("url", origin, options, (signal) => unlessAborted(surveyUrl(source, options.headers ?? {}), signal));
+  return listLive("url", origin, surveyUrl(source, options.headers ?? {}));
 }
 
 export function isUrl(source: string | string[]): boolean {
@@ -60,14 +65,9 @@ async function surveyUrl(url: string, headers: Record<string, string>): Promise<
   return { tools, info: profile.info, instructions: profile.instructions };
 }
 
-async function listLive(
-  kind: "url" | "command",
-  label: string,
-  { timeout = DEFAULT_TIMEOUT_SECONDS }: ToolSourceOptions,
-  list: (signal: AbortSignal) => Promise<Listed>,
-): Promise<ToolListing> {
+async function listLive(kind: "url" | "command", label: string, survey: Promise<Listed>): Promise<ToolListing> {
   const server = `The server ${kind === "url" ? `at ${label}` : quote(label)}`;
-  const listing = withProgress(`Waiting for ${label} to list its tools`, withDeadline(timeout * 1000, list));
+  const listing = withProgress(`Waiting for ${label} to list its tools`, survey);
   const { tools, ...profile } = await listing.catch((error: unknown) => {
     const { kind: cause, message } = UpstreamFailure.from(error);
     const fault = cause === "credentials" ? "refused the request. Give it credentials with --header" : message;

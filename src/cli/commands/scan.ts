@@ -8,7 +8,7 @@ import type { ScanOptions } from "../scan/scan.ts";
 export function addScanCommand(program: Command, argv: string[]): void {
   withHeaderOptions(program.command("scan"))
     .description("rate a server's tools and look for poisoning; needs no gateway")
-    .usage("[options] <url | file | -- command...>")
+    .usage("[options] <source>")
     .argument(
       "<source...>",
       "a server's URL; a saved tools/list result or JSON Lines of tools; or, after --, a command",
@@ -19,7 +19,7 @@ export function addScanCommand(program: Command, argv: string[]): void {
       "fail if a tool is low, medium, high or critical or above, or on a finding",
       readSeverity,
     )
-    .option("--timeout <seconds>", "how long to wait for a server (default: 60)", wholeNumber(1, 3600))
+    .option("--timeout <seconds>", "how long to wait for a command (default: 60)", wholeNumber(1, 3600))
     .addHelpText(
       "after",
       examples(

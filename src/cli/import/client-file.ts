@@ -1,7 +1,6 @@
 import { isObject, type Json, type JsonObject } from "../../json/value.ts";
-import { readJsonc } from "../../policy/read/jsonc.ts";
-import { Source } from "../../policy/read/source-map.ts";
-import { invalid, invalidAt, readText } from "../files.ts";
+import { invalidAt, readText } from "../files.ts";
+import { parseJsonc } from "../jsonc-file.ts";
 
 /** Where Claude, Cursor and Windsurf keep their servers, then VS Code in its two files, then Zed. */
 const PLACES = [["mcpServers"], ["servers"], ["mcp", "servers"], ["mcp.servers"], ["context_servers"]];
@@ -14,7 +13,7 @@ export interface ClientFile {
 }
 
 export async function readClientFile(path: string): Promise<ClientFile> {
-  const root = parse(path, await readText(path));
+  const root = objectAt(parseJsonc(path, await readText(path)), []);
   // Claude Code also keeps servers for each project.
   const scopes = [root, ...Object.values(objectAt(root, ["projects"]))];
   const listed = scopes.flatMap((scope) => PLACES.flatMap((place) => Object.entries(objectAt(scope, place))));
@@ -26,20 +25,6 @@ export async function readClientFile(path: string): Promise<ClientFile> {
     typeof id === "string" && typeof value === "string" ? [[id, value]] : [],
   );
   return { entries, inputDefaults: new Map(defaults) };
-}
-
-function parse(path: string, text: string): JsonObject {
-  const source = new Source(text);
-  let value: Json | undefined;
-  try {
-    value = readJsonc(source);
-  } catch (error) {
-    throw error instanceof RangeError ? invalidAt(path, "The file is nested too deeply.") : error;
-  }
-  // The parser quotes the text at a fault, which here may be a secret.
-  const unquoted = source.errors.map((error) => ({ ...error, message: error.message.replace(/ at ".*$/, ".") }));
-  if (unquoted.length > 0) throw invalid(path, unquoted);
-  return isObject(value) ? value : {};
 }
 
 function objectAt(value: Json | undefined, [key, ...rest]: string[]): JsonObject {

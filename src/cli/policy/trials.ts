@@ -69,6 +69,8 @@ export async function test(first: string, second: string | undefined, options: T
   const [file, casesFile] = second === undefined ? [undefined, first] : [first, second];
   const source = await readSource(await readBytes(casesFile));
   const cases = readCases(source);
+  if (!cases && file === undefined && (await readPolicy(source.text)).valid)
+    throw new Failure(`${labelOf(first)} is a policy. Give the file of cases after it.`, Exit.usage);
   if (!cases) throw invalid(casesFile, source.errors);
   const report = isOffline(file, options)
     ? runCases(await readValid(file), cases, await knownTools(options))

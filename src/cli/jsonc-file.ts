@@ -1,0 +1,17 @@
+import type { Json } from "../json/value.ts";
+import { readJsonc } from "../policy/read/jsonc.ts";
+import { Source } from "../policy/read/source-map.ts";
+import { invalid, invalidAt } from "./files.ts";
+
+/** JSON with comments and trailing commas. An error names its line, and not the text there, which may be a secret. */
+export function parseJsonc(path: string, text: string): Json {
+  const source = new Source(text);
+  try {
+    source.value = readJsonc(source);
+  } catch (error) {
+    throw error instanceof RangeError ? invalidAt(path, "The file is nested too deeply.") : error;
+  }
+  const unquoted = source.errors.map((error) => ({ ...error, message: error.message.replace(/ at ".*$/, ".") }));
+  if (unquoted.length > 0) throw invalid(path, unquoted);
+  return source.value ?? null;
+}
