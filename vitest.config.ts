@@ -9,9 +9,16 @@ const bindings = {
 
 export default defineConfig({
   test: {
+    onConsoleLog: (text) => !text.includes("oidc-provider WARNING"),
     projects: [
       // The pure folders, in Node.
-      { test: { name: "unit", include: ["test/{json,policy,risk,mcp,security}/**/*.test.ts"], testTimeout: 30_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["test/{json,policy,risk,mcp,security,upstream}/**/*.test.ts"],
+          testTimeout: 30_000,
+        },
+      },
       // Inside workerd, where a test can move the clock and reach into an object.
       {
         plugins: [cloudflareTest({ wrangler: { configPath: "./wrangler.toml" }, miniflare: { bindings } })],

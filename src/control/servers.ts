@@ -3,6 +3,7 @@ import { plural, quote } from "../json/text.ts";
 import { FEATURES, type Feature } from "../mcp/capabilities.ts";
 import type { Problem } from "../policy/model.ts";
 import { found, unwrap } from "../state/rejection.ts";
+import { type Credential, SHARED } from "../state/workspace/credentials.ts";
 import { reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
 import type { ServerDetail } from "../state/workspace/workspace.ts";
 import { checkReachable, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
@@ -27,9 +28,20 @@ export interface ServerView {
   /** How many definitions, the instructions included, nobody has accepted. */
   unreviewed: number;
   withheld: { name: string; reason: string }[];
-  listed_at: string;
+  /** Null until the server has let the gateway in. */
+  listed_at: string | null;
+  /** Whether the workspace can get in. `not_needed` means that the server takes no OAuth. */
+  oauth: "not_needed" | "connect_needed" | CredentialView["status"];
+  credentials: CredentialView[];
   health: { status: "ok" | "failing"; checked_at: string; last_error: string | null; last_error_at: string | null };
   warnings: Problem[];
+}
+
+export interface CredentialView extends Omit<Credential, "id" | "server" | "sealed" | "lost" | "connected_at"> {
+  status: "connected" | "reconnect_needed";
+  /** Why it needs connecting again. */
+  cause: string | null;
+  connected_at: string;
 }
 
 export const listServers = workspaceOperation({
@@ -43,11 +55,11 @@ export const readServer = workspaceOperation({
   summary: "Reads a server. Its credentials are never shown.",
   role: "viewer",
   input: inputOf({ server: text }),
-  run: async (context, { server }) => present(await serverDetail(context, server)),
+  run: (context, { server }) => readServerView(context, server),
 });
 
 export const putServer = workspaceOperation({
-  summary: "Adds or changes a server. Nothing is stored unless its tools can be listed.",
+  summary: "Adds or changes a server. Nothing is stored unless its tools can be listed, or it needs OAuth.",
   role: "admin",
   audit: "server.put",
   input: inputOf({
@@ -68,7 +80,7 @@ export const putServer = workspaceOperation({
       timeoutMs: Math.ceil((given.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000),
     };
     await unwrap(context.store.putServer(context.act, server, input));
-    return present(await serverDetail(context, server));
+    return readServerView(context, server);
   },
 });
 
@@ -79,7 +91,7 @@ export const refreshServer = workspaceOperation({
   input: inputOf({ server: text }),
   async run(context, { server }) {
     await unwrap(context.store.refreshServer(context.act, server));
-    return present(await serverDetail(context, server));
+    return readServerView(context, server);
   },
 });
 
@@ -91,11 +103,15 @@ export const deleteServer = workspaceOperation({
   run: ({ act, store }, { server }) => unwrap(store.removeServer(act, server)),
 });
 
+export async function readServerView(context: WorkspaceContext, name: string): Promise<ServerView> {
+  return present(await serverDetail(context, name));
+}
+
 export async function serverDetail({ store }: WorkspaceContext, name: string): Promise<ServerDetail> {
   return found((await unwrap(store.servers(name)))[0], "such server");
 }
 
-function present({ server, tools }: ServerDetail): ServerView {
+function present({ server, tools, credentials }: ServerDetail): ServerView {
   const { name, display_url, header_names, prefix, expose, profile, last_error } = server;
   const withheld = tools.flatMap(({ own_name, problem, name: visibleAs, takenBy }) => {
     const reason =
@@ -106,7 +122,11 @@ function present({ server, tools }: ServerDetail): ServerView {
   const awkward = tools.flatMap((tool) =>
     tool.name === null || tool.problem || PORTABLE_NAME.test(tool.name) ? [] : [tool.name],
   );
+  const shown = credentials.map(presentCredential);
   const warnings = [
+    ...(server.listed_at === null
+      ? [`It needs a sign-in with OAuth, and has no tools until then: wicket server connect ${name}`]
+      : []),
     ...withheld.slice(0, 20).map((tool) => `${quote(tool.name)} is withheld from agents: ${tool.reason}.`),
     ...awkward
       .slice(0, 1)
@@ -123,6 +143,9 @@ function present({ server, tools }: ServerDetail): ServerView {
     unreviewed: tools.filter(reviewOf).length + (reviewOfInstructions(server) ? 1 : 0),
     withheld,
     listed_at: iso(server.listed_at),
+    oauth:
+      shown.find(({ holder }) => holder === SHARED)?.status ?? (server.needs_oauth ? "connect_needed" : "not_needed"),
+    credentials: shown,
     health: {
       status: server.healthy ? "ok" : "failing",
       checked_at: iso(server.checked_at),
@@ -131,4 +154,19 @@ function present({ server, tools }: ServerDetail): ServerView {
     },
     warnings: warnings.map((message) => ({ path: "", message })),
   };
+}
+
+function presentCredential({
+  holder,
+  kind,
+  issuer,
+  scope,
+  wanted_scope,
+  lost,
+  connected_by,
+  connected_at,
+}: Credential): CredentialView {
+  const cause = lost ?? (wanted_scope === null ? null : "The server has asked for more scope than was granted.");
+  const status = cause === null ? "connected" : "reconnect_needed";
+  return { holder, kind, status, cause, issuer, scope, wanted_scope, connected_by, connected_at: iso(connected_at) };
 }

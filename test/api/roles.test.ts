@@ -102,7 +102,9 @@ async function furnishedWorkspace() {
   });
   const { authority } = await protectedServer();
   // It lets anyone in, and also names an authorization server.
-  server.before = ({ url, response }) => url.startsWith("/.well-known/") && response.end(JSON.stringify({ resource: server.url, authorization_servers: [authority.issuer] }));
+  server.before = ({ url, response }) =>
+    url.startsWith("/.well-known/") &&
+    response.end(JSON.stringify({ resource: server.url, authorization_servers: [authority.issuer] }));
   const hookUrl = (await startReceiver()).origin;
   await space.must("PUT", "/policies/named", OPEN);
   await space.must("PUT", "/otlp", { url: hookUrl });

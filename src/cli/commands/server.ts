@@ -8,6 +8,7 @@ import { Failure } from "../failure.ts";
 import { type HeaderOptions, readHeaders } from "../headers.ts";
 import { collectWords, examples, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
 import { fields, show, table, timeOf, warningLines, withProgress } from "../output.ts";
+import { addCredentialCommands } from "./server-credentials.ts";
 import { addToolCommands } from "./server-tools.ts";
 
 interface AddOptions extends GlobalOptions, HeaderOptions {
@@ -36,6 +37,7 @@ export function addServerCommands(program: Command): void {
   server.command("list").description("list the servers, with their health").action(list);
   server.command("show <name>").description("show a server's settings and last error").action(read);
   server.command("refresh <name>").description("list a server's tools again").action(refresh);
+  addCredentialCommands(server);
   addToolCommands(server);
   server
     .command("remove <name>")
@@ -68,7 +70,7 @@ async function list(options: GlobalOptions): Promise<void> {
       servers,
       {
         NAME: ({ name }) => name,
-        HEALTH: ({ health }) => health.status,
+        HEALTH: ({ health, oauth }) => (oauth.endsWith("connect_needed") ? oauth : health.status),
         TOOLS: ({ tool_count }) => tool_count,
         UNREVIEWED: ({ unreviewed }) => unreviewed,
         URL: ({ url }) => url,
@@ -91,7 +93,8 @@ async function read(name: string, options: GlobalOptions): Promise<void> {
       Timeout: `${server.timeout} s`,
       Protocol: `${protocol.version}, ${protocol.transport}`,
       "Calls itself": `${info.name} ${info.version}`.trim() || null,
-      Tools: `${server.tool_count}, listed at ${timeOf(server.listed_at)}`,
+      Tools: server.listed_at && `${server.tool_count}, listed at ${timeOf(server.listed_at)}`,
+      Credentials: server.credentials.map(({ holder, status }) => `${holder} ${status}`).join(", ") || undefined,
       Health: `${health.status}, checked at ${timeOf(health.checked_at)}`,
       "Last error": health.last_error === null ? undefined : `${timeOf(health.last_error_at)} ${health.last_error}`,
     });

@@ -1,33 +1,53 @@
 import { LRUCache } from "lru-cache";
 import { LIST_TTL_MS } from "../../mcp/translate.ts";
-import { type Background, type Env, reachOf, workspaceOf } from "../../state/env.ts";
-import { openAddress } from "../../state/sealed-address.ts";
+import { type Background, type Env, workspaceOf } from "../../state/env.ts";
+import { addressFor, type CredentialRef, endpointOf } from "../../state/server-access.ts";
+import { SHARED } from "../../state/workspace/credentials.ts";
 import type { Server } from "../../state/workspace/servers.ts";
-import type { Route } from "../../state/workspace/tools.ts";
 import type { Snapshot } from "../../state/workspace/workspace.ts";
-import { Endpoint } from "../../upstream/endpoint.ts";
+import type { Endpoint } from "../../upstream/endpoint.ts";
 import { SharedLoads } from "./shared-loads.ts";
 
 /** In routes: about 30 MB. */
 const CAPACITY = 130_000;
 const WEIGHT_OF_A_SERVER = 100;
 
+/** A server as one agent reaches it. Its `upstream_id` names the credential too, so no two identities share a session. */
+interface ReachedServer extends Server {
+  credential?: CredentialRef;
+}
+
 /** A workspace at one revision. It needs no expiry, since the Agent object checks the revision on every request. */
 export class WorkspaceView {
   readonly revision: number;
   readonly name: string;
-  readonly servers: Server[];
-  readonly routes: Map<string, Route>;
+  readonly servers: ReachedServer[];
   private readonly endpoints = new Map<string, Endpoint>();
+  /** For each agent that has credentials of its own, its view once it has called. */
+  private readonly personal: Map<string, WorkspaceView | undefined>;
 
   constructor(
     readonly id: string,
-    snapshot: Snapshot,
+    private readonly snapshot: Snapshot,
+    holder = SHARED,
+    readonly routes = new Map(snapshot.routes.map((route) => [route.name, route])),
   ) {
+    const heldBy = (server: Server, wanted: string): CredentialRef | undefined =>
+      snapshot.credentials.find((credential) => credential.server === server.name && credential.holder === wanted);
     this.revision = snapshot.revision;
     this.name = snapshot.name;
-    this.servers = snapshot.servers;
-    this.routes = new Map(snapshot.routes.map((route) => [route.name, route]));
+    this.servers = snapshot.servers.map((server) => {
+      const credential = heldBy(server, holder) ?? heldBy(server, SHARED);
+      return credential ? { ...server, credential, upstream_id: `${server.upstream_id}.${credential.id}` } : server;
+    });
+    this.personal = new Map(holder === SHARED ? snapshot.credentials.map((each) => [each.holder, undefined]) : []);
+  }
+
+  seenBy(agentId: string): WorkspaceView {
+    if (!this.personal.has(agentId)) return this;
+    const view = this.personal.get(agentId) ?? new WorkspaceView(this.id, this.snapshot, agentId, this.routes);
+    this.personal.set(agentId, view);
+    return view;
   }
 
   server(name: string | undefined): Server | undefined {
@@ -50,10 +70,12 @@ export class WorkspaceView {
     return Math.min(LIST_TTL_MS, ...this.servers.map(({ profile }) => profile.ttlMs));
   }
 
-  async endpoint(env: Env, { name, sealed_address }: Server): Promise<Endpoint> {
+  /** Throws `UpstreamFailure` for a server that needs a sign-in which nobody has made. */
+  async endpoint(env: Env, server: ReachedServer): Promise<Endpoint> {
+    const key = `${server.name} ${server.upstream_id}`;
     const endpoint =
-      this.endpoints.get(name) ?? new Endpoint(await openAddress(env, this.id, name, sealed_address), reachOf(env));
-    this.endpoints.set(name, endpoint);
+      this.endpoints.get(key) ?? endpointOf(env, await addressFor(env, this.id, server, server.credential));
+    this.endpoints.set(key, endpoint);
     return endpoint;
   }
 }

@@ -1,11 +1,10 @@
-import { sealerOf } from "../env.ts";
 import { DurableObject } from "cloudflare:workers";
 import type { ClientProfile } from "../../mcp/translate.ts";
 import { Alarm } from "../alarm.ts";
 import type { Actor } from "../audit.ts";
 import { type CallFacts, type CallStatus, callId } from "../call-row.ts";
 import { Database } from "../database.ts";
-import { budgetOf, type Env } from "../env.ts";
+import { budgetOf, type Env, sealerOf } from "../env.ts";
 import { SqlLedger, type Usage } from "../ledger.ts";
 import { attempt, type Outcome } from "../rejection.ts";
 import {

@@ -1,5 +1,6 @@
 import type { ApprovalNeed } from "../../policy/decide.ts";
 import { randomId } from "../../security/digest.ts";
+import type { Sealer } from "../../security/sealing.ts";
 import type { Actor } from "../audit.ts";
 import type { Database } from "../database.ts";
 import { Rejection } from "../rejection.ts";
@@ -79,10 +80,7 @@ export class Approvals {
       version: 1,
       indexed_version: 0,
     });
-    for (let part = 0; part * PART_LENGTH < sealedArguments.length; part++) {
-      const sealed = sealedArguments.slice(part * PART_LENGTH, (part + 1) * PART_LENGTH);
-      this.db.put("approval_arguments", { approval: opened.id, part, sealed });
-    }
+    this.storeArguments(opened.id, sealedArguments);
     return opened;
   }
 
@@ -120,6 +118,19 @@ export class Approvals {
     return digest && parts.length > 0 ? { digest, sealed: parts.map(({ sealed }) => sealed).join("") } : undefined;
   }
 
+  /** Moves the arguments of open requests to the current key, and returns how many were under the previous one. */
+  async reseal(sealer: Sealer, agentId: string): Promise<number> {
+    let moved = 0;
+    for (const { id } of this.db.all<{ id: string }>(`SELECT id FROM approvals WHERE ${AWAITS_USE}`)) {
+      const stored = this.sealedArguments(id, Date.now());
+      const resealed = stored && (await sealer.reseal(stored.sealed, argumentsContext(agentId, stored.digest)));
+      if (!resealed) continue;
+      this.storeArguments(id, resealed);
+      moved++;
+    }
+    return moved;
+  }
+
   unindexed(): Approval[] {
     return this.db.all(`SELECT ${COLUMNS} FROM approvals WHERE indexed_version < version`);
   }
@@ -142,5 +153,15 @@ export class Approvals {
   prune(now: number): number | undefined {
     this.db.run(`DELETE FROM approvals WHERE indexed_version = version AND NOT ${AWAITS_USE} AND expires_at <= ?`, now);
     return this.db.value<number>("SELECT min(expires_at) FROM approvals");
+  }
+
+  private storeArguments(approval: string, sealed: string): void {
+    for (let part = 0; part * PART_LENGTH < sealed.length; part++) {
+      this.db.put("approval_arguments", {
+        approval,
+        part,
+        sealed: sealed.slice(part * PART_LENGTH, (part + 1) * PART_LENGTH),
+      });
+    }
   }
 }

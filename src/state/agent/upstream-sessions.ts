@@ -1,11 +1,12 @@
 import { randomId } from "../../security/digest.ts";
-import { type Address, Endpoint } from "../../upstream/endpoint.ts";
+import type { Address } from "../../upstream/endpoint.ts";
 import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
 import { HttpChannel } from "../../upstream/http-channel.ts";
 import { withDeadline } from "../../upstream/timing.ts";
 import type { Database } from "../database.ts";
-import { type Env, reachOf, relayOf, workspaceOf } from "../env.ts";
+import { type Env, relayOf, workspaceOf } from "../env.ts";
+import { endpointOf } from "../server-access.ts";
 import { MAX_SESSIONS, SESSION_IDLE_MS, USE_RECORDED_EVERY_MS } from "./sessions.ts";
 
 const MAX_UPSTREAM_SESSIONS = 2 * MAX_SESSIONS;
@@ -106,7 +107,7 @@ export class UpstreamSessions {
       for (const { session } of sessions.slice(0, 100)) {
         const { id, version, relay }: UpstreamSession = JSON.parse(session);
         if (server.transport === "sse") await relayOf(this.env, relay).close();
-        else await new HttpChannel(new Endpoint(server.address, reachOf(this.env)), version, id).close();
+        else await new HttpChannel(endpointOf(this.env, server.address), version, id).close();
       }
     };
     await Promise.allSettled(
@@ -138,7 +139,7 @@ export class UpstreamSessions {
   }
 
   private async greet(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
-    const endpoint = new Endpoint(address, reachOf(this.env));
+    const endpoint = endpointOf(this.env, address);
     try {
       const { sessionId, version } = await withDeadline(HANDSHAKE_MS, (signal) =>
         handshake(endpoint, "legacy", greeting, signal),

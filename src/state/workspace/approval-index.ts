@@ -48,6 +48,11 @@ export class ApprovalIndex {
     return this.select(`${where} ORDER BY created_at DESC, id DESC LIMIT ?5`, status ?? null, ...before, limit);
   }
 
+  agentsWithOpenRequests(): string[] {
+    const query = "SELECT DISTINCT agent FROM approvals WHERE status IN ('pending', 'approved') AND expires_at > ?";
+    return this.core.db.all<{ agent: string }>(query, Date.now()).map(({ agent }) => agent);
+  }
+
   expireOf(agent: string): void {
     this.core.db.run(
       "UPDATE approvals SET status = 'expired' WHERE agent = ? AND status IN ('pending', 'approved')",

@@ -3,16 +3,15 @@ import type { Feature } from "../../mcp/capabilities.ts";
 import { findPoisonInText } from "../../risk/poisoning.ts";
 import { displayUrl } from "../../security/credential-mask.ts";
 import { randomId } from "../../security/digest.ts";
-import { type Address, Endpoint } from "../../upstream/endpoint.ts";
-import { UpstreamFailure } from "../../upstream/failure.ts";
-import { type ServerProfile, surveyServer } from "../../upstream/survey.ts";
+import type { Address } from "../../upstream/endpoint.ts";
 import type { Act } from "../audit.ts";
-import { reachOf } from "../env.ts";
 import { Rejection } from "../rejection.ts";
-import { openAddress, sealAddress } from "../sealed-address.ts";
+import { addressFor, openAddress, sealAddress, withCredential } from "../server-access.ts";
+import { Turns } from "../turns.ts";
 import type { ChangeNotices } from "./change-notices.ts";
 import type { Core } from "./core.ts";
-import { type ListedTool, readListedTools } from "./listed-tools.ts";
+import { type Credential, Credentials, SHARED } from "./credentials.ts";
+import { type Listing, listServer, listUnlessLocked, NOT_LISTED, unusable } from "./listing.ts";
 import { reviewOfInstructions } from "./review.ts";
 import { type Server, Servers } from "./servers.ts";
 import { Tools } from "./tools.ts";
@@ -29,25 +28,13 @@ export interface ServerInput {
   timeoutMs: number;
 }
 
-type Registration = Pick<
-  Server,
-  | "name"
-  | "position"
-  | "upstream_id"
-  | "sealed_address"
-  | "display_url"
-  | "header_names"
-  | "prefix"
-  | "expose"
-  | "timeout_ms"
->;
-
 /** A workspace's servers and their tools: adding, listing again, removing. */
 export class Inventory {
   readonly servers: Servers;
   readonly tools: Tools;
+  readonly credentials: Credentials;
   /** Listings of one server run in turn, so that an older one cannot overwrite a newer. */
-  private readonly turns = new Map<string, Promise<unknown>>();
+  private readonly turns = new Turns();
 
   constructor(
     private readonly core: Core,
@@ -55,53 +42,71 @@ export class Inventory {
   ) {
     this.servers = new Servers(core.db);
     this.tools = new Tools(core.db);
+    this.credentials = new Credentials(core.db);
   }
 
-  addressOf({ name, sealed_address }: Server): Promise<Address> {
-    return openAddress(this.core.env, this.core.identity.id, name, sealed_address);
-  }
-
-  /** Nothing is stored unless the server's tools could be listed. True if the server is new. */
-  put(act: Act, name: string, input: ServerInput): Promise<boolean> {
-    return this.inTurn(name, async () => {
+  /** Nothing is stored unless the server's tools could be listed, or it is known to need OAuth. */
+  put(act: Act, name: string, input: ServerInput): Promise<void> {
+    return this.turns.take(name, async () => {
+      const { env, identity } = this.core;
       this.checkRoomFor(name);
-      const address = await this.completeAddress(name, input);
-      const { profile, listed } = await this.survey(name, address, input.expose);
-      const sealed_address = await sealAddress(this.core.env, this.core.identity.id, name, address);
+      const { address, hasMoved } = await this.completeAddress(name, input);
+      const replacesSignIn = input.headers?.authorization !== undefined;
+      const credential = hasMoved || replacesSignIn ? undefined : this.listingCredential(name);
+      const listing = await listUnlessLocked(
+        env,
+        name,
+        await withCredential(env, identity.id, address, credential),
+        input.expose,
+      );
+      const sealed_address = await sealAddress(env, identity.id, name, address);
       const upstream_id = await this.upstreamIdOf(address);
 
-      return this.core.commit((record) => {
+      await this.core.commit((record) => {
         this.checkRoomFor(name);
         const old = this.servers.find(name);
         const shown = {
           display_url: displayUrl(address.url),
           header_names: Object.keys(address.headers),
-          prefix: old ? (input.prefix ?? old.prefix) : input.prefix || this.prefixFor(name, listed),
+          prefix: input.prefix ?? old?.prefix ?? "",
           expose: input.expose,
           timeout_ms: input.timeoutMs,
         };
         const position = old?.position ?? (this.servers.list().at(-1)?.position ?? 0) + 1;
-        this.store({ ...shown, name, position, upstream_id, sealed_address }, profile, listed);
+        const needs_oauth = listing ? (credential ? (old?.needs_oauth ?? 0) : 0) : 1;
+        if (hasMoved) this.credentials.removeAll("server", name);
+        if (replacesSignIn && this.credentials.list(name)[0]?.holder === SHARED) this.credentials.remove(name, SHARED);
+        this.servers.put({
+          ...(old ?? { ...NOT_LISTED, checked_at: Date.now() }),
+          ...shown,
+          name,
+          position,
+          upstream_id,
+          sealed_address,
+          needs_oauth,
+        });
+        if (listing) this.store(this.servers.get(name), listing);
         this.core.bumpRevision();
         record(act, name, shown);
-        return !old;
       });
     });
   }
 
   /** `act` is absent where the gateway refreshes by itself. A failure leaves the tools as they were. */
   refresh(act: Act | undefined, name: string): Promise<void> {
-    return this.inTurn(name, async () => {
+    return this.turns.take(name, async () => {
+      const { env, identity } = this.core;
       const before = this.servers.get(name);
-      const { profile, listed } = await this.survey(name, await this.addressOf(before), before.expose).catch(
-        (error: Error) => {
-          this.servers.noteHealth(name, error.message, Date.now());
-          throw error;
-        },
-      );
+      const listing = await addressFor(env, identity.id, before, this.listingCredential(name))
+        .then((address) => listServer(env, address, before.expose))
+        .catch((error: unknown) => {
+          const rejection = unusable(name, error);
+          this.servers.noteHealth(name, rejection.message, Date.now());
+          throw rejection;
+        });
       await this.core.commit((record) => {
-        const changed = this.store(this.servers.get(name), profile, listed);
-        if (changed || JSON.stringify(profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
+        const changed = this.store(this.servers.get(name), listing);
+        if (changed || JSON.stringify(listing.profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
         if (act) record(act, name, { changed });
       });
     });
@@ -111,57 +116,80 @@ export class Inventory {
     return this.core.commit((record) => {
       this.servers.remove(name);
       this.tools.removeOf(name);
+      this.credentials.removeAll("server", name);
       this.core.bumpRevision();
       record(act, name);
     });
   }
 
-  /** True if any tool changed. */
-  private store(registration: Registration, profile: ServerProfile, listed: ListedTool[]): boolean {
-    const old = this.servers.find(registration.name);
+  /** `upstreamId` is the server's when the credential was asked for: it must not go to one that took its name since. */
+  putCredential(act: Act, credential: Credential, upstreamId: string): Promise<void> {
+    return this.turns.take(credential.server, () =>
+      this.core.commit((record) => {
+        const { server, holder, kind, issuer, scope } = credential;
+        if (this.servers.get(server).upstream_id !== upstreamId) {
+          throw new Rejection("conflict", `The server ${quote(server)} was changed meanwhile. Connect it again.`);
+        }
+        this.credentials.put(credential);
+        this.core.bumpRevision();
+        record(act, server, { holder, kind, issuer, scope });
+      }),
+    );
+  }
+
+  removeCredential(act: Act, server: string, holder: string): Promise<void> {
+    return this.core.commit((record) => {
+      this.credentials.remove(server, holder);
+      this.core.bumpRevision();
+      record(act, server, { holder });
+    });
+  }
+
+  /** All agents see one list. It is read as the workspace, or where that has no way in, as the first agent that has. */
+  private listingCredential(name: string): Credential | undefined {
+    const all = this.credentials.list(name);
+    const usable = this.servers.find(name)?.needs_oauth ? all : all.filter(({ holder }) => holder === SHARED);
+    return usable.find(({ lost }) => lost === null) ?? usable[0];
+  }
+
+  /** A server's first listing pins its tools and settles its prefix. True if any tool changed. */
+  private store(old: Server, { profile, tools }: Listing): boolean {
     const now = Date.now();
+    const isFirst = old.listed_at === null;
     const instruction_findings = findPoisonInText(profile.instructions ?? "", "instructions");
-    const pinned_instructions = instruction_findings.length > 0 ? null : (profile.instructions ?? null);
-    const server: Server = {
-      ...(old ?? { pinned_instructions, last_error: null, last_error_at: null }),
-      ...registration,
-      ...{ profile, instruction_findings, listed_at: now, healthy: 1, checked_at: now },
-    };
+    const server: Server = { ...old, profile, instruction_findings, listed_at: now, healthy: 1, checked_at: now };
+    if (isFirst && instruction_findings.length === 0) server.pinned_instructions = profile.instructions ?? null;
+    if (isFirst && tools.some(({ ownName }) => this.tools.holderOf(ownName))) server.prefix ||= `${server.name}__`;
     this.servers.put(server);
-    const { isChanged, unreviewed } = this.tools.sync(server, listed, !old);
+
+    const { isChanged, unreviewed } = this.tools.sync(server, tools, isFirst);
     if (this.tools.countOffered() > MAX_TOOLS) {
       throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
     }
     const hasNewInstructions =
-      profile.instructions !== old?.profile.instructions && reviewOfInstructions(server) !== undefined;
+      profile.instructions !== old.profile.instructions && reviewOfInstructions(server) !== undefined;
     if (unreviewed.length > 0 || hasNewInstructions) this.notices.add(server.name, unreviewed, hasNewInstructions);
     return isChanged;
   }
 
-  private async survey(
-    name: string,
-    address: Address,
-    expose: Feature[],
-  ): Promise<{ profile: ServerProfile; listed: ListedTool[] }> {
-    try {
-      const { profile, tools } = await surveyServer(new Endpoint(address, reachOf(this.core.env)), expose);
-      return { profile, listed: await readListedTools(tools) };
-    } catch (error) {
-      if (!(error instanceof UpstreamFailure)) throw error;
-      const hint =
-        error.kind === "credentials" ? ` (HTTP ${error.status}). Give the credentials that it wants in headers` : "";
-      throw new Rejection("server_unusable", `The server ${quote(name)} ${error.message}${hint}.`);
-    }
-  }
-
   /** Credentials that are not given again are kept only for the origin that they were given for. */
-  private async completeAddress(name: string, { url, headers }: ServerInput): Promise<Address> {
+  private async completeAddress(
+    name: string,
+    { url, headers }: ServerInput,
+  ): Promise<{ address: Address; hasMoved: boolean }> {
     const old = this.servers.find(name);
     const before = old && (await this.addressOf(old));
     // The API shows a URL without its secrets, and sending that back means "as it is".
     const fullUrl = before && url === old.display_url ? before.url : url;
-    const isSameOrigin = before && new URL(before.url).origin === new URL(fullUrl).origin;
-    return { url: fullUrl, headers: headers ?? (isSameOrigin ? before.headers : {}) };
+    const isSameOrigin = before !== undefined && new URL(before.url).origin === new URL(fullUrl).origin;
+    return {
+      address: { url: fullUrl, headers: headers ?? (isSameOrigin ? before.headers : {}) },
+      hasMoved: !isSameOrigin,
+    };
+  }
+
+  private addressOf(server: Server): Promise<Address> {
+    return openAddress(this.core.env, this.core.identity.id, server);
   }
 
   private async upstreamIdOf(address: Address): Promise<string> {
@@ -174,21 +202,9 @@ export class Inventory {
     return randomId();
   }
 
-  private prefixFor(name: string, listed: ListedTool[]): string {
-    return listed.some(({ ownName }) => this.tools.holderOf(ownName)) ? `${name}__` : "";
-  }
-
   private checkRoomFor(name: string): void {
     const others = this.servers.list().filter((server) => server.name !== name);
     if (others.length >= MAX_SERVERS)
       throw new Rejection("limit_reached", `A workspace has at most ${MAX_SERVERS} servers.`);
-  }
-
-  private inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {
-    const turn = (this.turns.get(name) ?? Promise.resolve()).then(work, work).finally(() => {
-      if (this.turns.get(name) === turn) this.turns.delete(name);
-    });
-    this.turns.set(name, turn);
-    return turn;
   }
 }

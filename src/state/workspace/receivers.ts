@@ -27,17 +27,21 @@ export interface ReceiverSecrets {
   signingSecret?: string;
 }
 
+export function receiverContext(workspaceId: string, id: string): string {
+  return `receiver:${workspaceId}:${id}`;
+}
+
 export async function sealReceiver(
   env: Env,
   workspaceId: string,
   id: string,
   secrets: ReceiverSecrets,
 ): Promise<string> {
-  return (await sealerOf(env)).seal(JSON.stringify(secrets), `receiver:${workspaceId}:${id}`);
+  return (await sealerOf(env)).seal(JSON.stringify(secrets), receiverContext(workspaceId, id));
 }
 
 export async function openReceiver(env: Env, workspaceId: string, { id, sealed }: Receiver): Promise<ReceiverSecrets> {
-  return JSON.parse(await (await sealerOf(env)).open(sealed, `receiver:${workspaceId}:${id}`));
+  return JSON.parse(await (await sealerOf(env)).open(sealed, receiverContext(workspaceId, id)));
 }
 
 export class Receivers {

@@ -24,7 +24,7 @@ export class Refresher {
   sweep(intervalMs: number): number | undefined {
     const now = Date.now();
     const dueTimes = this.inventory.servers.list().map(({ name, listed_at }) => {
-      const dueAt = Math.max(listed_at, this.triedAt.get(name) ?? 0) + intervalMs;
+      const dueAt = Math.max(listed_at ?? now, this.triedAt.get(name) ?? 0) + intervalMs;
       if (dueAt > now) return dueAt;
       this.triedAt.set(name, now);
       void this.soon(name);

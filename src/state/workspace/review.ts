@@ -16,6 +16,15 @@ export interface Pinned {
   override_category: Category | null;
 }
 
+/** What an export keeps of a tool. */
+export interface Pin {
+  name: string;
+  hash: string;
+  category: Category;
+  accepted: boolean;
+  override?: { category: Category; reason: string | null };
+}
+
 function rankOf(category: Category): number {
   return severityRank(severityOf(category));
 }

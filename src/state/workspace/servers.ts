@@ -20,7 +20,10 @@ export interface Server {
   profile: ServerProfile;
   pinned_instructions: string | null;
   instruction_findings: Finding[];
-  listed_at: number;
+  /** Null until the server has let the gateway in. */
+  listed_at: number | null;
+  /** Its own headers are not enough. */
+  needs_oauth: 0 | 1;
   healthy: 0 | 1;
   checked_at: number;
   last_error: string | null;

@@ -1,8 +1,3 @@
-import type { Pin } from "./review.ts";
-import { addressFor, type CredentialRef } from "../server-access.ts";
-import type { Credential } from "./credentials.ts";
-import { Renewals, type TokenAnswer } from "./renewals.ts";
-import { Vault } from "./vault.ts";
 import { DurableObject } from "cloudflare:workers";
 import type { Category } from "../../policy/model.ts";
 import type { Signal } from "../../risk/signals.ts";
@@ -17,10 +12,12 @@ import { agentOf, budgetOf, type Env, logOf, registryOf } from "../env.ts";
 import { removeGrantsFromKv } from "../grant-kv.ts";
 import type { KvPolicy } from "../policy-kv.ts";
 import { attempt, type Outcome, Rejection } from "../rejection.ts";
+import { addressFor, type CredentialRef } from "../server-access.ts";
 import { ApprovalIndex, type ApprovalQuery, type IndexedApproval } from "./approval-index.ts";
 import { ChangeNotices } from "./change-notices.ts";
 import type { Exchange, ExchangeTurn, OAuthClient } from "./client-grants.ts";
 import { Core, type Identity, type Settings } from "./core.ts";
+import type { Credential } from "./credentials.ts";
 import { type AgentRow, auditable, Holders, type MemberRow } from "./holders.ts";
 import { Inventory, type ServerInput } from "./inventory.ts";
 import type { Lease } from "./leases.ts";
@@ -30,9 +27,12 @@ import { Policies, type PolicyInForce, type PolicySave } from "./policies.ts";
 import type { PolicyHistory, Revision } from "./policy-history.ts";
 import { type Receiver, Receivers } from "./receivers.ts";
 import { Refresher } from "./refresher.ts";
+import { Renewals, type TokenAnswer } from "./renewals.ts";
+import type { Pin } from "./review.ts";
 import { type Acceptance, Reviews, type ToolPage, type ToolSelection } from "./reviews.ts";
 import type { Server } from "./servers.ts";
 import type { Route, ToolRow } from "./tools.ts";
+import { Vault } from "./vault.ts";
 
 /** What a Worker decides from, besides the policy. */
 export interface Snapshot {
@@ -144,7 +144,15 @@ export class Workspace extends DurableObject<Env> {
       servers,
       routes: this.inventory.tools.routes(servers),
       // Tokens are handed out one at a time, as they are needed.
-      credentials: this.inventory.credentials.list().map(({ id, server, holder, kind, sealed }) => ({ id, server, holder, kind, sealed: kind === "headers" ? sealed : "" })),
+      credentials: this.inventory.credentials
+        .list()
+        .map(({ id, server, holder, kind, sealed }) => ({
+          id,
+          server,
+          holder,
+          kind,
+          sealed: kind === "headers" ? sealed : "",
+        })),
     };
   }
 
@@ -173,7 +181,10 @@ export class Workspace extends DurableObject<Env> {
     const server = this.inventory.servers.find(name);
     const credential = credentialId === undefined ? undefined : this.inventory.credentials.find(credentialId);
     if (!server || server.upstream_id !== id || credential?.id !== credentialId) return undefined;
-    return { address: await addressFor(this.env, this.core.identity.id, server, credential), transport: server.profile.transport };
+    return {
+      address: await addressFor(this.env, this.core.identity.id, server, credential),
+      transport: server.profile.transport,
+    };
   }
 
   accessToken(credential: string, rejected?: string): Promise<TokenAnswer> {
@@ -276,7 +287,8 @@ export class Workspace extends DurableObject<Env> {
   reseal(): Promise<Outcome<number>> {
     return attempt(async () => {
       let moved = await this.vault.reseal();
-      for (const agent of this.approvals.agentsWithOpenRequests()) moved += await agentOf(this.env, agent).reseal(agent);
+      for (const agent of this.approvals.agentsWithOpenRequests())
+        moved += await agentOf(this.env, agent).reseal(agent);
       // Workers hold sealed credentials too.
       await this.core.commit(() => this.core.bumpRevision());
       return moved;

@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import type { ImportReport } from "../../control/configuration.ts";
+import { plural } from "../../json/text.ts";
+import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
+import { readText } from "../files.ts";
+import { parseJsonc } from "../jsonc-file.ts";
+import { examples } from "../options.ts";
+import { jsonLines, print, refuseIf, show, withProgress } from "../output.ts";
+
+export function addConfigurationCommands(workspace: Command): void {
+  workspace
+    .command("export")
+    .description("print the settings, servers, pins, policies, agents and members, without any secret")
+    .addHelpText("after", examples("wicket workspace export -w team > team.json"))
+    .action(async (options: GlobalOptions) =>
+      print(jsonLines(await (await openWorkspace(options)).json("GET", "/export"))),
+    );
+  workspace
+    .command("import <file>")
+    .description("apply an exported file to a workspace; agents and members get new keys")
+    .addHelpText("after", examples("wicket workspace create copy && wicket workspace import team.json -w copy"))
+    .action(importFile);
+}
+
+export function addResealCommand(program: Command): void {
+  program
+    .command("reseal")
+    .description("finish a rotation of SEALING_KEY, after which SEALING_KEY_PREVIOUS can go")
+    .action(reseal);
+}
+
+async function importFile(file: string, options: GlobalOptions): Promise<void> {
+  const document = parseJsonc(file, await readText(file));
+  const api = await openWorkspace(options);
+  const report = await withProgress("Importing", api.json<ImportReport>("POST", "/import", document));
+  show(options, report, ({ agents, members, skipped }) => [
+    `Imported into ${api.workspace}.${agents.length + members.length > 0 ? " These are shown only now:" : ""}`,
+    ...agents.map(({ name, key }) => `  agent ${name}: ${key}`),
+    ...members.map(({ name, token }) => `  member ${name}: ${token}`),
+    ...skipped.map(({ message }) => `Skipped: ${message}`),
+    "Webhooks, the OpenTelemetry collector and sign-ins to servers are secrets, and are not part of an export.",
+  ]);
+  refuseIf(report.skipped.length > 0);
+}
+
+async function reseal(options: GlobalOptions): Promise<void> {
+  const api = openGateway(options);
+  let step: { key_id?: string; resealed?: number; cursor?: string } = {};
+  let resealed = 0;
+  do {
+    step = await api.json("POST", "/reseal", { cursor: step.cursor });
+    resealed += step.resealed ?? 0;
+  } while (step.cursor !== undefined);
+  show(options, { key_id: step.key_id, resealed }, () => [
+    `Moved ${plural(resealed, "secret")} to the key ${step.key_id}.`,
+    resealed === 0
+      ? "Nothing needs SEALING_KEY_PREVIOUS any more."
+      : "Run this again, and remove SEALING_KEY_PREVIOUS once it moves none.",
+  ]);
+}

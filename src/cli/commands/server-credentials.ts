@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import type { AgentView } from "../../control/agents.ts";
+import type { ServerView } from "../../control/servers.ts";
+import { plural } from "../../json/text.ts";
+import { route } from "../api-client.ts";
+import { type GlobalOptions, openWorkspace } from "../connection.ts";
+import { Exit, Failure } from "../failure.ts";
+import { readText } from "../files.ts";
+import { type HeaderOptions, readHeaders } from "../headers.ts";
+import { findHolder } from "../holders.ts";
+import { examples, withHeaderOptions } from "../options.ts";
+import { note, show } from "../output.ts";
+
+const POLL_MS = 1000;
+
+interface ConnectOptions extends GlobalOptions, HeaderOptions {
+  agent?: string;
+  clientCredentials?: boolean;
+  clientId?: string;
+  privateKey?: string;
+  algorithm?: string;
+  scope?: string;
+  issuer?: string;
+  wait: boolean;
+}
+
+type Connection = { status: "connected"; server: ServerView } | { status: "pending"; url: string; expires_at: string };
+
+export function addCredentialCommands(server: Command): void {
+  withHeaderOptions(server.command("connect <name>"))
+    .description("sign in to a server with OAuth, or give one agent headers of its own")
+    .option("--agent <agent>", "for this agent alone, so that it acts as itself")
+    .option("--client-credentials", "sign in as the client itself, with no person")
+    .option(
+      "--client-id <id>",
+      "where the gateway cannot register itself; its secret is read from WICKET_CLIENT_SECRET",
+    )
+    .option("--private-key <file>", "a PKCS #8 key, in place of the secret of client credentials")
+    .option("--algorithm <name>", "of that key (default RS256)")
+    .option("--scope <scope>", "in place of what the server asks for")
+    .option("--issuer <url>", "stop unless this is the server's authorization server")
+    .option("--no-wait", "print the link and end")
+    .addHelpText(
+      "after",
+      examples(
+        "wicket server connect linear",
+        "wicket server connect linear --agent alice-laptop --no-wait",
+        "wicket server connect billing --agent ci --header-env Authorization=CI_BILLING_AUTH",
+      ),
+    )
+    .action(connect);
+  server
+    .command("disconnect <name>")
+    .description("forget the workspace's sign-in, or an agent's own credential")
+    .option("--agent <agent>", "this agent's")
+    .action(disconnect);
+}
+
+async function connect(name: string, options: ConnectOptions): Promise<void> {
+  const [api, headers] = [await openWorkspace(options), await readHeaders(options)];
+  const agent = await agentIdOf(options);
+  const done = (server: ServerView): void =>
+    show(options, server, () => `Connected the server ${name}, with ${plural(server.tool_count, "tool")}.`);
+  if (headers) {
+    if (agent === undefined)
+      throw new Failure("Headers need --agent. The workspace's are set with: wicket server add --replace", Exit.usage);
+    return done(await api.json("PUT", route`/servers/${name}/credentials/${agent}`, { headers }));
+  }
+
+  const read = (): Promise<ServerView> => api.json("GET", route`/servers/${name}`);
+  const connectedAt = ({ credentials }: ServerView): string | undefined =>
+    credentials.find(({ holder }) => holder === (agent ?? "workspace"))?.connected_at;
+  const before = connectedAt(await read());
+  const { clientId, privateKey, algorithm, scope, issuer } = options;
+  const connection = await api.json<Connection>("POST", route`/servers/${name}/connect`, {
+    ...{ agent, algorithm, scope, issuer, flow: options.clientCredentials ? "client_credentials" : undefined },
+    client_id: clientId,
+    client_secret: (clientId && process.env.WICKET_CLIENT_SECRET) || undefined,
+    private_key: privateKey && (await readText(privateKey)),
+  });
+  if (connection.status === "connected") return done(connection.server);
+
+  const invitation = ["Open this link, or send it to the person whose account it is:", `  ${connection.url}`];
+  if (!options.wait) return show(options, connection, () => invitation);
+  note([...invitation, "Waiting for the sign-in. Ctrl-C stops waiting, and the link stays valid."]);
+  while (Date.now() < Date.parse(connection.expires_at)) {
+    await sleep(POLL_MS);
+    if (connectedAt(await read()) !== before) return done(await api.json("POST", route`/servers/${name}/refresh`));
+  }
+  throw new Failure("Nobody signed in before the link expired.");
+}
+
+async function disconnect(name: string, options: GlobalOptions & { agent?: string }): Promise<void> {
+  const api = await openWorkspace(options);
+  const holder = (await agentIdOf(options)) ?? "workspace";
+  await api.request("DELETE", route`/servers/${name}/credentials/${holder}`);
+  show(
+    options,
+    { server: name, deleted: holder },
+    () => `Forgot the credential for ${name}. To end the grant itself, revoke it at the service.`,
+  );
+}
+
+async function agentIdOf(options: GlobalOptions & { agent?: string }): Promise<string | undefined> {
+  const { agent } = options;
+  return agent === undefined ? undefined : (await findHolder<AgentView>(options, "agent", agent)).holder.id;
+}

@@ -1,0 +1,187 @@
+// A workspace's configuration as one document, with no secret in it.
+import * as z from "zod";
+import { quote } from "../json/text.ts";
+import { pointer } from "../json/value.ts";
+import { CATEGORIES } from "../policy/model.ts";
+import { readPolicy, summarize } from "../policy/read/read.ts";
+import { asRejection, found, Rejection, unwrap } from "../state/rejection.ts";
+import { createAgent, listAgents, updateAgent } from "./agents.ts";
+import { flag, inputOf, nothing, oneOf, slug, text } from "./inputs.ts";
+import { createMember, listMembers } from "./members.ts";
+import { type Operation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { putPolicy } from "./policies.ts";
+import { storedPolicy } from "./policy-context.ts";
+import { putServer } from "./servers.ts";
+import { updateWorkspace } from "./workspaces.ts";
+
+const FORMAT = 1;
+
+const pin = inputOf({
+  name: text.max(300),
+  hash: text.regex(/^[0-9a-f]{64}$/, "Expected a SHA-256 in hex."),
+  category: oneOf(CATEGORIES),
+  accepted: flag.default(true),
+  override: inputOf({ category: oneOf(CATEGORIES), reason: text.max(500).nullable() }).optional(),
+});
+
+/** Each part is checked in full by the operation that takes it. */
+const documentSchema = inputOf({
+  format: z.literal(FORMAT, `This release reads format ${FORMAT}.`),
+  settings: z.looseObject({}).optional(),
+  servers: z
+    .array(
+      z.looseObject({ name: slug, header_names: z.array(text).default([]), pins: z.array(pin).max(10_000).optional() }),
+    )
+    .default([]),
+  policy: text.nullish(),
+  policies: z.record(slug, text).default({}),
+  agents: z.array(z.looseObject({ name: text, suspended: flag.optional() })).default([]),
+  members: z.array(z.looseObject({ name: text })).default([]),
+});
+
+type Document = z.output<typeof documentSchema>;
+
+export interface ImportReport {
+  /** New keys and tokens, shown only here. */
+  agents: { id: string; name: string; key: string }[];
+  members: { id: string; name: string; token: string }[];
+  /** What was not carried over, and what to do about it. */
+  skipped: { path: string; message: string }[];
+}
+
+export const exportWorkspace = workspaceOperation({
+  summary: "Gives the settings, servers, pins, policies, agents and members as one document. It holds no secret.",
+  role: "admin",
+  input: nothing,
+  async run(context) {
+    const { store } = context;
+    const [overview, servers, named, { agents }, { members }] = await Promise.all([
+      store.overview(),
+      unwrap(store.servers()),
+      store.namedPolicies(),
+      within(context, listAgents, {}),
+      within(context, listMembers, {}),
+    ]);
+    const textOf = async (name: string): Promise<string | undefined> => (await storedPolicy(context, name))?.text;
+    const isLive = ({ expires_at }: { expires_at: string | null }): boolean =>
+      expires_at === null || Date.parse(expires_at) > Date.now();
+    return {
+      format: FORMAT,
+      settings: found(overview, "such workspace").settings,
+      servers: servers.map(({ server: { name, display_url, header_names, prefix, expose, timeout_ms }, tools }) => ({
+        ...{ name, url: display_url, header_names, prefix, expose, timeout: timeout_ms / 1000 },
+        pins: tools.map((tool) => ({
+          ...{
+            name: tool.own_name,
+            hash: tool.pinned_hash,
+            category: tool.pinned_category,
+            accepted: tool.is_accepted === 1,
+          },
+          override: tool.override_category
+            ? { category: tool.override_category, reason: tool.override_reason }
+            : undefined,
+        })),
+      })),
+      policy: await textOf(""),
+      policies: Object.fromEntries(await Promise.all(named.map(async ({ policy }) => [policy, await textOf(policy)]))),
+      // A member's agent comes back when they connect again.
+      agents: agents
+        .filter((agent) => agent.member === null && isLive(agent))
+        .map(({ name, policy, suspended, expires_at }) => ({ name, policy, suspended, expires_at })),
+      members: members.filter(isLive).map(({ id: _, created_at: __, ...member }) => member),
+    };
+  },
+});
+
+export const importWorkspace = workspaceOperation({
+  summary: "Applies an exported document. Nothing is changed unless all of it is valid, and nothing is removed.",
+  role: "admin",
+  input: documentSchema,
+  async run(context, document): Promise<ImportReport> {
+    await check(document);
+    const report: ImportReport = { agents: [], members: [], skipped: [] };
+    if (document.settings) await within(context, updateWorkspace, document.settings);
+    // Policies first, so that no new server is ever reachable under an older one.
+    for (const [policy, file] of policiesOf(document)) await within(context, putPolicy, { policy, text: file });
+    for (const [index, server] of document.servers.entries()) {
+      const message = await importServer(context, server);
+      if (message) report.skipped.push({ path: `/servers/${index}`, message });
+    }
+    await importHolders(context, document, report);
+    return report;
+  },
+});
+
+async function check(document: Document): Promise<void> {
+  const faultsOf = ({ input }: Operation, at: PropertyKey[], given: object): ImportReport["skipped"] =>
+    input.safeParse(given).error?.issues.map(({ path, message }) => ({ path: pointer([...at, ...path]), message })) ??
+    [];
+  const faults = [
+    ...faultsOf(updateWorkspace, ["settings"], document.settings ?? {}),
+    ...document.servers.flatMap((server, index) => faultsOf(putServer, ["servers", index], serverInput(server))),
+    ...document.agents.flatMap(({ suspended: _, ...agent }, index) => faultsOf(createAgent, ["agents", index], agent)),
+    ...document.members.flatMap((member, index) => faultsOf(createMember, ["members", index], member)),
+  ];
+  for (const [name, file] of policiesOf(document)) {
+    const reading = await readPolicy(file);
+    if (!reading.valid)
+      faults.push({ path: name ? pointer(["policies", name]) : "/policy", message: summarize(reading.errors) });
+  }
+  if (faults.length > 0) throw new Rejection("invalid_input", `Nothing was imported. ${summarize(faults)}`, faults);
+}
+
+/** Why it was not added, if so. */
+async function importServer(
+  context: WorkspaceContext,
+  server: Document["servers"][number],
+): Promise<string | undefined> {
+  const { name, header_names, pins, url, headers } = server;
+  const old = (await unwrap(context.store.servers())).find((each) => each.server.name === name)?.server;
+  // A server that is already here as it was exported keeps its secrets.
+  const lacksSecrets =
+    old?.display_url !== url && (String(url).includes("[redacted]") || (header_names.length > 0 && !headers));
+  if (lacksSecrets)
+    return `The server ${quote(name)} has credentials, which an export leaves out. Add its full url and its headers to the file, and import it again.`;
+  try {
+    await within(context, putServer, serverInput(server));
+  } catch (error) {
+    if (error instanceof Rejection) return error.message;
+    throw error;
+  }
+  if (pins) await unwrap(context.store.restorePins({ ...context.act, action: "server.pins" }, name, pins));
+  return undefined;
+}
+
+/** Those whose name is taken stay as they are, so importing twice makes nobody twice. */
+async function importHolders(
+  context: WorkspaceContext,
+  { agents, members }: Document,
+  report: ImportReport,
+): Promise<void> {
+  const [present, presentMembers] = await Promise.all([context.store.listAgents(), context.store.listMembers()]);
+  for (const { suspended, ...agent } of agents.filter(({ name }) => !present.some((each) => each.name === name))) {
+    const { id, name, key } = await within(context, createAgent, agent);
+    if (suspended) await within(context, updateAgent, { agent: id, suspended });
+    report.agents.push({ id, name, key });
+  }
+  for (const [index, member] of members.entries()) {
+    if (presentMembers.some(({ name }) => name === member.name)) continue;
+    await within(context, createMember, member).then(
+      ({ id, name, token }) => report.members.push({ id, name, token }),
+      (error: unknown) => report.skipped.push({ path: `/members/${index}`, message: asRejection(error).message }),
+    );
+  }
+}
+
+function policiesOf({ policy, policies }: Document): [name: string | undefined, text: string][] {
+  return [...(policy ? [[undefined, policy] as [undefined, string]] : []), ...Object.entries(policies)];
+}
+
+function serverInput({ name, header_names: _, pins: __, ...settings }: Document["servers"][number]): object {
+  return { server: name, ...settings };
+}
+
+/** Each step is an operation of its own, with its own audit entry. */
+function within<Output>(context: WorkspaceContext, operation: Operation<Output>, input: object): Promise<Output> {
+  return operation.perform(context, context.workspace.name, input);
+}

@@ -1,0 +1,189 @@
+// Signing in to a server with OAuth: for the workspace, or for one agent that is to act as itself.
+import { quote } from "../json/text.ts";
+import { randomId } from "../security/digest.ts";
+import { type Env, reachOf, sealerOf, workspaceOf } from "../state/env.ts";
+import { Rejection } from "../state/rejection.ts";
+import { endpointOf, openAddress } from "../state/server-access.ts";
+import { type Credential, clientNote, SHARED } from "../state/workspace/credentials.ts";
+import type { Server } from "../state/workspace/servers.ts";
+import { UpstreamFailure } from "../upstream/failure.ts";
+import { type Client, introduce, redirectUriAt } from "../upstream/oauth/client.ts";
+import { type Authority, discoverAuthority } from "../upstream/oauth/discovery.ts";
+import {
+  type Authorization,
+  beginAuthorization,
+  type Grant,
+  obtainToken,
+  redeemCode,
+} from "../upstream/oauth/grant.ts";
+import { OAuthFailure } from "../upstream/oauth/http.ts";
+import { surveyServer } from "../upstream/survey.ts";
+import { type Slot, saveCredential, slotFor } from "./credentials.ts";
+import { inputOf, iso, oneOf, text } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { readServerView, serverDetail } from "./servers.ts";
+
+/** Long enough to send the link to the person whose account it is. */
+const SIGN_IN_MS = 30 * 60_000;
+const STATE_CONTEXT = "oauth state";
+
+/** A sign-in that a person has yet to finish. */
+export interface SignIn extends Slot {
+  authorization: Authorization;
+  /** For the page that asks them. */
+  shown: { workspace: string; serverUrl: string; agent: string | null };
+}
+
+const secret = text.min(1, "This cannot be empty.").max(8192).optional();
+
+export const connectServer = workspaceOperation({
+  summary: "Signs in to a server with OAuth. For a person's sign-in, the reply has the link that they open.",
+  role: "admin",
+  audit: "credential.connect",
+  input: inputOf({
+    server: text,
+    agent: text.optional().describe("The id of the one agent that is to use this sign-in. Default: the workspace."),
+    flow: oneOf(["authorization_code", "client_credentials"]).default("authorization_code"),
+    client_id: secret.describe("Remembered for this server and its present issuer."),
+    client_secret: secret,
+    private_key: secret.describe("PKCS #8 in PEM, for client credentials by private_key_jwt."),
+    algorithm: oneOf(["RS256", "RS384", "RS512", "PS256", "ES256", "ES384"]).optional(),
+    scope: text.max(2000).optional().describe("Default: what the server asks for."),
+    issuer: text.optional().describe("Stop unless this is the server's authorization server."),
+  }),
+  async run(context, { server: name, agent, flow, scope: asked, issuer, ...given }) {
+    const { env, origin, store, workspace } = context;
+    const { server, credentials } = await serverDetail(context, name);
+    const { slot, agentName } = await slotFor(context, server, agent ?? SHARED);
+    if (!given.client_id && (given.client_secret ?? given.private_key))
+      throw new Rejection("invalid_input", "client_id: This is missing.");
+
+    return withOAuth(name, async () => {
+      const authority = await authorityOf(context, server);
+      if (issuer !== undefined && issuer !== authority.metadata.issuer) {
+        throw new OAuthFailure(
+          `Its authorization server is ${quote(authority.metadata.issuer)}, not the issuer that was given.`,
+        );
+      }
+      const scope = scopeFor(
+        authority,
+        flow,
+        asked,
+        credentials.find(({ holder }) => holder === slot.holder),
+      );
+      const terms = {
+        ...authority,
+        flow,
+        scope,
+        client: await clientFor(context, server, authority, { flow, scope, given }),
+      };
+      if (flow === "client_credentials") {
+        await saveGrant(env, slot, await obtainToken(terms, reachOf(env)));
+        return { status: "connected" as const, server: await readServerView(context, name) };
+      }
+      const [nonce, expiresAt] = [randomId(16), Date.now() + SIGN_IN_MS];
+      const state = await (await sealerOf(env)).seal(`${workspace.id} ${nonce}`, STATE_CONTEXT);
+      const authorization = await beginAuthorization(terms, redirectUriAt(origin), state, reachOf(env));
+      const shown = { workspace: workspace.name, serverUrl: server.display_url, agent: agentName };
+      await store.putNote(`sign-in ${nonce}`, { ...slot, authorization, shown } satisfies SignIn, expiresAt);
+      return { status: "pending" as const, url: `${origin}/oauth/start?state=${state}`, expires_at: iso(expiresAt) };
+    });
+  },
+});
+
+/** The sign-in that a link or a callback names. With `spend`, it cannot be opened again. */
+export async function openSignIn(env: Env, state: string, spend = false): Promise<SignIn> {
+  const opened = await (await sealerOf(env)).open(state, STATE_CONTEXT).catch(() => undefined);
+  const [workspaceId, nonce] = opened?.split(" ") ?? [];
+  const signIn = workspaceId && (await workspaceOf(env, workspaceId).note(`sign-in ${nonce}`, spend));
+  if (signIn) return signIn as SignIn;
+  throw new Rejection("not_found", "This sign-in was already finished, or has expired. Connect the server again.");
+}
+
+/** The admin who began it must still be one. */
+export async function finishSignIn(env: Env, signIn: SignIn, code: string, iss: string | undefined): Promise<void> {
+  const { act, workspaceId, server, authorization } = signIn;
+  if (
+    act.actor.id !== "admin" &&
+    (await workspaceOf(env, workspaceId).findMember(act.actor.id))?.member.role !== "admin"
+  ) {
+    throw new Rejection("forbidden", "Whoever began this sign-in is no longer an admin of the workspace.");
+  }
+  await withOAuth(server, async () => saveGrant(env, signIn, await redeemCode(authorization, code, iss, reachOf(env))));
+}
+
+/** Asks the server afresh each time, since it may have moved to another authorization server. */
+async function authorityOf({ env, workspace }: WorkspaceContext, server: Server): Promise<Authority> {
+  const address = await openAddress(env, workspace.id, server);
+  const { authorization: _, ...others } = address.headers;
+  const refusal = await surveyServer(endpointOf(env, { ...address, headers: others }), []).then(
+    () => undefined,
+    UpstreamFailure.from,
+  );
+  const authority = await discoverAuthority(address.url, refusal?.challenge, reachOf(env));
+  if (authority) return authority;
+  throw new OAuthFailure(
+    refusal && refusal.kind !== "credentials"
+      ? `It ${refusal.message}.`
+      : "It publishes no OAuth metadata. Give its credentials in headers.",
+  );
+}
+
+/** After a server has asked for more, the new grant has both that and what the old one had. */
+function scopeFor(
+  { scope, metadata }: Authority,
+  flow: Grant["flow"],
+  asked: string | undefined,
+  old: Credential | undefined,
+): string | undefined {
+  if (asked !== undefined) return asked.trim() || undefined;
+  const earlier = old?.issuer === metadata.issuer ? [old.scope, old.wanted_scope] : [];
+  const scopes = new Set([scope, ...earlier].flatMap((each) => each?.split(" ").filter(Boolean) ?? []));
+  // Many authorization servers give a refresh token only for this.
+  if (scopes.size > 0 && flow === "authorization_code" && metadata.scopes_supported?.includes("offline_access"))
+    scopes.add("offline_access");
+  return [...scopes].join(" ") || undefined;
+}
+
+interface ClientWish {
+  flow: Grant["flow"];
+  scope: string | undefined;
+  given: Partial<Client>;
+}
+
+/** A client that was given for this issuer comes first. One that was only registered may have been forgotten there. */
+async function clientFor(
+  { env, origin, store }: WorkspaceContext,
+  server: Server,
+  authority: Authority,
+  { flow, scope, given }: ClientWish,
+): Promise<Client> {
+  const { issuer } = authority.metadata;
+  const { client_id } = given;
+  if (flow === "client_credentials") {
+    if (client_id && (given.client_secret ?? given.private_key)) return { ...given, issuer, client_id };
+    throw new Rejection("invalid_input", "Client credentials need a client_id, and a client_secret or a private_key.");
+  }
+  const note = clientNote(server.name);
+  const client = client_id ? { ...given, issuer, client_id } : ((await store.note(note)) as Client | undefined);
+  if (client_id) await store.putNote(note, client, null);
+  return client?.issuer === issuer ? client : introduce(authority, scope, origin, reachOf(env));
+}
+
+async function saveGrant(env: Env, slot: Slot, grant: Grant): Promise<void> {
+  await saveCredential(
+    env,
+    slot,
+    { kind: grant.flow, issuer: grant.metadata.issuer, scope: grant.scope ?? null },
+    grant,
+  );
+}
+
+async function withOAuth<T>(server: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof OAuthFailure)) throw error;
+    throw new Rejection("server_unusable", `The server ${quote(server)} could not be connected. ${error.message}`);
+  }
+}

@@ -1,0 +1,77 @@
+import { quote } from "../json/text.ts";
+import { randomId } from "../security/digest.ts";
+import type { Act } from "../state/audit.ts";
+import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
+import { found, Rejection, unwrap } from "../state/rejection.ts";
+import { type Credential, credentialContext, SHARED } from "../state/workspace/credentials.ts";
+import type { Server } from "../state/workspace/servers.ts";
+import { headers, inputOf, text } from "./inputs.ts";
+import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { readServerView, serverDetail } from "./servers.ts";
+
+/** Whose credential it will be, and for what. */
+export interface Slot {
+  act: Act;
+  workspaceId: string;
+  server: string;
+  upstreamId: string;
+  holder: string;
+}
+
+export const putAgentHeaders = workspaceOperation({
+  summary: "Gives one agent headers of its own for a server. They replace the server's in that agent's calls.",
+  role: "admin",
+  audit: "credential.put",
+  input: inputOf({ server: text, holder: text, headers }),
+  async run(context, { server: name, holder, headers: own }) {
+    if (holder === SHARED)
+      throw new Rejection("invalid_input", "The workspace's headers are set with the server itself.");
+    const { slot } = await slotFor(context, (await serverDetail(context, name)).server, holder);
+    await saveCredential(context.env, slot, { kind: "headers", issuer: null, scope: null }, own);
+    return readServerView(context, name);
+  },
+});
+
+export const deleteCredential = workspaceOperation({
+  summary: "Forgets an agent's own credential for a server, or with the holder `workspace`, the workspace's sign-in.",
+  role: "admin",
+  audit: "credential.delete",
+  input: inputOf({ server: text, holder: text }),
+  run: ({ act, store }, { server, holder }) => unwrap(store.removeCredential(act, server, holder)),
+});
+
+export async function slotFor(
+  { act, store, workspace }: WorkspaceContext,
+  server: Server,
+  holder: string,
+): Promise<{ slot: Slot; agentName: string | null }> {
+  const agent =
+    holder === SHARED ? undefined : found(await store.findAgent(holder), `agent with the id ${quote(holder)}`);
+  return {
+    slot: { act, workspaceId: workspace.id, server: server.name, upstreamId: server.upstream_id, holder },
+    agentName: agent?.name ?? null,
+  };
+}
+
+export async function saveCredential(
+  env: Env,
+  slot: Slot,
+  shown: Pick<Credential, "kind" | "issuer" | "scope">,
+  secrets: object,
+): Promise<void> {
+  const { act, workspaceId, server, upstreamId, holder } = slot;
+  const id = randomId();
+  const sealed = await (await sealerOf(env)).seal(JSON.stringify(secrets), credentialContext(workspaceId, id));
+  const credential = {
+    ...shown,
+    id,
+    server,
+    holder,
+    sealed,
+    wanted_scope: null,
+    lost: null,
+    connected_by: act.actor.name,
+    connected_at: Date.now(),
+  };
+  await unwrap(workspaceOf(env, workspaceId).putCredential(act, credential, upstreamId));
+}

@@ -1,0 +1,77 @@
+// From what is stored of a server and a credential to an endpoint that can be called.
+import { LRUCache } from "lru-cache";
+import { type Address, Endpoint, type TokenSource } from "../upstream/endpoint.ts";
+import { UpstreamFailure } from "../upstream/failure.ts";
+import { type Env, reachOf, sealerOf, workspaceOf } from "./env.ts";
+import { type Credential, credentialContext } from "./workspace/credentials.ts";
+import type { Server } from "./workspace/servers.ts";
+
+export type CredentialRef = Pick<Credential, "id" | "server" | "holder" | "kind" | "sealed">;
+
+const tokens = new LRUCache<string, { token: string; renewAt: number | null }>({ max: 2000 });
+
+export function addressContext(workspaceId: string, server: string): string {
+  return `server:${workspaceId}:${server}`;
+}
+
+export async function sealAddress(env: Env, workspaceId: string, server: string, address: Address): Promise<string> {
+  return (await sealerOf(env)).seal(JSON.stringify(address), addressContext(workspaceId, server));
+}
+
+/** As the server was added, with no other credential. */
+export async function openAddress(env: Env, workspaceId: string, { name, sealed_address }: Server): Promise<Address> {
+  return JSON.parse(await (await sealerOf(env)).open(sealed_address, addressContext(workspaceId, name)));
+}
+
+/** Throws `UpstreamFailure` for a server that needs a sign-in which nobody has made. */
+export async function addressFor(
+  env: Env,
+  workspaceId: string,
+  server: Server,
+  credential: CredentialRef | undefined,
+): Promise<Address> {
+  if (!credential && server.needs_oauth) {
+    throw new UpstreamFailure(
+      "sign_in",
+      "not_sent",
+      "needs a sign-in with OAuth: connect needed. Ask the gateway's operator to connect it",
+    );
+  }
+  return withCredential(env, workspaceId, await openAddress(env, workspaceId, server), credential);
+}
+
+/** An agent's own headers replace the server's, so that it cannot also act as the workspace. */
+export async function withCredential(
+  env: Env,
+  workspaceId: string,
+  address: Address,
+  credential: CredentialRef | undefined,
+): Promise<Address> {
+  if (!credential) return address;
+  const { id, kind, sealed } = credential;
+  if (kind !== "headers") return { ...address, grant: { workspaceId, id } };
+  return {
+    url: address.url,
+    headers: JSON.parse(await (await sealerOf(env)).open(sealed, credentialContext(workspaceId, id))),
+  };
+}
+
+export function endpointOf(env: Env, address: Address): Endpoint {
+  return new Endpoint(address, reachOf(env), address.grant && tokenSource(env, address.grant));
+}
+
+/** A token is kept in the isolate until it is due or refused, so a usual call does not ask the Workspace object. */
+function tokenSource(env: Env, { workspaceId, id }: NonNullable<Address["grant"]>): TokenSource {
+  return {
+    async token(rejected) {
+      const known = tokens.get(id);
+      if (known && known.token !== rejected && (known.renewAt ?? Infinity) > Date.now()) return known.token;
+      tokens.delete(id);
+      const answer = await workspaceOf(env, workspaceId).accessToken(id, rejected);
+      if ("failure" in answer) throw UpstreamFailure.revive(answer.failure);
+      tokens.set(id, answer);
+      return answer.token;
+    },
+    lacksScope: (scope) => workspaceOf(env, workspaceId).noteWantedScope(id, scope),
+  };
+}

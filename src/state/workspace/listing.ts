@@ -1,0 +1,77 @@
+import { quote } from "../../json/text.ts";
+import type { Feature } from "../../mcp/capabilities.ts";
+import { LIST_TTL_MS } from "../../mcp/translate.ts";
+import type { Address } from "../../upstream/endpoint.ts";
+import { UpstreamFailure } from "../../upstream/failure.ts";
+import { type ServerProfile, surveyServer } from "../../upstream/survey.ts";
+import { type Env, reachOf } from "../env.ts";
+import { Rejection } from "../rejection.ts";
+import { endpointOf } from "../server-access.ts";
+import { type ListedTool, readListedTools } from "./listed-tools.ts";
+import type { Server } from "./servers.ts";
+
+export interface Listing {
+  profile: ServerProfile;
+  tools: ListedTool[];
+}
+
+/** What is known of a server that has not let the gateway in yet. */
+export const NOT_LISTED = {
+  profile: {
+    ...{
+      transport: "legacy",
+      alsoLegacy: false,
+      version: "",
+      info: { name: "", version: "" },
+      instructions: undefined,
+      ttlMs: LIST_TTL_MS,
+    },
+    offers: {
+      resources: false,
+      subscribe: false,
+      prompts: false,
+      completions: false,
+      logging: false,
+      listChanged: false,
+    },
+  },
+  ...{ pinned_instructions: null, instruction_findings: [], listed_at: null },
+  ...{ healthy: 1, last_error: null, last_error_at: null },
+} satisfies Partial<Server>;
+
+/** Throws `UpstreamFailure`. */
+export async function listServer(env: Env, address: Address, expose: Feature[]): Promise<Listing> {
+  const { profile, tools } = await surveyServer(endpointOf(env, address), expose);
+  return { profile, tools: await readListedTools(tools) };
+}
+
+/** Undefined if the server wants someone to sign in with OAuth. Any other failure is thrown as a `Rejection`. */
+export async function listUnlessLocked(
+  env: Env,
+  name: string,
+  address: Address,
+  expose: Feature[],
+): Promise<Listing | undefined> {
+  try {
+    return await listServer(env, address, expose);
+  } catch (error) {
+    if (error instanceof UpstreamFailure && error.kind === "sign_in") return undefined;
+    // Whoever gave an Authorization header wants to hear that it is wrong, not to be offered a sign-in.
+    if (!(error instanceof UpstreamFailure) || error.status !== 401 || address.headers.authorization)
+      throw unusable(name, error);
+    const { takesOAuth } = await import("../../upstream/oauth/discovery.ts");
+    const isLocked = await takesOAuth(address.url, error.challenge, reachOf(env)).catch(({ message }: Error) => {
+      throw new Rejection("server_unusable", `The server ${quote(name)} wants a sign-in. ${message}`);
+    });
+    if (isLocked) return undefined;
+    throw unusable(name, error);
+  }
+}
+
+/** A server's failure as the operator hears of it. Anything else is the gateway's own fault, and is thrown on. */
+export function unusable(name: string, error: unknown): Rejection {
+  if (!(error instanceof UpstreamFailure)) throw error;
+  const hint =
+    error.kind === "credentials" ? ` (HTTP ${error.status}). Give the credentials that it wants in headers` : "";
+  return new Rejection("server_unusable", `The server ${quote(name)} ${error.message}${hint}.`);
+}

@@ -1,0 +1,84 @@
+import type { FailureData } from "../../upstream/failure.ts";
+import type { Grant } from "../../upstream/oauth/grant.ts";
+import type { Act } from "../audit.ts";
+import { reachOf, sealerOf } from "../env.ts";
+import { Turns } from "../turns.ts";
+import type { Core } from "./core.ts";
+import { type Credential, type Credentials, credentialContext } from "./credentials.ts";
+
+const REFUSED_BY_ISSUER: Act = { actor: { id: "issuer", name: "the authorization server" }, action: "credential.lost" };
+/** While the authorization server fails, calls do not each ask it again. */
+const REST_MS = 2000;
+
+export type TokenAnswer = { token: string; renewAt: number | null } | { failure: FailureData };
+
+export const RECONNECT_NEEDED: FailureData = {
+  kind: "sign_in",
+  delivery: "not_sent",
+  message: "no longer accepts the gateway's sign-in: reconnect needed. Ask the gateway's operator to connect it again",
+};
+const CANNOT_RENEW: FailureData = {
+  kind: "sign_in",
+  delivery: "not_sent",
+  message: "needs a new token, and its authorization server gave none. Try again shortly",
+};
+
+/** Hands out access tokens. Every isolate comes here for a new one, so a grant is refreshed one at a time. */
+export class Renewals {
+  private readonly turns = new Turns();
+  private readonly failedAt = new Map<string, number>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly credentials: Credentials,
+  ) {}
+
+  /** `rejected` is a token that the server has just turned away. Those who bring the same one share one refresh. */
+  token(id: string, rejected?: string): Promise<TokenAnswer> {
+    return this.turns.take(id, async () => {
+      const credential = this.credentials.find(id);
+      if (!credential || credential.lost !== null) return { failure: RECONNECT_NEEDED };
+      const grant: Grant = JSON.parse(
+        await (await sealerOf(this.core.env)).open(credential.sealed, this.contextOf(id)),
+      );
+      const current = { token: grant.accessToken, renewAt: grant.renewAt };
+      const isRejected = grant.accessToken === rejected;
+      const canRenew = grant.flow === "client_credentials" || grant.refreshToken !== undefined;
+      if (!isRejected && (!canRenew || (grant.renewAt ?? Infinity) > Date.now()))
+        return canRenew ? current : { ...current, renewAt: null };
+
+      const renewed = await this.renew(credential, grant);
+      // A token that is only due may well last until the authorization server is back.
+      return renewed ?? (isRejected ? { failure: CANNOT_RENEW } : current);
+    });
+  }
+
+  /** Undefined if it may work another time. */
+  private async renew({ id, server, holder }: Credential, grant: Grant): Promise<TokenAnswer | undefined> {
+    if ((this.failedAt.get(id) ?? 0) > Date.now() - REST_MS) return undefined;
+    const { env, audit, db } = this.core;
+    const [{ obtainToken }, { OAuthFailure }] = await Promise.all([
+      import("../../upstream/oauth/grant.ts"),
+      import("../../upstream/oauth/http.ts"),
+    ]);
+    try {
+      const next = await obtainToken(grant, reachOf(env));
+      this.credentials.update(id, {
+        sealed: await (await sealerOf(env)).seal(JSON.stringify(next), this.contextOf(id)),
+      });
+      return { token: next.accessToken, renewAt: next.renewAt };
+    } catch (error) {
+      if (!(error instanceof OAuthFailure)) throw error;
+      if (!error.isFinal) return void this.failedAt.set(id, Date.now());
+      db.transaction(() => {
+        this.credentials.update(id, { lost: error.message });
+        audit.record(REFUSED_BY_ISSUER, server, { holder, cause: error.message });
+      });
+      return { failure: RECONNECT_NEEDED };
+    }
+  }
+
+  private contextOf(id: string): string {
+    return credentialContext(this.core.identity.id, id);
+  }
+}

@@ -1,0 +1,58 @@
+import { sealerOf } from "../env.ts";
+import { addressContext } from "../server-access.ts";
+import type { Core } from "./core.ts";
+import { credentialContext } from "./credentials.ts";
+import { receiverContext } from "./receivers.ts";
+
+const noteContext = (workspaceId: string, name: string): string => `note:${workspaceId}:${name}`;
+
+/** Every sealed column of the Workspace object. One that is missing here would be lost in a rotation. */
+const SEALED_COLUMNS = [
+  { table: "servers", key: "name", column: "sealed_address", contextOf: addressContext },
+  { table: "credentials", key: "id", column: "sealed", contextOf: credentialContext },
+  { table: "receivers", key: "id", column: "sealed", contextOf: receiverContext },
+  { table: "notes", key: "name", column: "sealed", contextOf: noteContext },
+];
+
+/** Small secrets that need no table of their own, such as a sign-in under way, and the rotation of everything sealed. */
+export class Vault {
+  constructor(private readonly core: Core) {}
+
+  async putNote(name: string, value: unknown, expiresAt: number | null): Promise<void> {
+    const { db, env, identity } = this.core;
+    const sealed = await (await sealerOf(env)).seal(JSON.stringify(value), noteContext(identity.id, name));
+    db.run("DELETE FROM notes WHERE expires_at <= ?", Date.now());
+    db.put("notes", { name, sealed, expires_at: expiresAt });
+  }
+
+  /** With `spend`, nobody else gets it. */
+  async note(name: string, spend: boolean): Promise<unknown> {
+    const { db, env, exists } = this.core;
+    const where = "FROM notes WHERE name = ?1 AND coalesce(expires_at > ?2, 1)";
+    const sealed = exists
+      ? db.value<string>(spend ? `DELETE ${where} RETURNING sealed` : `SELECT sealed ${where}`, name, Date.now())
+      : undefined;
+    return sealed && JSON.parse(await (await sealerOf(env)).open(sealed, noteContext(this.core.identity.id, name)));
+  }
+
+  /** Moves everything to the current key, and returns how much was under the previous one. */
+  async reseal(): Promise<number> {
+    const { db, env, identity } = this.core;
+    const sealer = await sealerOf(env);
+    let moved = 0;
+    for (const { table, key, column, contextOf } of SEALED_COLUMNS) {
+      for (const { name, sealed } of db.all<{ name: string; sealed: string }>(
+        `SELECT ${key} AS name, ${column} AS sealed FROM ${table}`,
+      )) {
+        const resealed = await sealer.reseal(sealed, contextOf(identity.id, name));
+        // What was replaced meanwhile is newer, and already under the current key.
+        if (
+          resealed &&
+          db.run(`UPDATE ${table} SET ${column} = ? WHERE ${key} = ? AND ${column} = ?`, resealed, name, sealed)
+        )
+          moved++;
+      }
+    }
+    return moved;
+  }
+}

@@ -1,0 +1,142 @@
+import {
+  ClientCredentialsProvider,
+  exchangeAuthorization,
+  fetchToken,
+  type OAuthTokens,
+  PrivateKeyJwtProvider,
+  refreshAuthorization,
+  startAuthorization,
+} from "@modelcontextprotocol/client";
+import { messageOf, quote } from "../../json/text.ts";
+import { checkUrl, type Reach } from "../../security/outbound.ts";
+import type { Client } from "./client.ts";
+import type { Authority } from "./discovery.ts";
+import { OAuthFailure, step } from "./http.ts";
+
+/** A token is renewed this long before it ends, or after four fifths of a short life. */
+const RENEW_EARLY_MS = 60_000;
+
+export type Flow = "authorization_code" | "client_credentials";
+
+/** Fixed when someone connects, so that a server cannot later point the refresh token or the secret elsewhere. */
+export interface Terms extends Authority {
+  flow: Flow;
+  client: Client;
+}
+
+export interface Grant extends Terms {
+  accessToken: string;
+  refreshToken: string | undefined;
+  /** Null if the authorization server did not say how long the token lasts. */
+  renewAt: number | null;
+}
+
+/** What must be remembered while a person is away at the authorization server. */
+export interface Authorization extends Terms {
+  url: string;
+  redirectUri: string;
+  verifier: string;
+}
+
+export async function beginAuthorization(
+  terms: Terms,
+  redirectUri: string,
+  state: string,
+  reach: Reach,
+): Promise<Authorization> {
+  const { metadata, client, scope, resource } = terms;
+  // The library goes ahead where PKCE is not mentioned at all.
+  if (!metadata.code_challenge_methods_supported?.includes("S256")) {
+    throw new OAuthFailure(
+      `${quote(metadata.issuer)} does not say that it supports PKCE with S256, which MCP requires.`,
+    );
+  }
+  try {
+    checkUrl(metadata.authorization_endpoint, reach);
+  } catch (error) {
+    throw new OAuthFailure(`Its sign-in page cannot be used. ${messageOf(error)}`);
+  }
+  const { authorizationUrl, codeVerifier } = await step("Starting the sign-in", reach, () =>
+    startAuthorization(metadata.issuer, {
+      metadata,
+      clientInformation: client,
+      redirectUrl: redirectUri,
+      scope,
+      state,
+      resource,
+    }),
+  );
+  return { ...terms, url: authorizationUrl.href, redirectUri, verifier: codeVerifier };
+}
+
+/** `iss` is checked against the issuer before the code goes anywhere. */
+export async function redeemCode(
+  authorization: Authorization,
+  code: string,
+  iss: string | undefined,
+  reach: Reach,
+): Promise<Grant> {
+  const { url: _, redirectUri, verifier, ...terms } = authorization;
+  const { metadata, client, resource } = terms;
+  const options = {
+    metadata,
+    clientInformation: client,
+    authorizationCode: code,
+    iss,
+    codeVerifier: verifier,
+    redirectUri,
+    resource,
+  };
+  return grantOf(
+    terms,
+    await step("Redeeming the code", reach, (fetchFn) =>
+      exchangeAuthorization(metadata.issuer, { ...options, fetchFn }),
+    ),
+  );
+}
+
+/** Gets a token with no person present: by client credentials, or by a refresh token. */
+export async function obtainToken(terms: Terms & Partial<Grant>, reach: Reach): Promise<Grant> {
+  const { flow, metadata, client, resource, scope, refreshToken } = terms;
+  if (flow === "client_credentials") {
+    const {
+      client_id: clientId,
+      client_secret: clientSecret = "",
+      private_key: privateKey,
+      algorithm = "RS256",
+    } = client;
+    const provider = privateKey
+      ? new PrivateKeyJwtProvider({ clientId, privateKey, algorithm })
+      : new ClientCredentialsProvider({ clientId, clientSecret });
+    return grantOf(
+      terms,
+      await step("Asking for a token", reach, (fetchFn) =>
+        fetchToken(provider, metadata.issuer, { metadata, resource, scope, fetchFn }),
+      ),
+    );
+  }
+  if (refreshToken === undefined) throw new OAuthFailure("The token has ended, and came with no refresh token.", true);
+  const options = { metadata, clientInformation: client, refreshToken, resource };
+  return grantOf(
+    terms,
+    await step("Refreshing the token", reach, (fetchFn) =>
+      refreshAuthorization(metadata.issuer, { ...options, fetchFn }),
+    ),
+  );
+}
+
+function grantOf(
+  terms: Terms & Partial<Grant>,
+  { access_token, refresh_token, expires_in, scope }: OAuthTokens,
+): Grant {
+  if (!/^[\x21-\x7e]+$/.test(access_token))
+    throw new OAuthFailure("The authorization server gave a token that no header can carry.");
+  const lifeMs = expires_in ? expires_in * 1000 : undefined;
+  return {
+    ...terms,
+    scope: scope || terms.scope,
+    accessToken: access_token,
+    refreshToken: refresh_token ?? terms.refreshToken,
+    renewAt: lifeMs === undefined ? null : Date.now() + Math.max(lifeMs - RENEW_EARLY_MS, lifeMs * 0.8),
+  };
+}
