@@ -90,7 +90,6 @@ export function errorForClient(error: RpcFailure["error"], era: Era): RpcFailure
 
 /** An error's `data` is where Wicket's own refusals of resources and prompts carry their decision. */
 function withoutWicketKeys(data: Json | undefined): Json | undefined {
-  if (!canOpen(data)) return undefined;
   const members = asObject(data);
   return members && Object.keys(members).some(isWicketKey) ? without(members, isWicketKey) : data;
 }

@@ -43,6 +43,12 @@ export function encodeJson(value: Json, before = "", after = ""): Uint8Array {
   return builder.bytes();
 }
 
+/** A value as an HTTP body: a text, which is quicker, unless it is large. */
+export function jsonBody(value: Json): string | Uint8Array {
+  const json = stringify(value);
+  return json.length <= SMALL_TEXT ? json : encodeJson(value);
+}
+
 function piecesOf(value: Json): string[] {
   if (!isObject(value)) return [stringify(value)];
   const members = Object.entries(value).flatMap(([key, member]) =>

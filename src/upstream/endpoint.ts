@@ -34,7 +34,7 @@ interface Sending {
   method: "GET" | "POST" | "DELETE";
   headers: Record<string, string>;
   signal: AbortSignal;
-  body?: string;
+  body?: string | Uint8Array;
   url?: string;
 }
 

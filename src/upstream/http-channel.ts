@@ -1,4 +1,5 @@
 import {
+  envelopeOf,
   idKey,
   isResponse,
   type Message,
@@ -6,11 +7,11 @@ import {
   type RpcNotification,
   type RpcRequest,
   type RpcResponse,
-  serialize,
 } from "../mcp/jsonrpc.ts";
 import { standardHeaders } from "../mcp/mirrored-headers.ts";
 import { MODERN_VERSION } from "../mcp/revisions.ts";
 import type { StreamPosition } from "../mcp/sse.ts";
+import { jsonBody } from "../mcp/utf8.ts";
 import { type Channel, cancellable, describeError, newRequest } from "./channel.ts";
 import { discard, type Endpoint, isStream } from "./endpoint.ts";
 import { httpFailure, protocolFailure, sessionLost, UpstreamFailure } from "./failure.ts";
@@ -132,7 +133,7 @@ export class HttpChannel implements Channel {
 
   private post(message: Message, signal: AbortSignal, extra: Record<string, string> = {}): Promise<Response> {
     const headers = { ...extra, ...this.sessionHeaders(), accept: BOTH_TYPES };
-    return this.endpoint.fetch({ method: "POST", headers, body: serialize(message), signal });
+    return this.endpoint.fetch({ method: "POST", headers, body: jsonBody(envelopeOf(message)), signal });
   }
 
   private get(signal: AbortSignal, extra: Record<string, string> = {}): Promise<Response> {

@@ -32,9 +32,14 @@ function readOne(value: Json): Message {
   const message = toMessage(
     envelope ? { ...envelope, result: envelope.result ?? undefined, error: envelope.error ?? undefined } : value,
   );
-  const members = message.kind === "result" ? message.result : message.kind === "error" ? {} : message.params;
-  if (!ALWAYS_OPENED.every((key) => canOpen(members[key]))) throw tooBroad();
+  if (!openedPartsOf(message).every(canOpen)) throw tooBroad();
   return message;
+}
+
+function openedPartsOf(message: Message): (Json | undefined)[] {
+  if (message.kind === "error") return [message.error.data];
+  const members = message.kind === "result" ? message.result : message.params;
+  return ALWAYS_OPENED.map((key) => members[key]);
 }
 
 function tooBroad(): UpstreamFailure {

@@ -1,4 +1,5 @@
-import { idKey, type Message, type RpcRequest, serialize } from "../mcp/jsonrpc.ts";
+import { envelopeOf, idKey, type Message, type RpcRequest } from "../mcp/jsonrpc.ts";
+import { jsonBody } from "../mcp/utf8.ts";
 import { randomId } from "../security/digest.ts";
 import { answerAlone, type Channel, cancellable } from "./channel.ts";
 import { discard, type Endpoint, type Events, isStream } from "./endpoint.ts";
@@ -61,7 +62,7 @@ export class SseChannel implements Channel {
       method: "POST",
       url: this.postUrl,
       headers: {},
-      body: serialize(message),
+      body: jsonBody(envelopeOf(message)),
       signal,
     });
     await discard(response);

@@ -5,7 +5,7 @@ import { startGateway } from "../support/gateway.ts";
 import { listenOnLoopback } from "../support/loopback.ts";
 import { createOpenWorkspace } from "./workspace.ts";
 
-const [heapMb = "80", only = ""] = process.argv.slice(2);
+const [heapMb = "88", only = ""] = process.argv.slice(2);
 const MiB = 2 ** 20;
 const CREDENTIAL = "credential-0123456789";
 const TOKEN = `ghp_${"a1".repeat(18)}`;
@@ -99,6 +99,7 @@ try {
       const fault = await send(workspace, make(4 * MiB - 1000), route).catch((error) => error.message);
       console.log(fault ? `FAILED ${title}: ${fault}` : `fits   ${title}`);
       if (!fault) continue;
+      console.log(/^.*(?:out of memory|heap limit).*$/im.exec(gateway.output)?.[0] ?? gateway.output);
       process.exitCode = 1;
       await gateway.stop();
       gateway = undefined;

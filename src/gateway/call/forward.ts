@@ -9,7 +9,6 @@ import {
   type RpcFailure,
   type RpcResponse,
 } from "../../mcp/jsonrpc.ts";
-import { canOpen } from "../../mcp/large-json.ts";
 import { MULTI_ROUND_METHODS } from "../../mcp/revisions.ts";
 import { withoutWicketMeta } from "../../mcp/translate.ts";
 import { describeError } from "../../upstream/channel.ts";
@@ -61,7 +60,7 @@ export async function forward(
   const converse = async (signal: AbortSignal): Promise<RoundEnd> => {
     for await (const sent of link.request(message, signal, destination.headers)) {
       const received = redacts ? redact(sent) : sent;
-      if (isResponse(received)) return endOf(received, exchange, link);
+      if (isResponse(received)) return await endOf(received, exchange, link);
       await conduit.carry(received, signal);
     }
     throw protocolFailure("ended its answer without a result");
@@ -114,7 +113,7 @@ async function endOf(response: RpcResponse, exchange: Exchange, link: ServerLink
 }
 
 function visitsIn(data: Json | undefined): JsonObject {
-  const elicitations = (canOpen(data) && asArray(asObject(data)?.elicitations)) || [];
+  const elicitations = asArray(asObject(data)?.elicitations) ?? [];
   const ask = (each: Json): Json => ({
     method: "elicitation/create",
     params: { ...asObject(each), mode: "url", elicitationId: undefined },

@@ -1,7 +1,7 @@
 import type { Accepts } from "../../mcp/inbound.ts";
 import { envelopeOf, type Message } from "../../mcp/jsonrpc.ts";
 import { frame, heartbeat } from "../../mcp/sse.ts";
-import { encodeJson } from "../../mcp/utf8.ts";
+import { jsonBody } from "../../mcp/utf8.ts";
 
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
 export const HEARTBEAT_MS = { attentive: 1000, idle: 2000 };
@@ -81,7 +81,7 @@ export class Reply {
     this.isFinished = true;
     Object.assign(this.headers, HEADERS_FOR_STATUS[status]);
     const [first] = envelopes;
-    const body = first && encodeJson(Array.isArray(answer) ? envelopes : first);
+    const body = first && jsonBody(Array.isArray(answer) ? envelopes : first);
     this.started.resolve(
       new Response(body, { status, headers: body === undefined ? this.headers : { ...this.headers, ...JSON_HEADERS } }),
     );
