@@ -32,12 +32,13 @@ export async function readBytes(path: string): Promise<Uint8Array> {
   return bytes;
 }
 
-/** A file's text however it was saved, with plain line ends. */
+/** A file's text without what saving and pasting add. Every line keeps its number. */
 export async function readText(path: string): Promise<string> {
   try {
     return decodeFile(await readBytes(path))
       .replace(/^\ufeff+/gm, "")
-      .replace(/\r+\n?/g, "\n")
+      .replace(/\r{1,2}\n|\r/g, "\n")
+      .replace(/^```\w*$/gm, "")
       .replace(/\cZ$/, "");
   } catch (error) {
     throw error instanceof EncodingError ? invalidAt(path, error.message, error.line) : error;

@@ -27,9 +27,16 @@ export async function readHeaders(options: HeaderOptions): Promise<Record<string
   return Object.fromEntries(given);
 }
 
+/** Text that was copied from a web page may have a no-break space after "Bearer". */
 export function splitHeader(text: string): Header | undefined {
   const colon = text.indexOf(":");
-  const [name, value] = [text.slice(0, colon).trim(), text.slice(colon + 1).trim()];
+  const [name, value] = [
+    text.slice(0, colon).trim(),
+    text
+      .slice(colon + 1)
+      .replaceAll("\u00a0", " ")
+      .trim(),
+  ];
   return colon > 0 && HTTP_TOKEN.test(name) && !/[^\t\x20-\x7e]/.test(value) ? [name.toLowerCase(), value] : undefined;
 }
 

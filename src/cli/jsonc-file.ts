@@ -4,14 +4,18 @@ import { Source } from "../policy/read/source-map.ts";
 import { invalid, invalidAt } from "./files.ts";
 
 /** JSON with comments and trailing commas. An error names its line, and not the text there, which may be a secret. */
-export function parseJsonc(path: string, text: string): Json {
+export function parseJsonc(path: string, text: string, firstLine = 1): Json {
   const source = new Source(text);
   try {
     source.value = readJsonc(source);
   } catch (error) {
     throw error instanceof RangeError ? invalidAt(path, "The file is nested too deeply.") : error;
   }
-  const unquoted = source.errors.map((error) => ({ ...error, message: error.message.replace(/ at ".*$/, ".") }));
+  const unquoted = source.errors.map(({ path: at, message, line = 1 }) => ({
+    path: at,
+    message: message.replace(/ \(line \d+\)$/, "").replace(/ at ".*$/, "."),
+    line: firstLine + line - 1,
+  }));
   if (unquoted.length > 0) throw invalid(path, unquoted);
   return source.value ?? null;
 }

@@ -23,17 +23,14 @@ export async function readToolFile(path: string): Promise<ToolDefinition[]> {
 }
 
 function entriesOf(path: string, text: string): Entry[] {
-  const lines = withoutEventFraming(text.split("\n"));
-  const filled = lines.flatMap((each, index) => (each.trim() === "" ? [] : [{ text: each, line: index + 1 }]));
-  if (filled.length > 0 && !filled.slice(0, 2).some((each) => isWholeLine(each.text)))
-    return [{ value: parseDocument(path, text) }];
-  try {
-    return filled.map(({ text: each, line }) => ({ value: parseLine(path, each, line), line }));
-  } catch (error) {
-    // A list with one tool a line also has lines that are whole.
-    if (!/^(?:\[|\{[^}]*\[|\{\s*$)/.test(filled[0]?.text ?? "") || isWholeLine(filled[0]?.text ?? "")) throw error;
-    return [{ value: parseDocument(path, text) }];
-  }
+  const lines = withoutEventFraming(text.split("\n"))
+    .map((each, index) => ({ text: each.trim(), line: index + 1 }))
+    .filter((each) => !/^(?:$|#|\/\/)/.test(each.text));
+  const [first, second] = lines.map((each) => each.text);
+  // The second line is asked so that a fault in the first is reported as that. A long list also has whole lines.
+  const isJsonLines = first === undefined || isWhole(first) || (isWhole(second ?? "") && !/[[{:,]$/.test(first));
+  if (!isJsonLines) return [{ value: parse(path, text) }];
+  return lines.map(({ text: each, line }) => ({ value: parse(path, withoutComma(each), line), line }));
 }
 
 /** What curl saves of a server that answers with a stream. */
@@ -42,33 +39,25 @@ function withoutEventFraming(lines: string[]): string[] {
   return lines.map((line) => (line.startsWith("data:") ? line.slice("data:".length) : ""));
 }
 
-function isWholeLine(line: string): boolean {
-  return /^\s*[{[]/.test(line) && attempt(line) !== undefined;
+function withoutComma(line: string): string {
+  return line.replace(/,$/, "");
 }
 
-function attempt(text: string): Json | undefined {
+function isWhole(line: string): boolean {
   try {
-    return parseJson(text);
+    return typeof parseJson(withoutComma(line), { levels: 0 }) === "object";
   } catch {
-    return undefined;
+    return false;
   }
 }
 
-function parseLine(path: string, text: string, line: number): Json {
-  try {
-    return parseJson(text.trim());
-  } catch (error) {
-    throw error instanceof JsonError ? invalidAt(path, `${error.message}.`, line) : error;
-  }
-}
-
-/** The strict parser is the quick one. The other takes comments, and knows on which line a fault is. */
-function parseDocument(path: string, text: string): Json {
+/** The strict parser is the quick one. The other takes comments and trailing commas, and knows where a fault is. */
+function parse(path: string, text: string, firstLine?: number): Json {
   try {
     return parseJson(text);
   } catch (error) {
-    if (error instanceof JsonError && error.fault === "too_deep") throw invalidAt(path, `${error.message}.`);
-    return parseJsonc(path, text);
+    if (error instanceof JsonError && error.fault === "too_deep") throw invalidAt(path, `${error.message}.`, firstLine);
+    return parseJsonc(path, text, firstLine);
   }
 }
 

@@ -26,6 +26,7 @@ test.for([
   ],
   ["a project of Claude Code", { projects: { "/home/me/app": { mcpServers: { a: { url: URL, ...auth(SECRET) } } } } }],
   ["Cursor", { mcpServers: { a: { url: URL, ...auth("${env:KEY}") } } }],
+  ["a web page", `\`\`\`json\n{"a": {"url": "${URL}", "headers": {"Authorization": "Bearer\u00a0${SECRET}"}}}\n\`\`\``],
   ["Windsurf", { mcpServers: { a: { serverUrl: URL, ...auth(SECRET) } } }],
   ["VS Code", { servers: { a: { url: URL, ...auth("${input:api-key}") } } }],
   [

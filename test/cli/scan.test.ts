@@ -17,6 +17,8 @@ describe("a saved list", () => {
     ["a bare list", JSON.stringify(TOOLS)],
     ["a list with one tool a line", `[\n${LINES.join(",\n")}\n]`],
     ["a result with comments", `// saved today\n${JSON.stringify({ tools: TOOLS }, null, 2)}`],
+    ["a list that starts on its first line", `[${LINES.join(",\n")}]`],
+    ["pasted lines", `\`\`\`json\n// three tools\n${LINES.join(",\n").replace(/}$/, ",}")}\n\`\`\`\n`],
     ["a whole reply", REPLY],
     ["a reply as a stream", `event: message\ndata: ${REPLY}\n\n`],
     ["JSON Lines from Windows", utf16(`${LINES.join("\n\n")}\n`)],
