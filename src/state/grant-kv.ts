@@ -22,6 +22,12 @@ export function readSubject(text = ""): Subject | undefined {
   return workspaceId === undefined ? undefined : { workspaceId, grantId, workspaceName };
 }
 
+/** The client that a token's grant was given to, as KV has it. The token itself is not checked. */
+export async function clientInKv({ OAUTH_KV }: Env, token: string): Promise<string | undefined> {
+  const name = /^([\w-]{1,200}:[\w-]{1,50}):/.exec(token)?.[1];
+  return name && (await OAUTH_KV.get<{ clientId: string }>(`grant:${name}`, "json"))?.clientId;
+}
+
 /** Without a grant, all of the workspace's. This only frees storage: the Workspace object says what is valid. */
 export async function removeGrantsFromKv({ OAUTH_KV }: Env, workspaceId: string, grantId = ""): Promise<void> {
   for (const kind of ["grant", "token"]) {

@@ -180,6 +180,18 @@ describe("the token endpoint", () => {
     });
   });
 
+  test("takes a secret by HTTP Basic, even if the client repeats its id in the form", async () => {
+    const { client_id, client_secret } = await register(origin, { token_endpoint_auth_method: "client_secret_basic" });
+    const { space, token, client } = await ready({
+      client_id,
+      authorization: `Basic ${btoa(`${client_id}:${client_secret}`)}`,
+    });
+    const tokens = await client.connect(token);
+    expect(await statusWith(space, tokens)).toBe(200);
+    await client.post({ token: tokens.refresh_token });
+    expect(await statusWith(space, tokens)).toBe(401);
+  });
+
   test("ends what a code bought when it is used again, or by several at once", async () => {
     const { space, token, client } = await ready();
     const code = await client.code(token);

@@ -220,6 +220,15 @@ test("revoking ends one client's access, and only that client can do it", async 
   expect((await space.api("GET", "/audit")).text).toMatch(/"agent.disconnect".*"cause":"revoked"/);
 });
 
+test("revoking closes a stream that is open", async () => {
+  const { space, client, tokens } = await connected();
+  const { headers } = await rawClient({ url: space.url, key: tokens.access_token }, "legacy");
+  const stream = await fetch(space.url, { headers });
+  expect(stream.headers.get("content-type")).toBe("text/event-stream");
+  await client.post({ token: tokens.access_token });
+  await expect(stream.text()).resolves.not.toContain('"result"');
+});
+
 test("a code that was issued before OAuth was turned off is useless, and no new one is issued", async () => {
   const { space, member, client } = await connected();
   const code = await client.code(member.token);

@@ -65,6 +65,15 @@ test("revocation holds while KV still has the grant", async () => {
   expect(await client.refresh(tokens)).toMatchObject({ error: "invalid_grant" });
 });
 
+test("a refresh token that KV does not show yet can be revoked", async () => {
+  const { space, client, tokens } = await connected();
+  intercept(env.OAUTH_KV, "put", async (put, key, ...rest) => key.startsWith("grant:") || put(key, ...rest));
+  const next = await client.refresh(tokens);
+  expect(await statusWith(space, next)).toBe(200);
+  await client.post({ token: next.refresh_token });
+  expect(await statusWith(space, next)).toBe(401);
+});
+
 test("a member's clients end when the member expires", async () => {
   const { space, client, tokens } = await connected({ expires_at: Date.now() + 30 * MINUTE });
   skipAhead(29 * MINUTE);

@@ -62,7 +62,7 @@ export function register(origin, metadata = {}, headers = {}) {
 /** An OAuth client with no SDK. Without a `client_id` it registers itself. */
 export async function oauthClient(space, metadata = {}) {
   const { origin } = new URL(space.url);
-  const { client_id, client_secret } = metadata.client_id ? metadata : await register(origin, metadata);
+  const { client_id, client_secret, authorization } = metadata.client_id ? metadata : await register(origin, metadata);
   const verifier = randomBytes(32).toString("base64url");
   const given = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== undefined));
 
@@ -80,7 +80,13 @@ export async function oauthClient(space, metadata = {}) {
         ...changes,
       })}`,
     post: (fields) =>
-      jsonReply(fetch(`${origin}/token`, { method: "POST", body: given({ client_id, client_secret, ...fields }) })),
+      jsonReply(
+        fetch(`${origin}/token`, {
+          method: "POST",
+          headers: authorization && { authorization },
+          body: given({ client_id, client_secret, ...fields }),
+        }),
+      ),
     redeem: (code, changes) =>
       client.post({
         grant_type: "authorization_code",

@@ -1,7 +1,8 @@
 import { OAuthError } from "@cloudflare/workers-oauth-provider";
+import { auth } from "hono/utils/basic-auth";
 import { sha256 } from "../../security/digest.ts";
 import { type Env, sealerOf, workspaceOf } from "../../state/env.ts";
-import type { Subject } from "../../state/grant-kv.ts";
+import { clientInKv, type Subject } from "../../state/grant-kv.ts";
 import { EXCHANGE_MS, type Exchange } from "../../state/workspace/client-grants.ts";
 import { pause } from "../../upstream/timing.ts";
 import { isStillBound, subjectOf } from "./access-token.ts";
@@ -30,9 +31,9 @@ export async function serveToken(request: Request, env: Env, body: Uint8Array): 
   const secret = form.get(SECRET_FIELDS.get(grantType) ?? "token") ?? "";
   const subject = subjectOf(secret);
   const turn = subject && new Turn(env, subject, secret, grantType === "refresh_token");
+  const clientId = auth(request)?.username ?? form.get("client_id") ?? "";
   tidy(form, request, subject);
 
-  const clientId = form.get("client_id") ?? "";
   const provider = providerFor(env, origin, {
     workspace: subject?.workspaceName,
     // The grant already fixes the client and its redirect URI, so no stranger's request makes the gateway fetch a URL.
@@ -47,6 +48,9 @@ export async function serveToken(request: Request, env: Env, body: Uint8Array): 
     const headers = new Headers(request.headers);
     headers.delete("content-length");
     response = await provider.fetch(new Request(`${origin}/token`, { method: "POST", headers, body: String(form) }));
+    // The library answers 200 to a revocation that it does not know, and KV may not have the newest token yet.
+    if (subject && !grantType && response.ok && (await clientInKv(env, secret)) === clientId)
+      await workspaceOf(env, subject.workspaceId).disconnectClient(subject.grantId, "revoked", await sha256(secret));
     return response;
   } catch (error) {
     if (!(error instanceof AlreadyAnswered)) throw error;
@@ -57,10 +61,10 @@ export async function serveToken(request: Request, env: Env, body: Uint8Array): 
 }
 
 /** Drops what the library would refuse and real clients send. None of it can widen a token. */
-function tidy(form: URLSearchParams, { headers, url }: Request, subject: Subject | undefined): void {
+function tidy(form: URLSearchParams, request: Request, subject: Subject | undefined): void {
   form.delete("scope");
-  if (/^Basic /i.test(headers.get("authorization") ?? "")) form.delete("client_id");
-  if (subject) normalizeResources(form, new URL(url).origin);
+  if (auth(request)) form.delete("client_id");
+  if (subject) normalizeResources(form, new URL(request.url).origin);
   else form.delete("resource");
 }
 

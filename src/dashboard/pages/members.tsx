@@ -148,7 +148,7 @@ function MemberFields({ shown, policies }: { shown?: MemberView; policies: strin
       />
       <ExpiryField keeps={shown !== undefined} />
       <Input name="email" label="Email" type="email" value={shown?.email} hint="Optional, for Cloudflare Access." />
-      <OAuthFields shown={shown} policies={policies} fallback="The workspace's default" />
+      <OAuthFields shown={shown} policies={policies} fallback="The default" />
     </div>
   );
 }

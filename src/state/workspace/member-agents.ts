@@ -76,11 +76,14 @@ export class MemberAgents {
     });
   }
 
-  /** Ends one grant at the token endpoint, where the client is the only one to name in the audit trail. */
-  disconnect(grantId: string, cause: string): Promise<void> {
+  /**
+   * Ends one grant at the token endpoint, where the client is the only one to name in the audit trail. With
+   * `refreshHash`, only if that is the digest of its newest refresh token.
+   */
+  disconnect(grantId: string, cause: string, refreshHash?: string): Promise<void> {
     return this.core.commit((record) => {
       const grant = this.grants.find(grantId);
-      if (!grant) return;
+      if (!grant || (refreshHash !== undefined && refreshHash !== grant.next_hash)) return;
       const actor = { id: grant.client_id, name: grant.client_name };
       record({ actor, action: "agent.disconnect" }, grant.agent, { cause });
       this.grants.endOne(grantId);

@@ -393,8 +393,8 @@ export class Workspace extends DurableObject<Env> {
     return this.core.commit(() => this.memberAgents.grants.settle(grantId, exchange));
   }
 
-  disconnectClient(grantId: string, cause: string): Promise<void> {
-    return this.memberAgents.disconnect(grantId, cause);
+  disconnectClient(grantId: string, cause: string, refreshHash?: string): Promise<void> {
+    return this.memberAgents.disconnect(grantId, cause, refreshHash);
   }
 
   // Approvals
