@@ -4,6 +4,8 @@ import { marked } from "marked";
 import { describe, expect, inject, test } from "vitest";
 import { parse as parseYaml } from "yaml";
 import { code, fenced, link, plain, quoted, table } from "../../src/dashboard/catalogue/markdown/syntax.ts";
+import { recommendedPolicy } from "../../src/risk/recommend.ts";
+import { recordsOf } from "../../src/risk/record.ts";
 import { mockServer, tool } from "../support/mock-server.ts";
 import { api, newWorkspace } from "../support/workspace.ts";
 
@@ -67,6 +69,7 @@ describe("pages", () => {
     expect(summary).toMatchObject({ tools: 3, counts: { Read: 1, Execute: 1, Destructive: 1 } });
     expect(summary.tokens.saved).toBe(tools[0].tokens);
     expect(parseYaml(policy)).toMatchObject({ default: "deny", hide: ["system_clear_old_sessions"] });
+    expect(policy).toBe(recommendedPolicy(recordsOf(PANEL), server));
 
     const path = `/tools/${server}/system-release-memory`;
     const record = (await read(`${path}.json`)).json;

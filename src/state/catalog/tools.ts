@@ -14,7 +14,10 @@ import type { PendingTool } from "./uploads.ts";
 const LISTED_DESCRIPTION_LENGTH = 300;
 
 /** What a list, a grade and a policy need of a tool: the start of its description, and only its first finding. */
-export type Listing = Pick<ToolRecord, "name" | "description" | "category" | "severity" | "findings" | "tokens">;
+export type Listing = Pick<
+  ToolRecord,
+  "name" | "description" | "category" | "severity" | "signals" | "findings" | "tokens"
+>;
 
 export interface ListedTool extends Listing {
   slug: string;
@@ -158,7 +161,7 @@ export class Tools {
   }
 }
 
-function listingOf({ name, description, category, severity, findings, tokens }: ToolRecord): Listing {
+function listingOf({ name, description, category, severity, signals, findings, tokens }: ToolRecord): Listing {
   const start = clip(description.trim(), LISTED_DESCRIPTION_LENGTH);
-  return { name, description: start, category, severity, findings: findings.slice(0, 1), tokens };
+  return { name, description: start, category, severity, signals, findings: findings.slice(0, 1), tokens };
 }
