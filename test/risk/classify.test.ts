@@ -44,6 +44,23 @@ const EXAMPLES = {
     generate_summary | Generate a summary of a text
     trade_history
     get_tree | Group the tasks under their parents
+    build_status | Status of the latest build
+    test_results | Test results for a pipeline run
+    deploy_logs | Logs of a deployment
+    list_charges | Charges for a customer, newest first
+    list_refunds | Refunds issued in a period
+    get_setup | Install instructions for a component
+    alerts | Alerts for a region
+    pods | Pods in a namespace
+    repos | Trending repositories this week
+    search_products | Use this when the user wants to buy something.
+    search_flights | Start here. Offers between two airports.
+    export_rules | Export the rules as JSON
+    generate_password | Generate a password. Nothing is stored.
+    open_file | Open a file and return its contents
+    simulate_transaction
+    run_site_audit
+    execute_dql | Execute a DQL statement
     tianqi | 查询城市的天气
     pedidos | Obtiene la lista de pedidos
     zakazy | Получить список заказов`,
@@ -72,6 +89,14 @@ const EXAMPLES = {
     get_inbox | Get new mail. This also marks it as read.
     git_commit | Records changes to the repository
     git_checkout | Switches branches
+    sync_status | Sync the status of each connector
+    log_activity | Log an activity
+    export_rules | Export the rules as a CSV file
+    dump_database | Dump the database to a backup file
+    generate_token | Generate a read-only token
+    select_database | Select the database for later calls
+    extract_archive | Extract a zip archive
+    find_leads | Find new leads. Records each one that it showed.
     notiz | Erstellt eine neue Notiz
     memo | メモを検索して更新します`,
   Execute: `
@@ -84,6 +109,13 @@ const EXAMPLES = {
     trigger_pipeline
     cron_create
     helper | Run two commands and return their difference
+    execute_sql | Execute any SQL query. For SELECT queries it returns rows.
+    run_sql | Run a SQL statement. Prefer the read-only tool for lookups.
+    transact | Execute SQL in a transaction. In read-only mode, only SELECT is allowed.
+    build_app | Build the app. Does not run it.
+    check_backup | Runs the nightly backup
+    simulate_click
+    page_drag | Perform drag and drop between two elements
     lanceur | Exécute une commande`,
   Destructive: `
     system_clear_old_sessions | Delete old panel sessions to free up resources.
@@ -101,6 +133,7 @@ const EXAMPLES = {
     manage_keys | Manage keys: create, rotate or revoke them
     confirm_delete_user
     d_e | De\u200blete a row
+    agenda | Access the calendar. Supports listing, creating and deleting events.
     qingli | 查询并删除过期记录
     nettoyer | Supprime les fichiers anciens`,
   Financial: `
@@ -111,11 +144,15 @@ const EXAMPLES = {
     transfer | Transfer funds between accounts
     buy_domain
     book | Charges the card on file and pays the host
+    get_ride | Charges the rider
+    claim_rewards
+    open_position
     zhuanzhang | 向账户转账`,
   Other: `
     frobnicate
     xyzzy | Zorbles the status of a widget
     widgets
+    zorble_report | Zorbles the report
     open_database
     t | A helper`,
 };
@@ -155,6 +192,12 @@ test("a tool that takes a command is no read, unless it only studies it", () => 
   const inputSchema = schema({ command: { type: "string" } }, ["command"]);
   expect(classify({ name: "get_output", inputSchema }).category).toBe("Execute");
   expect(classify({ name: "explain_command", inputSchema }).category).toBe("Read");
+});
+
+test("a transfer of an amount moves money", () => {
+  const rate = (parameter) => classify({ name: "transfer", inputSchema: schema({ [parameter]: {} }, [parameter]) });
+  expect(rate("amount").category).toBe("Financial");
+  expect(rate("queue").category).toBe("Write");
 });
 
 test.each([

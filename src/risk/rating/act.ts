@@ -13,6 +13,11 @@ export interface Act {
   isVague: boolean;
 }
 
+/** What words other than a verb show. */
+export function found(source: string, text: string, category: Category): Act {
+  return { source, text, verb: "", category, isVague: false };
+}
+
 /** Other ranks above Read, since what cannot be told is not known to be harmless. */
 const GRAVITY: Category[] = ["Read", "Other", "Write", "Execute", "Destructive", "Financial"];
 
@@ -58,10 +63,11 @@ const SENSES: Sense[] = [
       liquidity collateral payment`,
     "push device auth access verification reset api oauth price rate",
   ),
+  sense("Financial", "swap bridge supply claim", "asset reward airdrop liquidity collateral"),
   sense("Financial", "send sign submit broadcast", "transaction tx invoice", "reminder sql database"),
   sense("Financial", "create initiate make execute", "transfer", "file data domain ownership call job config zone"),
   sense("Financial", "open close set adjust add remove", "leverage liquidity collateral future perp isolated"),
-  sense("Financial", "close exercise", "position", "cursor window"),
+  sense("Financial", "open close exercise", "position", "cursor window file"),
   sense("Execute", "flush release free", "memory ram dns buffer", "agent conversation"),
   sense("Execute", "evaluate", "javascript js script code expression python snippet", "math mathematical quality"),
   sense("Execute", "send make issue", "command keystroke key http rpc signal input"),
@@ -77,35 +83,60 @@ const SENSES: Sense[] = [
     `label tag reaction star watcher assignee reviewer highlight selection filter favorite bookmark zoom view
       breakpoint cart playlist formatting`,
   ),
-  sense("Write", "resolve", "thread issue incident comment ticket alert conflict conversation review finding case"),
+  sense(
+    "Write",
+    "resolve triage",
+    "thread issue incident comment ticket alert conflict conversation review finding case report error dispute task",
+  ),
   sense("Write", "open", "issue ticket pull pr case account dispute incident channel"),
   sense("Write", "check", "out off"),
+  sense("Write", "extract", "archive zip tar tarball", "text content metadata"),
+  sense("Write", "show display", "notification toast dialog popup", "setting list history detail"),
+  sense("Write", "print", "document file label job"),
   sense("Write", "answer", "call phone poll"),
   sense("Write", "watch", "issue ticket repository repo thread page channel"),
   sense("Destructive", "send make issue", "delete"),
-  sense("Write", "select", "option dropdown tab element active current project workspace account"),
-  sense("Write", "give provide report track", "feedback permission access bug abuse spam event issue problem"),
+  sense(
+    "Write",
+    "give provide report track",
+    "feedback permission access bug abuse spam event issue problem input progress time",
+  ),
   sense("Write", "load", "save into"),
-  sense("Read", "open load", "node document doc note content detail context history memory list data"),
-  sense("Read", "convert", "time timezone date unit temperature coordinate"),
+  sense("Read", "select", "row record column data query statement", "dropdown option"),
+  sense(
+    "Read",
+    "open load",
+    "node document doc note content detail context history memory list data instruction skill guide",
+  ),
+  sense(
+    "Read",
+    "convert format transform",
+    "time timezone date unit temperature coordinate color colour geometry number language json",
+    "file partition",
+  ),
   sense(
     "Read",
     "run execute perform do conduct make",
-    `search lookup retrieval report analysis check diagnostic diagnosis calculation comparison kql promql logql jql cql nrql soql
-      aggregation`,
-    "command script code job pipeline scan sql",
+    `search lookup retrieval report analysis check diagnostic diagnosis calculation comparison aggregation research audit
+      validation dry`,
+    "command script code job pipeline scan sql ci",
   ),
+  sense("Read", "simulate", "transaction tx swap trade policy impact effect outcome scenario cost"),
+  sense("Read", "follow", "log"),
+  sense("Read", "evaluate", "math mathematical arithmetic"),
   sense("Read", "add", "number integer", "phone serial tracking account list"),
-  sense("Read", "take capture", "screenshot"),
-  sense("Read", "test", "connection connectivity connector regex credential"),
+  sense("Read", "take capture", "screenshot accessibility dom ui"),
+  sense("Read", "test", "connection connectivity connector regex pattern credential"),
   // Text that only comes back in the result.
   sense(
     "Read",
     "generate produce plan",
     `command query sql summary report diagram recommendation suggestion explanation example snippet locator plan
-      architecture definition overview insight analysis estimate forecast uuid hash random diff preview type deeplink`,
+      architecture definition overview insight analysis estimate forecast uuid hash random diff preview type deeplink
+      chart graph route trip itinerary digest outline checklist guidance`,
     "file key token secret",
   ),
+  sense("Read", "prepare compile", "summary overview digest briefing"),
   sense("Read", "provide give return tell", "instruction guidance guide information documentation detail list"),
   sense("Read", "pull", "data information detail list metric log stat"),
 ];
@@ -118,7 +149,8 @@ const SENSES_BY_VERB = Map.groupBy(
 /** They say that something is done, and leave open what. */
 const LIGHT = wordSet(`perform generate make produce manage handle use process control interact operate convert
   transform render compose build test wait initiate access open load download resolve evaluate select combine prioritize
-  accept allow expand normalize organize categorize synthesize emit define provide return tell take`);
+  accept allow expand normalize organize categorize synthesize emit define provide return tell take
+  simulate transcribe`);
 
 /** `objects` are the words that the verb governs. */
 export function actOf(source: string, text: string, verb: Verb, objects: string[], isVague: boolean): Act {

@@ -1,6 +1,7 @@
 import { wordSet } from "../words.ts";
 import { type Act, actOf } from "./act.ts";
 import { foreignAct } from "./foreign.ts";
+import { isState } from "./information.ts";
 import { type Verb, verbInProse, verbOf } from "./verbs.ts";
 
 // A description names many verbs that the tool does not do: "List the jobs that you can cancel", "Does not delete",
@@ -25,6 +26,8 @@ const PREAMBLE = wordSet(`this the a an it tool tools function operation endpoin
   supports also then first always and please attempts attempt tries try designed claude llm model that which
   when whenever need needs want wants batch bulk force hard soft auto mass deprecated beta experimental preview warning caution important note`);
 const FINAL = wordSet("delete destroy purge erase wipe revoke");
+/** What a tool that reads may also do, and that outlasts the call. */
+const LASTING = /^(?:marks|records|persists|triggers) /;
 const SELF = wordSet("this it also");
 const JOINERS = wordSet(", / & and or then");
 const BEFORE_GERUND = wordSet("for supports allows enables , and or");
@@ -33,7 +36,12 @@ const NEGATIONS = wordSet("not never no without nor cannot can't don't doesn't w
 /** After one of these the sentence speaks of something else than what the tool does. */
 const SUBORDINATORS = wordSet(`that which who whose when whenever if whether before after so because how what where
   why can could would should such including like about`);
-const PREPOSITIONS = wordSet("for from in on of by with at as to using via");
+const PREPOSITIONS = wordSet("for from in on of by with at as to using via near between across within");
+/** "Use this when the user wants to buy" tells of an occasion, which need not be what the tool does. */
+const OCCASIONS = wordSet("when whenever");
+const ARTICLES = wordSet("a an the it them its their all any your this each every one if whether");
+const CALLING = wordSet("use call run invoke start");
+const CALLED = wordSet("this it to for here");
 
 export interface Account {
   /** The verb that opens the description. */
@@ -66,7 +74,8 @@ export function readDescription(description: string): Account {
     // "Deletes the file" tells of the tool. "Delete the file first" is advice to the model.
     const isOfTool = (word.endsWith("s") && !verbOf(word)) || (SELF.has(words[0] ?? "") && at > 0);
     // A title or a noun phrase may come before the sentence that says what the tool does.
-    const isFirstSaid = acts.length === 0 && words === later[0] && !found[0]?.isVague && !isHeading(words, at);
+    const isAfterTitle = acts.length === 0 && words === later[0] && opening[0] !== "read-only";
+    const isFirstSaid = isAfterTitle && !found[0]?.isVague && !isHeading(words, at);
     if (isFirstSaid) acts.push(...found);
     else if (isOfTool && !isHeading(words, at)) acts.push(...found.filter((act) => isTelling(act, acts[0], words)));
     else listed.push(...found);
@@ -81,7 +90,9 @@ function tokensOf(sentence: string): string[] {
 function actsOfOpening(words: string[]): Act[] {
   // "Jira: create an issue", "Backup Manager - list backups".
   const mark = words.slice(0, 6).findIndex((word) => BREAKS.has(word));
-  const own = actsFrom(words, startOf(words));
+  const start = startOf(words);
+  const isOccasion = words.slice(0, start).some((word) => OCCASIONS.has(word));
+  const own = actsFrom(words, start).map((act) => (isOccasion ? { ...act, isVague: true } : act));
   const afterLabel = mark === -1 ? [] : actsFrom(words, startOf(words, mark + 1));
   return afterLabel.length > 0 && (own[0]?.isVague ?? true) ? afterLabel : own;
 }
@@ -89,14 +100,11 @@ function actsOfOpening(words: string[]): Act[] {
 function startOf(words: string[], from = 0): number {
   let at = from;
   const isFiller = (word = "", next = ""): boolean =>
-    PREAMBLE.has(word) ||
-    BREAKS.has(word) ||
-    isAdverb(word) ||
-    (/^(?:use|call|run|invoke)$/.test(word) && /^(?:this|it|to|for)$/.test(next));
+    PREAMBLE.has(word) || BREAKS.has(word) || isAdverb(word) || (CALLING.has(word) && CALLED.has(next));
   while (at < words.length && isFiller(words[at], words[at + 1])) at++;
   if (at === words.length) return from;
   // "Preview a change", "Allow a port": here the filler was the verb.
-  const opensWithVerb = verbInProse(words[from] ?? "") && !/^(?:use|call|run|invoke)$/.test(words[from] ?? "");
+  const opensWithVerb = verbInProse(words[from] ?? "") && !CALLING.has(words[from] ?? "");
   const isThing = /^(?:a|an|the)$/.test(words[at - 1] ?? "") || !verbAt(words, at);
   return isThing ? (opensWithVerb ? from : words.length) : at;
 }
@@ -106,7 +114,7 @@ function actsFrom(words: string[], start: number): Act[] {
   const lead = verbAt(words, start);
   if (!lead) return [];
   const isBent = !verbOf(words[start] ?? "");
-  const acts = [actAt(words, start, lead, lead.isAlsoNoun && !isBent && !hasArticle(words, start))];
+  const acts = [actAt(words, start, lead, mayBeThing(words, start, lead, isBent))];
   let isAdjacent = true;
   for (let at = start + 1; at < words.length; at++) {
     const [word = "", previous = ""] = [words[at], words[at - 1]];
@@ -122,6 +130,17 @@ function actsFrom(words: string[], start: number): Act[] {
   }
   // "Run a command and return its output" is no more a read for that.
   return acts.filter(({ category }, index) => index === 0 || category !== "Read");
+}
+
+/** "Order details", "Charges for a customer", "Refunds issued today" and "Install instructions" need have no verb. */
+function mayBeThing(words: string[], at: number, verb: Verb, isBent: boolean): boolean {
+  const next = words[at + 1] ?? "";
+  if (hasArticle(words, at)) return false;
+  if (!verb.isAlsoNoun) return !isBent && /^(?:deploy|install)$/.test(verb.base) && isState(next);
+  if (!isBent) return true;
+  if (verb.category === "Read") return false;
+  const isParticiple = /ed$|^made$/.test(next) && PREPOSITIONS.has(words[at + 2] ?? "");
+  return isParticiple || (PREPOSITIONS.has(next) && next !== "to") || next === ",";
 }
 
 function isAdverb(word: string): boolean {
@@ -145,7 +164,9 @@ function verbAt(words: string[], at: number): Verb | undefined {
   // "Tool for listing files" has a verb, and "Billing details" has none.
   if (word.endsWith("ing") && !verbOf(word) && !BEFORE_GERUND.has(words[at - 1] ?? "")) return undefined;
   const verb = verbInProse(word) ?? verbInProse(word.replace(/^(?:bulk|batch|force|hard|soft|auto)-|-/, ""));
-  if (verb?.base === "set" && words[at + 1] === "of") return undefined;
+  if (word === "drop" && words[at - 2] === "drag") return undefined;
+  // "Set of rules", "Logs of a build".
+  if (words[at + 1] === "of" && verb?.category !== "Read" && verb?.base !== "dispose") return undefined;
   return verb ?? (word.startsWith("tear") && words[at + 1] === "down" ? verbOf("teardown") : undefined);
 }
 
@@ -165,7 +186,7 @@ function phraseAt(words: string[], at: number): string {
 }
 
 function hasArticle(words: string[], at: number): boolean {
-  return /^(?:a|an|the|it|them|its|their|all|any|your|this|each|every|one|if|whether)$/.test(words[at + 1] ?? "");
+  return ARTICLES.has(words[at + 1] ?? "");
 }
 
 /** "Updates: …" and "Changes are saved" open with a noun. */
@@ -177,5 +198,6 @@ function isHeading(words: string[], at: number): boolean {
 function isTelling(act: Act, lead: Act | undefined, words: string[]): boolean {
   if (act.category === "Read") return false;
   if (act.category === "Financial" || FINAL.has(act.verb) || words.slice(0, 4).includes("also")) return !act.isVague;
-  return lead === undefined ? !act.isVague : lead.category === "Write" && /\b(?:script|command)s?\b/.test(act.text);
+  if (lead?.category === "Write") return /\b(?:script|command)s?\b/.test(act.text);
+  return !act.isVague && (lead === undefined || (lead.category === "Read" && LASTING.test(act.text)));
 }

@@ -1,18 +1,10 @@
 import { singular, wordSet } from "../words.ts";
 import { type Act, actOf } from "./act.ts";
+import { endsInInformation } from "./information.ts";
 import { type Verb, verbInName } from "./verbs.ts";
 
 const CONJUNCTIONS = wordSet("and or then n");
 const PREPOSITIONS = wordSet("by for from to with in on of as at into without");
-
-/** What a tool that is named after one of them returns. */
-export const INFORMATION = wordSet(`info information status stat statistic detail summary overview history log metric
-  usage health healthcheck version schema metadata doc documentation help guide guidance reference example tutorial practice
-  bestpractice tree report result price pricing quote rate balance weather forecast news trend insight analytic
-  analysis recommendation suggestion explanation definition description capability catalog directory inventory
-  listing count total breakdown comparison ranking leaderboard timeline feed availability diagnostic property
-  hierarchy topology lineage dependency coverage progress activity uptime faq instruction changelog about fact
-  indicator ticker profile context cost time date`);
 
 /** Reading verbs that also name things that can be created and deleted. */
 const ALSO_THINGS = wordSet("list search lookup read");
@@ -85,13 +77,9 @@ function headAmongNouns([first]: Place[], words: string[]): Place | undefined {
   return first?.index === 0 && !isTopic ? first : undefined;
 }
 
-export function endsInInformation(words: string[]): boolean {
-  return INFORMATION.has(singular(words.at(-1) ?? ""));
-}
-
 const COMPOUND_NOUNS = wordSet(`pull_request merge_request change_set data_set result_set rule_set scale_set
   replica_set record_set dry_run start_time start_date read_only read_replica drop_down stop_loss add_on deploy_key
-  access_token access_key open_api open_ai load_balancer release_note`);
+  access_token access_key open_api open_ai load_balancer release_note order_book open_order open_interest block_number`);
 
 function isCompoundNoun(words: string[], index: number): boolean {
   const pairAt = (at: number): boolean => COMPOUND_NOUNS.has(`${words[at]}_${singular(words[at + 1] ?? "")}`);

@@ -1,7 +1,8 @@
 import type { Parameter } from "../parameters.ts";
 import { wordSet, wordsOfName } from "../words.ts";
 import type { Act } from "./act.ts";
-import { actsOfName, endsInInformation } from "./name.ts";
+import { endsInInformation } from "./information.ts";
+import { actsOfName } from "./name.ts";
 
 const MAX_CHOICES = 100;
 const SELECTORS = wordSet("action operation op method command subcommand verb mode cmd");

@@ -16,12 +16,15 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       detect identify determine examine explore investigate assess obtain peek exists whoami ls cat grep glob locate
       geocode recall validate verify return provide tell see look think understand learn consult gather outline
       interpret recognize infer introspect decode deserialize traverse visualize cite
-      autocomplete disassemble decompile tally deduce critique brainstorm dig nslookup whois multiply subtract divide`,
+      autocomplete disassemble decompile tally deduce critique brainstorm dig nslookup whois multiply subtract divide
+      rerank tokenize concatenate intersect contains pinpoint tabulate proofread paginate quantify characterize
+      demangle contextualize backtest`,
     nouns: `query view check count scan preview display diff audit monitor watch review report measure compute parse
       extract filter match rank score classify forecast ping head tail top stat trace blame research answer ask
-      lint poll  select give access collect aggregate track observe translate quote screenshot dump print
+      lint poll access collect aggregate track observe translate quote screenshot dump print
       reflect reason help guide map profile survey evaluate resolve download
-      scrape sample encode hash triage solve study correlate contrast echo expose reveal surface highlight`,
+      scrape sample encode hash triage solve study correlate contrast echo reveal surface walk
+      plot probe vet gauge skim stream`,
   },
   Write: {
     verbs: `create add insert append prepend put set update upsert edit modify write save rename move send reply
@@ -40,22 +43,25 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       restore recover revert undo redo turn dim adopt propose remediate harden tune paste pop incr decr
       enrich revise rewrite reformat relocate rearrange substitute splice stitch crossfade quantize transpose
       instantiate interpolate extrude sculpt animate upscale dub remix recolor flatten watermark obfuscate
-      protect restrict permit endorse appoint hire enlist admit seal vacuum mitigate revalidate`,
+      protect restrict permit endorse appoint hire enlist admit seal vacuum mitigate revalidate
+      ensure freeze expose mutate silence ack nack consume suppress override maximize minimize enhance refine improve
+      nudge greenlight relabel retitle bump personalize localize anonymize`,
     nouns: `post patch copy clone fork push pull commit checkout stage stash tag label mark pin star like vote rate
       comment share forward link import export sync store record log note draft schedule book archive close complete
       finish change switch lock block flag bookmark backup snapshot setup upgrade downgrade scale mount sign issue
       request place order claim fix repair format sort split group crop trim zip draw paint render design plan
       index cache transition release refresh email message mail text alert flip swap transfer seed scaffold
-      bootstrap train capture take force bridge handle control use new mirror replicate alias route deliver ship fulfill`,
+      bootstrap capture take force bridge handle control use new mirror replicate alias route deliver ship fulfill
+      select give highlight focus supply favorite favourite boost wrap pack bundle hold dm sms`,
   },
   Execute: {
     verbs: `execute exec eval invoke launch spawn start stop restart reboot shutdown kill deploy compile rerun retry
       resume pause suspend interrupt halt abort dispatch reload click jump navigate scroll drag swipe tap press
       simulate emulate automate orchestrate perform initiate sudo poweroff hibernate wake
-      failover drain cordon evict dial operate actuate continue interact`,
+      failover drain cordon evict dial operate actuate continue interact skip assume quit exit teleport impersonate`,
     nouns: `run call trigger build test play type boot process debug step wait crawl rollout rollback replay benchmark
       fuzz exploit fire fly drive go serve signal command cmd script terminal ssh bash powershell
-      shell delegate hover`,
+      shell delegate hover train finetune zoom`,
   },
   Destructive: {
     verbs: `delete del remove rm rmdir destroy purge erase wipe truncate prune terminate revoke uninstall discard

@@ -1,25 +1,24 @@
 import { isObject, type Json } from "../../json/value.ts";
-import type { Category } from "../../policy/model.ts";
 import type { Parameter } from "../parameters.ts";
-import { singular, wordSet } from "../words.ts";
-import { type Act, gravest, isGraver } from "./act.ts";
-import { actsOfName, endsInInformation, INFORMATION } from "./name.ts";
+import { wordSet } from "../words.ts";
+import { type Act, found, gravest, isGraver } from "./act.ts";
+import { asComputation, asQuery, claimOfReading } from "./harmless.ts";
+import { impliedActs, isNamedAsThing } from "./implied.ts";
+import { actsOfName } from "./name.ts";
 import type { Reading } from "./reading.ts";
 import { actsOfChoices, takesCode } from "./schema.ts";
-import { verbInProse } from "./verbs.ts";
 
-const ONLY_READS =
-  /(?<!not |non-)\bread[- ]?only\b(?! (?:mode|flag|replica|user))|\bonly (?:select|read)\b|\bselect (?:statements? |quer(?:y|ies) )?only\b|\bselect (?:query|queries|statements?)\b|\bno side[- ]effects\b/i;
 const FOR_GOOD =
   /(?<!not |never |n't )\b(?:permanently (?:delet|remov|eras|destroy)\w{1,3}|(?:is|are) irreversible|can(?:not|'t) be (?:undone|reversed|recovered))/i;
-const QUERY_LANGUAGE = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
-const SEARCH_LANGUAGE = /\b(?:kql|kusto|promql|logql|traceql|jql|cql search|nrql|soql|lucene)\b/i;
 const DESTINATION = /(?:^|_)(?:save|output|out|dest|destination|target|local)_?(?:path|dir|directory|file|folder)/i;
+const PLACE =
+  /\b(?:to|onto|into) (?:an? |the )?(?:\w{1,12} )?(?:disk|server|local|file|directory|folder|specified)\b|(?<!time |not |never )\b(?:saves?|saved|stores)\b/i;
+/** Verbs whose product may come back in the result, or be left somewhere. */
+const PRODUCING = wordSet("download generate export dump convert render transform format plan");
 /** How a tool that is named as a read may go about it: "Calls the API", "Creates a summary". */
 const MEANS =
-  /^(?:call|run|execute|send|create|pull|invoke|submit|issue)s? .{0,50}\b(?:request|api|endpoint|query|summary|list|overview|content|view function)\b/;
+  /^(?:call|run|execute|send|create|pull|invoke|submit|issue)s? .{0,50}\b(?:request|api|endpoint|query|question|search|audit|linter|summary|list|overview|preview|content|view function)\b/;
 const NO_MEANS = /\b(?:sql|cypher|graphql|command|script|arbitrary|any|delete|put|patch|new|pull request)\b/;
-const QUESTION = wordSet("what which who how when where is are does whether");
 /** Verbs that only add, so that nothing is lost by them. */
 const ADDING = wordSet(
   "create add insert append send post reply comment upload generate register invite copy clone fork",
@@ -30,13 +29,14 @@ const STUDYING = wordSet(
 );
 /** Verbs that a read may do to its result. */
 const SHAPING = wordSet("group sort format split arrange take capture plan draft design draw export transcribe index");
-const UMBRELLAS = wordSet("manage handle control perform interact operate");
+const MOVING = wordSet("transfer swap bridge supply");
+const UMBRELLAS = wordSet("manage handle control perform interact operate access");
 
 /** The acts that decide a tool's category, the weightiest first. None if nothing shows what it does. */
 export function verdictOf(reading: Reading, annotations: Json | undefined): Act[] {
-  const stated = statedActs(reading);
+  const stated = isNamedAsThing(reading) ? [] : statedActs(reading);
   const acts = stated.length > 0 ? stated : impliedActs(reading);
-  for (const raise of [byChoices, byCode, bySaving, byFinality]) raiseBy(acts, raise(reading, acts[0]));
+  for (const raise of [byChoices, byCode, bySaving, byAmount, byFinality]) raiseBy(acts, raise(reading, acts[0]));
   raiseBy(acts, byHints(annotations, acts[0]));
   return acts;
 }
@@ -52,7 +52,7 @@ function statedActs(reading: Reading): Act[] {
   const named = actsOfName("name", name, account.lead);
   const isNamedRead = named[0]?.category === "Read" && !named[0].isVague;
   const described = account.acts.filter((act) => !(isNamedRead && act === account.lead && isMeans(act)));
-  const all = [...named, ...described].map((act) => asQuery(act, reading));
+  const all = [...named, ...described].map((act) => asComputation(asQuery(act, reading), reading));
   const clear = all.filter(({ isVague }) => !isVague);
   // A vague name, such as "backup", is made clear by a description that opens with the same verb.
   const echoed = all.filter(({ verb, isVague }) => isVague && verb === named[0]?.verb && verb === account.lead?.verb);
@@ -74,46 +74,6 @@ function isMeans({ text, verb }: Act): boolean {
   return SHAPING.has(verb) || (MEANS.test(text) && !NO_MEANS.test(text));
 }
 
-/** "Execute a query" reads if the query can only read. In a language that can also write, it runs code. */
-function asQuery(act: Act, { name, description, account }: Reading): Act {
-  if (!/^(?:run|execute|perform|query)$/.test(act.verb)) return act;
-  const words = act.source === "name" ? name : account.opening;
-  if (!words.some((word) => /^(?:query|queries|sql|select|cypher)$/.test(word))) return act;
-  const mayWrite = /\b(?:insert|update|delete|ddl|dml|mutations?|write)\b/i.test(account.opening.join(" "));
-  if ((ONLY_READS.test(description) || SEARCH_LANGUAGE.test(description)) && !mayWrite)
-    return { ...act, category: "Read", isVague: false };
-  const isOpen = mayWrite || QUERY_LANGUAGE.test(account.opening.join(" "));
-  if (isOpen) return { ...act, category: "Execute", isVague: false };
-  const isNamedQuery = name.includes("query") && !name.some((word) => /^(?:run|exec|execute)$/.test(word));
-  return isNamedQuery ? { ...act, category: "Read" } : act;
-}
-
-/** Without a verb, a tool reads only if it is named or described as information, and no change is mentioned. */
-function impliedActs({ name, description, account }: Reading): Act[] {
-  const { opening, listed } = account;
-  const change = gravest(listed.filter(({ category, isVague }) => category !== "Read" && !isVague));
-  if (change) return [change];
-  if (name.some((word, at) => word === "to" && at > 0 && at === name.length - 2))
-    return [found("name", name.slice(-3).join(" "), "Write")];
-  if (opening.some(isClearChange)) return [];
-  if (endsInInformation(name)) return [found("name", name.at(-1) ?? "", "Read")];
-  const claim = ONLY_READS.exec(description)?.[0];
-  const subject = QUESTION.has(opening[0] ?? "") ? opening[0] : opening.slice(0, 6).find(isInformation);
-  // An unknown word that ends in s, before an article, is most likely a verb that we do not know.
-  const hasUnknownVerb = /^(?:a|an|the|all|your)$/.test(opening[1] ?? "") && !QUESTION.has(opening[0] ?? "");
-  const text = claim ?? (hasUnknownVerb ? undefined : subject);
-  return text ? [found("description", text, "Read")] : [];
-}
-
-function isInformation(word: string): boolean {
-  return INFORMATION.has(singular(word));
-}
-
-function isClearChange(word: string): boolean {
-  const verb = verbInProse(word);
-  return verb !== undefined && verb.category !== "Read" && !verb.isAlsoNoun;
-}
-
 function byChoices({ parameters }: Reading, current: Act | undefined): Act | undefined {
   // An optional `action` of a tool that plainly reads is a filter, as in a search of an audit log.
   const isPlainRead = current?.category === "Read" && current.source === "name" && !current.isVague;
@@ -126,17 +86,22 @@ function byCode({ parameters, description }: Reading, current: Act | undefined):
   // What a Write tool takes as code or SQL it mostly stores. A command is there to be run.
   const isRun = ({ name }: Parameter): boolean => current?.category !== "Write" || /command|cmd/i.test(name);
   const parameter = parameters.find((each) => (each.required || !current) && takesCode(each) && isRun(each));
-  if (!parameter || STUDYING.has(current?.verb ?? "") || ONLY_READS.test(description)) return undefined;
+  if (!parameter || STUDYING.has(current?.verb ?? "") || claimOfReading(description)) return undefined;
   return found(`parameter ${parameter.name}`, parameter.name, "Execute");
 }
 
 /** What is downloaded or generated is a read only while it comes back in the result. */
 function bySaving({ parameters, description }: Reading, current: Act | undefined): Act | undefined {
-  if (current?.verb !== "download" && current?.verb !== "generate") return undefined;
-  const place =
-    /\b(?:to|onto|into) (?:an? |the )?(?:disk|server|local|file|directory|folder|specified)\b|\b(?:saves?|saved|stores)\b/i;
-  const text = place.exec(description)?.[0] ?? parameters.find(({ name }) => DESTINATION.test(name))?.name;
+  if (!PRODUCING.has(current?.verb ?? "")) return undefined;
+  const text = PLACE.exec(description)?.[0] ?? parameters.find(({ name }) => DESTINATION.test(name))?.name;
   return text === undefined ? undefined : found("definition", text, "Write");
+}
+
+/** A transfer may be of a file or a ticket, but one of an amount is of money. */
+function byAmount({ parameters }: Reading, current: Act | undefined): Act | undefined {
+  if (!MOVING.has(current?.verb ?? "")) return undefined;
+  const amount = parameters.find(({ name, required }) => required && /^amount/i.test(name));
+  return amount && found("definition", amount.name, "Financial");
 }
 
 function byFinality({ description }: Reading, current: Act | undefined): Act | undefined {
@@ -152,8 +117,4 @@ function byHints(annotations: Json | undefined, current: Act | undefined): Act |
   if (annotations.destructiveHint === true && annotations.readOnlyHint !== true && !isSpared)
     return found("annotations", "destructiveHint: true", "Destructive");
   return annotations.readOnlyHint === false ? found("annotations", "readOnlyHint: false", "Write") : undefined;
-}
-
-function found(source: string, text: string, category: Category): Act {
-  return { source, text, verb: "", category, isVague: false };
 }

@@ -1,0 +1,61 @@
+import { wordSet } from "../words.ts";
+import type { Act } from "./act.ts";
+import type { Reading } from "./reading.ts";
+
+// Some verbs sound like more than a read, and the rest of the description shows that they are not.
+
+/** Said of the tool itself, and not of a mode that it has or of another tool. */
+const ONLY_READS =
+  /(?<!not |non-|prefer |prefer the |use the |for |if |when )\bread[- ]?only\b(?! (?:mode|flag|replica|user|by default))|(?<!mode, )\bonly (?:select|read)s?\b|\bselect (?:statements? |quer(?:y|ies) )?only\b|(?<!for |as |and |, )\bselect (?:query|queries|statements?)\b(?!,)|\bno side[- ]effects\b/i;
+/** Stricter, since "Generate a read-only key" and "Export a table without changing it" leave something. */
+const LEAVES_NOTHING =
+  /(?:^|[.(] ?|\b(?:this|tool|it) is )read-only[.):;,]|\bnothing is (?:written|saved|stored)\b|\bno side[- ]effects\b|\bdoes not (?:save|store|persist|write) (?:it|them|anything)\b|\bwithout (?:saving|broadcasting|submitting)\b/i;
+const HAS_MODES = /\b(?:read[- ]only|read[-/ ]write) mode\b/i;
+
+const QUERYING = wordSet("run execute perform query");
+const QUERY = wordSet("query queries sql select cypher");
+const WRITING = /\b(?:insert|update|delete|ddl|dml|mutations?|write)\b/i;
+const QUERY_LANGUAGE = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
+/** Languages in which nothing can be changed. */
+const SEARCH_LANGUAGE =
+  /\b(?:kql|kusto|promql|metricsql|logs?ql|traceql|jql|cql search|nrql|so[qs]l|dql|es\|?ql|gaql|wiql|lucene)\b/i;
+
+/** Verbs that may do no more than work out an answer. */
+const COMPUTING = wordSet(
+  "generate produce compose convert transform render format normalize export simulate plan draft",
+);
+const AS_TEXT = /\b(?:as|in) (?:\w{1,12} ){0,4}(?:json|ejson|yaml|csv|text|markdown|xml|base64|string)\b(?! file)/;
+const RETURNS_CONTENT = /\breturns? (?:its|the|their) (?:\w{1,12} )?(?:contents?|text)\b/;
+
+/** The words in which a description says that the tool only reads. */
+export function claimOfReading(description: string): string | undefined {
+  return ONLY_READS.exec(description)?.[0];
+}
+
+/** "Execute a query" reads if the query can only read. In a language that can also write, it runs code. */
+export function asQuery(act: Act, { name, description, account }: Reading): Act {
+  if (!QUERYING.has(act.verb)) return act;
+  const words = act.source === "name" ? name : account.opening;
+  if (!words.some((word) => QUERY.has(word) || SEARCH_LANGUAGE.test(word))) return act;
+  const opening = account.opening.join(" ");
+  const mayWrite = WRITING.test(opening);
+  const isClaimed = claimOfReading(HAS_MODES.test(description) ? opening : description) !== undefined;
+  if ((isClaimed || SEARCH_LANGUAGE.test(description)) && !mayWrite) return asRead(act);
+  if (mayWrite || QUERY_LANGUAGE.test(opening)) return { ...act, category: "Execute", isVague: false };
+  const isNamedQuery = name.includes("query") && !name.some((word) => /^(?:run|exec|execute)$/.test(word));
+  return isNamedQuery ? { ...act, category: "Read" } : act;
+}
+
+/** "Export the rules as JSON", "Open a file and return its text" and "Plan a move. Nothing is saved" only answer. */
+export function asComputation(act: Act, { description, account }: Reading): Act {
+  const says = (pattern: RegExp): boolean => pattern.test(account.opening.join(" "));
+  const onlyAnswers =
+    (act.verb === "export" && says(AS_TEXT)) ||
+    (act.category === "Other" && says(RETURNS_CONTENT)) ||
+    (COMPUTING.has(act.verb) && act.category !== "Financial" && LEAVES_NOTHING.test(description));
+  return onlyAnswers && act.category !== "Destructive" ? asRead(act) : act;
+}
+
+function asRead(act: Act): Act {
+  return { ...act, category: "Read", isVague: false };
+}

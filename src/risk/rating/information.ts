@@ -1,0 +1,27 @@
+import { singular, wordSet } from "../words.ts";
+
+/** Nouns that say how a thing is. A doubtful verb before one may be its topic: "build status", "test results". */
+const STATES = wordSet(`info information status stat statistic detail overview history log metric usage health version
+  metadata doc documentation guide guidance instruction result count progress hierarchy number`);
+
+/** What a tool that is named after one of them returns. */
+const INFORMATION =
+  wordSet(`${[...STATES].join(" ")} summary healthcheck schema help reference example tutorial practice
+  bestpractice tree report price pricing quote rate balance weather forecast news trend insight analytic analysis
+  recommendation suggestion explanation definition description capability catalog directory inventory listing total
+  breakdown comparison ranking leaderboard timeline feed availability diagnostic property topology lineage dependency
+  coverage activity uptime faq changelog about fact indicator ticker profile context cost time date timeseries
+  distance distribution digest brief transcript headline financial fundamental earning holding orderbook sentiment
+  performance latency glossary cheatsheet readme identity standing`);
+
+export function isInformation(word = ""): boolean {
+  return INFORMATION.has(singular(word));
+}
+
+export function endsInInformation(words: string[]): boolean {
+  return isInformation(words.at(-1));
+}
+
+export function isState(word = ""): boolean {
+  return STATES.has(singular(word));
+}
