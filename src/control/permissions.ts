@@ -21,7 +21,7 @@ const MAX_DESCRIPTION_LENGTH = 200;
 export interface Permission {
   name: string;
   server: string;
-  /** Its start. */
+  /** Its first paragraph, or the start of that. */
   description: string;
   category: Category;
   severity: Severity;
@@ -75,7 +75,7 @@ export const listPermissions = workspaceOperation({
 export async function ratedRoutes({ store }: WorkspaceContext): Promise<{ routes: RatedRoute[]; servers: string[] }> {
   const { routes, servers } = found(await store.snapshot(), "such workspace");
   return {
-    routes: routes.map((route) => ({ ...route, category: route.category ?? "Other" })),
+    routes: routes.map((route) => Object.assign(route, { category: route.category ?? "Other" })),
     servers: servers.map(({ name }) => name),
   };
 }
@@ -118,7 +118,11 @@ async function descriptionsOf({ store }: WorkspaceContext, routes: Route[]): Pro
   while (descriptions.length < routes.length) {
     for (const definition of await store.definitions(routes.slice(descriptions.length).map(({ hash }) => hash))) {
       const whole = asString(asObject(parseJson(definition ?? "{}", { levels: 1 }))?.description) ?? "";
-      descriptions.push(clip(whole.replace(/\s+/g, " ").trim(), MAX_DESCRIPTION_LENGTH));
+      const [opening = ""] = whole
+        .slice(0, 2000)
+        .trim()
+        .split(/\r?\n\r?\n/, 1);
+      descriptions.push(clip(opening.replace(/\s+/g, " ").trim(), MAX_DESCRIPTION_LENGTH));
     }
   }
   return descriptions;

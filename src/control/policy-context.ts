@@ -1,4 +1,5 @@
 // What reading, checking and trying a policy all need from the workspace.
+import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { decodeFile } from "../json/bytes.ts";
 import { stringify } from "../json/stringify.ts";
@@ -8,6 +9,7 @@ import { type KnownTool, readsArguments } from "../policy/known-tool.ts";
 import { lint } from "../policy/lint/lint.ts";
 import type { Policy, Problem } from "../policy/model.ts";
 import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
+import { MAX_FILE_BYTES } from "../policy/read/source.ts";
 import { InputSchema } from "../policy/schema/input-schema.ts";
 import { trifectaWarnings } from "../risk/trifecta.ts";
 import { found, Rejection } from "../state/rejection.ts";
@@ -40,15 +42,29 @@ export interface StoredPolicy {
   reading: PolicyReading;
 }
 
+/** Every page of the dashboard needs the policy, and a large one takes far longer to parse than to fetch. */
+const recentlyRead = new LRUCache<string, StoredPolicy>({
+  maxSize: MAX_FILE_BYTES + 1000,
+  sizeCalculation: ({ text }) => text.length + 1000,
+});
+
 export function describePolicy(name: string): string {
   return name === "" ? "policy in this workspace yet" : `policy named ${quote(name)}`;
 }
 
 /** The policy in force, valid or not. */
-export async function storedPolicy({ store }: WorkspaceContext, name: string): Promise<StoredPolicy | undefined> {
+export async function storedPolicy(
+  { store, workspace }: WorkspaceContext,
+  name: string,
+): Promise<StoredPolicy | undefined> {
   const { revision, content } = await store.currentPolicy(name);
   if (revision === null || content === null) return undefined;
-  return { revision, text: textOf(content), reading: await readPolicy(new Uint8Array(content)) };
+  const [key, text] = [`${workspace.id} ${name}`, textOf(content)];
+  const known = recentlyRead.get(key);
+  if (known?.revision === revision && known.text === text) return known;
+  const stored = { revision, text, reading: await readPolicy(new Uint8Array(content)) };
+  recentlyRead.set(key, stored);
+  return stored;
 }
 
 /** What was written straight to KV may not even be text, and is then shown as well as it can be. */

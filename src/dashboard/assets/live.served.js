@@ -23,7 +23,7 @@ function extend(part, fresh) {
   const added = Array.from(fresh.children).filter(({ id }) => id && !document.getElementById(id));
   for (const item of Array.from(part.children)) {
     if (!item.id && added.length > 0) item.remove();
-    if (!item.id || ids.has(item.id)) continue;
+    if (!item.id || ids.has(item.id) || fresh.hasAttribute("data-partial")) continue;
     item.classList.add("ended");
     for (const button of item.querySelectorAll("button")) button.disabled = true;
   }

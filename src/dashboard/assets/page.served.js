@@ -69,8 +69,15 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Not from the keyboard, where each arrow key would load a page.
+let isPointing = false;
+for (const type of ["pointerdown", "keydown"])
+  document.addEventListener(type, () => {
+    isPointing = type === "pointerdown";
+  });
 document.addEventListener("change", ({ target }) => {
-  if (target instanceof HTMLSelectElement && target.form?.matches(".filters")) target.form.requestSubmit();
+  if (isPointing && target instanceof HTMLSelectElement && target.form?.matches(".filters"))
+    target.form.requestSubmit();
 });
 
 document.addEventListener("submit", (event) => {

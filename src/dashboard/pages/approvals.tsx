@@ -31,7 +31,7 @@ export const inbox: Screen = {
           refreshSeconds={3}
         >
           <SectionTabs label="Approvals" sections={SECTIONS} />
-          <Live id="inbox" steady>
+          <Live id="inbox" steady partial={cursor !== undefined}>
             {approvals.toReversed().map((approval) => (
               <ApprovalCard approval={approval} riskOf={riskOf} />
             ))}
@@ -64,6 +64,7 @@ export const approvalHistory: Screen = {
           ) : (
             <Table
               label="Requests"
+              stacks
               rows={approvals}
               columns={[
                 {

@@ -26,6 +26,7 @@ function trail(path: string, operation: typeof readAudit, lead: string): Screen 
           <Page title="Audit trail" lead={lead}>
             <Table
               label="Audit trail"
+              stacks
               rows={entries}
               columns={[
                 { head: "Action", class: "tight", cell: ({ action }) => <Name value={action} /> },

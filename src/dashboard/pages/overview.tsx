@@ -74,9 +74,9 @@ function Tiles({ counts: { counts }, unreviewed }: { counts: Counts; unreviewed:
     ["Changes to review", unreviewed, "/servers"],
   ];
   return (
-    <div class="tiles">
+    <div class="key-figures">
       {tiles.map(([label, value, path]) => (
-        <a class="card tile" href={visit.link(path)}>
+        <a class="card key-figure" href={visit.link(path)}>
           {label} <strong>{count(value)}</strong>
         </a>
       ))}

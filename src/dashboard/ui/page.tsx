@@ -83,10 +83,18 @@ export function Page(props: PropsWithChildren<PageProps>): JSX.Element {
   );
 }
 
-/** A part that follows the gateway while the page is open. In a `steady` one nothing that is shown ever moves. */
-export function Live({ id, steady, children }: PropsWithChildren<{ id: string; steady?: boolean }>): JSX.Element {
+interface LiveProps {
+  id: string;
+  /** Nothing that is shown ever moves. Each item needs an id. */
+  steady?: boolean;
+  /** It is one page of a longer list, so an item that leaves it may not have ended. */
+  partial?: boolean;
+}
+
+/** A part that follows the gateway while the page is open. */
+export function Live({ id, steady, partial, children }: PropsWithChildren<LiveProps>): JSX.Element {
   return (
-    <div id={id} class="stack" data-live={steady ? "steady" : ""}>
+    <div id={id} class="stack" data-live={steady ? "steady" : ""} data-partial={partial ? "" : undefined}>
       {children}
     </div>
   );

@@ -13,14 +13,16 @@ export interface Column<Row> {
 interface TableProps<Row> {
   label: string;
   rows: Row[];
+  /** For cells that explain themselves: on a phone each row wraps, and the head goes. */
+  stacks?: boolean;
   /** One that is false is left out. */
   columns: (Column<Row> | false)[];
 }
 
-export function Table<Row>({ label, rows, columns }: TableProps<Row>): JSX.Element {
+export function Table<Row>({ label, rows, stacks, columns }: TableProps<Row>): JSX.Element {
   const shown = columns.filter((column) => column !== false);
   return (
-    <section class="table" aria-label={label} tabindex={0}>
+    <section class={stacks ? "table stacks" : "table"} aria-label={label} tabindex={0}>
       <table>
         <thead>
           <tr>

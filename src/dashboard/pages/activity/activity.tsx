@@ -168,6 +168,7 @@ function BudgetTable({ rows }: { rows: BudgetView[] }): JSX.Element {
   return (
     <Table
       label="Budgets"
+      stacks
       rows={rows}
       columns={[
         {
@@ -180,7 +181,7 @@ function BudgetTable({ rows }: { rows: BudgetView[] }): JSX.Element {
             </div>,
           ],
         },
-        { head: "Left", class: "number", cell: ({ left, max }) => [<strong>{left}</strong>, ` of ${max}`] },
+        { head: "Amount", class: "number", cell: ({ left, max }) => [<strong>{left}</strong>, ` of ${max} left`] },
         { head: "Used", class: "wide-only", cell: bar },
         {
           head: "Whose",
@@ -194,7 +195,11 @@ function BudgetTable({ rows }: { rows: BudgetView[] }): JSX.Element {
             ),
           ],
         },
-        { head: "Frees up", cell: ({ frees_at }) => frees_at && <Time value={frees_at} as="distance" /> },
+        {
+          head: "Frees up",
+          class: "wide-only",
+          cell: ({ frees_at }) => frees_at && <Time value={frees_at} as="distance" />,
+        },
       ]}
     />
   );

@@ -12,6 +12,7 @@ export function CallTable({ calls }: { calls: CallView[] }): JSX.Element {
   return (
     <Table
       label="Calls"
+      stacks
       rows={calls}
       columns={[
         { head: "Time", class: "wide-only muted", cell: ({ time }) => <Time value={time} /> },

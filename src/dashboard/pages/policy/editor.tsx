@@ -125,11 +125,11 @@ function Editor({ text, revision, check, form, review, explained }: Draft): JSX.
             {`\n${text}`}
           </textarea>
         </div>
+        <Submit action="review">Review changes</Submit>
         <div id="problems" class="stack" aria-live="polite">
           <Problems kind="error" problems={check.errors} text={text} />
           <Problems kind="warning" problems={check.warnings} text={text} />
         </div>
-        <Submit action="review">Review changes</Submit>
         <Section
           card
           id="trial"

@@ -36,6 +36,7 @@ export const policyHistory: Screen = {
           ) : (
             <Table
               label="Revisions"
+              stacks
               rows={revisions}
               columns={[
                 {

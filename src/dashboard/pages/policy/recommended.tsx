@@ -1,3 +1,4 @@
+import { listPermissions } from "../../../control/permissions.ts";
 import { replayPolicy } from "../../../control/policy-trials.ts";
 import { applyRecommendation, previewRecommendation } from "../../../control/recommendations.ts";
 import { listWorkspaces } from "../../../control/workspaces.ts";
@@ -53,6 +54,8 @@ export const recommendation: Screen = {
   path: "/w/:workspace/policy/recommended",
   async show(visit) {
     const subject = subjectOf(visit);
+    if (!subject.tool && (await visit.run(listPermissions, { limit: 1 })).total === 0)
+      return redirect(policyLink(visit, "/tools"));
     const { text, diff, notes, warnings, revision } = await visit.run(previewRecommendation, subject);
     const report = diff === "" ? undefined : await visit.run(replayPolicy, { ...chosenPolicy(visit), draft: text });
     const lead = subject.tool

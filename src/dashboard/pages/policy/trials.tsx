@@ -77,12 +77,20 @@ export function ReplayResult({ report }: { report: ReplayReport & { truncated: b
       {groups.length > 0 && (
         <Table
           label="Replayed calls"
+          stacks
           rows={groups}
           columns={[
             { head: "Tool", class: "capped", cell: ({ tool }) => <Name value={tool} /> },
-            { head: "Calls", class: "number", cell: (group) => count(group.calls) },
-            { head: "Was", cell: ({ before }) => <OutcomeBadge outcome={before} /> },
-            { head: "Would be", cell: ({ after }) => <OutcomeBadge outcome={after ?? "not known"} /> },
+            { head: "Calls", class: "number", cell: (group) => plural(group.calls, "call") },
+            {
+              head: "Change",
+              class: "tight",
+              cell: ({ before, after }) => [
+                <OutcomeBadge outcome={before} />,
+                " to ",
+                <OutcomeBadge outcome={after ?? "not known"} />,
+              ],
+            },
             {
               head: "Because",
               class: "grow",

@@ -138,6 +138,7 @@ function Rules({
       {permission.rules.length > 0 && (
         <Table
           label="Rules for this tool"
+          stacks
           rows={permission.rules}
           columns={[
             { head: "Rule", class: "grow", cell: ({ text }) => <Text value={text} /> },

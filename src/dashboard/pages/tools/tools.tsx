@@ -4,7 +4,6 @@ import { listPermissions, type Permission } from "../../../control/permissions.t
 import { treatTools } from "../../../control/policy-edits.ts";
 import { plural, visible } from "../../../json/text.ts";
 import { CATEGORIES } from "../../../policy/model.ts";
-import type { RuleSummary } from "../../../policy/simulate/rule-summary.ts";
 import { TREATMENTS } from "../../../risk/rules.ts";
 import { Rejection } from "../../../state/rejection.ts";
 import type { Values } from "../../http/form.ts";
@@ -108,6 +107,7 @@ function ToolForm({ tools: rows, revision, state, servers, total }: Listing): JS
   const table = (
     <Table
       label="Tools"
+      stacks
       rows={rows}
       columns={[
         isEditable && {
@@ -121,7 +121,7 @@ function ToolForm({ tools: rows, revision, state, servers, total }: Listing): JS
         servers.length > 1 && { head: "Server", class: "tight muted wide-only", cell: ({ server }) => server },
         { head: "Risk", class: "wide-only", cell: ({ category }) => <CategoryBadge category={category} /> },
         { head: "Rule", cell: (tool) => (isEditable ? <RowMenu {...tool} /> : <TreatmentBadge {...tool} />) },
-        { head: "Details", class: "tight muted small wide-only", cell: detailsOf },
+        { head: "Details", class: "capped muted small wide-only", cell: Details },
       ]}
     />
   );
@@ -192,15 +192,19 @@ function Toolbar({ total }: { total: number }): JSX.Element {
   );
 }
 
-function detailsOf({ rules }: Permission): string {
-  const counted = (wanted: RuleSummary["kind"]): string | false => {
-    const { length } = rules.filter(({ kind }) => kind === wanted);
-    return length > 0 && plural(length, wanted);
-  };
-  const isByDefault = rules.some(({ rule }) => rule.startsWith("(default "));
-  return [isByDefault && "By default", counted("limit"), counted("condition"), counted("check")]
-    .filter(Boolean)
-    .join(", ");
+/** What the menu's one word leaves out. The rules for all tools would only repeat in every row. */
+function Details({ treatment, rules }: Permission): JSX.Element {
+  const own =
+    treatment === "hide" || treatment === "deny"
+      ? []
+      : rules.filter(({ rule }) => !/^\/(?:all_tools|tools\/\*\/)/.test(rule));
+  const conditions = own.filter(({ kind }) => kind === "condition").length;
+  const details = [
+    rules.some(({ rule }) => rule.startsWith("(default ")) && "By default",
+    conditions > 0 && plural(conditions, "condition"),
+    ...own.filter(({ kind }) => kind === "limit").map(({ text }) => text),
+  ];
+  return <Text value={details.filter(Boolean).join(", ")} />;
 }
 
 function NoTools(): JSX.Element {

@@ -1,0 +1,221 @@
+// One file, so that only one browser runs at a time.
+import axe from "axe-core";
+import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
+import { officialClient, textOf } from "../support/clients.ts";
+import { startGateway } from "../support/gateway.ts";
+import { mockServer, tool } from "../support/mock-server.ts";
+import { api, guarded } from "../support/workspace.ts";
+import { chromiumPath, launchChromium, NO_BROWSER } from "./chromium.ts";
+import { furnishedWorkspace } from "./furnished.ts";
+import { crawl, signedIn } from "./visitor.ts";
+
+const PHONE = { viewport: { width: 375, height: 720 }, hasTouch: true, colorScheme: "dark" };
+const ASKING = { default: "deny", approval_wait: 80, tools: { pay: { action: "require_approval" } } };
+
+const isSkipped = !chromiumPath && !process.env.CI;
+if (isSkipped) process.stderr.write(`\nSkipped. ${NO_BROWSER}\n\n`);
+
+describe.skipIf(isSkipped)("in a browser", { timeout: 300_000 }, () => {
+  let browser;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  });
+  afterAll(() => browser?.close());
+
+  /** A script's error, or anything that the content security policy blocks, fails the test. */
+  async function newPage({ baseURL = inject("gateway").url, ...options } = {}) {
+    const context = await browser.newContext({ baseURL, ...options });
+    const page = await context.newPage();
+    const faults = [];
+    page.setDefaultTimeout(60_000);
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    return Object.assign(page, {
+      push: (name) => page.getByRole("button", { name, exact: true }).click(),
+      shows: (words) => page.getByText(words).first().waitFor(),
+    });
+  }
+
+  async function adminPage(path, options) {
+    const page = await newPage(options);
+    await page.goto((await api("POST", "/sign-in-links")).json.url);
+    await page.goto(path);
+    return page;
+  }
+
+  test("the first run leads from the printed link to the first call, without any JSON", async () => {
+    const gateway = await startGateway();
+    onTestFinished(() => gateway.stop());
+    const server = await mockServer([tool("list_files", "List files."), tool("delete_file", "Delete a file.")]);
+    const page = await newPage({ baseURL: gateway.url, permissions: ["clipboard-read", "clipboard-write"] });
+
+    await page.goto(gateway.started.dashboard);
+    await page.getByLabel("Name").fill("home");
+    await page.keyboard.press("Enter");
+    await page.getByLabel("Server's name").fill("files");
+    await page.getByLabel("URL").fill(server.url);
+    await page.push("Connect server");
+    await page.getByRole("row", { name: /Destructive.*1 Hide/ }).waitFor();
+    await page.push("Apply the recommended policy");
+    await page.getByLabel("Agent's name").fill("laptop");
+    await page.push("Create agent");
+    await page.shows("Waiting for a call");
+    await page.getByText("Cursor").click();
+    await page.locator("details[open]").getByRole("button", { name: "Copy" }).click();
+    await page.shows("Copied");
+
+    const [{ url, headers }] = Object.values(
+      JSON.parse(await page.evaluate(() => navigator.clipboard.readText())).mcpServers,
+    );
+    const key = headers.Authorization.replace("Bearer ", "");
+    const client = await officialClient({ url, key }, "legacy");
+    expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(["list_files"]);
+    await client.callTool({ name: "list_files" });
+    await page.getByRole("row", { name: /list_files.*Allowed/ }).waitFor();
+    expect(await page.locator("#secret pre").textContent()).toBe(key);
+
+    await page.reload();
+    expect((await api("GET", "/workspaces/home/agents", undefined, { gateway })).json.agents).toHaveLength(1);
+  });
+
+  test("on a phone, an approver signs in, sees a call arrive with its exact arguments, and releases it", async () => {
+    const { server, space, client } = await guarded([tool("pay", "Send a payment.")], ASKING);
+    const { token } = await space.must("POST", "/members", { name: "Dana", role: "approver" });
+    const page = await newPage(PHONE);
+    await page.goto(`/w/${space.id}/approvals`);
+    await page.getByLabel("Token").fill(token);
+    await page.push("Sign in");
+    await page.shows("Nothing is waiting");
+
+    const args = '{"account":9007199254740993,"amount":10.50,"to":"bob\u202e"}';
+    const waiting = client.post(
+      `{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"pay","arguments":${args}}}`,
+    );
+    const card = page.getByRole("article");
+    expect(await card.locator("pre").textContent()).toBe(
+      '{\n  "account": 9007199254740993,\n  "amount": 10.50,\n  "to": "bob\\u202e"\n}',
+    );
+    expect(await card.textContent()).toMatch(/Financial.*Critical risk.*agent/);
+    expect(server.calls).toEqual([]);
+
+    await page.push("Approve");
+    expect(textOf((await waiting).result)).toBe("ran pay");
+    expect(server.calls.map(({ body }) => body.includes(args))).toEqual([true]);
+  });
+
+  test("the inbox moves no button and loses no note while requests come and go", async () => {
+    const { space, client } = await guarded(["pay"], { ...ASKING, approval_wait: 0 });
+    const ask = async (n) => (await client.call("pay", { n })).decision.approval_id;
+    const [first, second] = [await ask(1), await ask(2)];
+    const page = await adminPage(`/w/${space.id}/approvals`);
+    const card = page.locator(`#request-${second}`);
+    await card.getByLabel("Note").fill("Half typed");
+    const place = await card.boundingBox();
+
+    await space.must("POST", `/approvals/${first}`, { decision: "reject" });
+    await page.locator(`#request-${await ask(3)}`).waitFor();
+    expect(await page.locator(`#request-${first}`).getByRole("button", { name: "Approve" }).isDisabled()).toBe(true);
+    expect([await card.boundingBox(), await card.getByLabel("Note").inputValue()]).toEqual([place, "Half typed"]);
+
+    await page.context().setOffline(true);
+    await page.shows("This page is out of date");
+  });
+
+  test("a policy edit is checked while it is typed, replayed before it is saved, and changes the next call", async () => {
+    const { space, client } = await guarded(["list_files"], "default: allow\n");
+    expect(await client.outcome("list_files")).toBe("allowed");
+    await space.loggedCalls(1);
+    const page = await adminPage(`/w/${space.id}/policy`);
+    const editor = page.getByLabel("The policy's text");
+
+    await editor.fill("default: allow\ntools:\n  list_files: { action: dney }\n");
+    await page.push("Line 3");
+    expect(
+      await editor.evaluate(({ value, selectionStart, selectionEnd }) => value.slice(selectionStart, selectionEnd)),
+    ).toContain("dney");
+    await page.keyboard.insertText("  list_files: { action: deny }");
+    await page.push("Review changes");
+    await page.shows("1 would end differently");
+
+    await page.getByLabel("Tool", { exact: true }).fill("list_files");
+    await page.keyboard.press("Enter");
+    await page.locator("#explained").getByText("Denied", { exact: true }).waitFor();
+    expect(await client.outcome("list_files")).toBe("allowed");
+
+    await page.push("Review changes");
+    await page.push("Save policy");
+    await page.shows("Saved as revision 2");
+    expect(await client.outcome("list_files")).toBe("denied");
+  });
+
+  test("tools are searched, selected and given conditions", async () => {
+    const properties = { force: { type: "boolean" }, size: { type: "integer" } };
+    const { space, client } = await guarded(
+      ["get_user", "get_team", tool("resize", "Resize.", { inputSchema: { type: "object", properties } })],
+      { default: "allow" },
+    );
+    const page = await adminPage(`/w/${space.id}/tools`);
+    await page.keyboard.press("/");
+    await page.keyboard.type("get_\n");
+    await page.shows("1 to 2 of 2");
+    await page.getByLabel("Select this page's tools").check();
+    await page.getByLabel("Rule for the selected tools").selectOption("Hide");
+    await page.push("Save changes");
+    await page.shows("Saved as revision 2");
+    expect(await client.toolNames()).toEqual(["resize"]);
+
+    await page.goto(`/w/${space.id}/tools`);
+    await page.getByRole("link", { name: "resize" }).click();
+    await page.getByText("Add a condition on").click();
+    expect(await page.getByLabel("Test").locator("option:enabled").allTextContents()).toEqual([
+      "is",
+      "is not",
+      "is given",
+      "is absent",
+    ]);
+    await page.getByLabel("Argument").selectOption("size (integer)");
+    await page.getByLabel("Test").selectOption("is at most");
+    await page.getByLabel("Value").fill("8");
+    await page.push("Add condition");
+    await page.shows("Deny unless args.size is at most 8");
+    expect([await client.outcome("resize", { size: 9 }), await client.outcome("resize", { size: 8 })]).toEqual([
+      "denied",
+      "allowed",
+    ]);
+  });
+
+  test.each([
+    ["wide and light", {}],
+    ["narrow and dark", PHONE],
+  ])("every page, %s, has no serious axe violation, fits the screen, and shows HTML as text", async (_, options) => {
+    const { space } = await furnishedWorkspace();
+    const paths = [...(await crawl(await signedIn(), space)).keys(), "/workspaces", "/audit", "/no-such-page"];
+    const page = await adminPage("/workspaces", options);
+    const faults = [];
+    for (const path of [...paths, "/sign-in"]) {
+      if (path === "/sign-in") await page.context().clearCookies();
+      await page.goto(path);
+      await page.evaluate(axe.source);
+      for (const fault of await page.evaluate(inspect)) faults.push(`${path}: ${fault}`);
+    }
+    expect(faults).toEqual([]);
+  });
+});
+
+/** Runs in the page. */
+async function inspect() {
+  for (const details of document.querySelectorAll("main details")) details.open = true;
+  const { violations } = await globalThis.axe.run({ resultTypes: ["violations"] });
+  return [
+    ...violations
+      .filter(({ impact }) => impact === "serious" || impact === "critical")
+      .map(({ id, nodes }) => `${id} at ${nodes[0].html}`),
+    ...(document.getElementById("injected") ? ["text became an element"] : []),
+    ...(document.documentElement.scrollWidth > document.documentElement.clientWidth ? ["it scrolls sideways"] : []),
+    ...(document.title.endsWith("Wicket") ? [] : [`its title is ${document.title}`]),
+  ];
+}
