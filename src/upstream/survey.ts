@@ -11,10 +11,11 @@ import { UpstreamFailure } from "./failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake, onceMoreIfDropped } from "./handshake.ts";
 import { HttpChannel } from "./http-channel.ts";
 import { drainPages, membersOf } from "./pages.ts";
-import { withDeadline } from "./timing.ts";
+import { settlesWithin, withDeadline } from "./timing.ts";
 
 const SURVEY_MS = 45_000;
 const SIDE_PROBE_MS = 3000;
+const SILENCE_MS = 5000;
 const MAX_INSTRUCTIONS = 32_000;
 
 /** What a server said of itself when it was last listed. */
@@ -73,13 +74,21 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
   });
 }
 
+/** Some legacy servers crash on a request without a session, or ignore it. That proves nothing, but a handshake does. */
 async function connect(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact> {
-  const contact = await tryModern(endpoint, greeting, signal).catch((error: unknown) => {
-    if (UpstreamFailure.from(error).status !== 500) throw error;
-    // Some legacy servers crash on a request without a session. That proves nothing, but a handshake does.
-    return tryLegacy(endpoint, greeting, signal).catch(() => Promise.reject(error));
+  const giveUp = new AbortController();
+  const modern = tryModern(endpoint, greeting, AbortSignal.any([signal, giveUp.signal]));
+  const unlessCrashed = modern.catch((error: unknown) => {
+    if (UpstreamFailure.from(error).status === 500) throw error;
   });
-  return contact ?? tryLegacy(endpoint, greeting, signal);
+  if (!(await settlesWithin(SILENCE_MS, unlessCrashed, signal))) {
+    const legacy = await tryLegacy(endpoint, greeting, signal).catch(() => undefined);
+    if (legacy) {
+      giveUp.abort();
+      return legacy;
+    }
+  }
+  return (await modern) ?? tryLegacy(endpoint, greeting, signal);
 }
 
 /** Undefined if the server's answer shows it to be a legacy one. */

@@ -10,6 +10,7 @@ const REPLIES_TO_DISCOVER = {
   "a page": ({ response }) => response.writeHead(404).end("<h1>Not found</h1>"),
   "a 405": ({ response }) => response.writeHead(405).end(),
   "a 202": ({ response }) => response.writeHead(202).end(),
+  silence: () => true,
   "a crash": ({ response }) => response.writeHead(500).end(),
 };
 
