@@ -3,7 +3,9 @@ import { pathToFileURL } from "node:url";
 import { buildCli } from "./lib/build-cli.js";
 import { canRunWorkerd, ensureDependencies, root, runWithToolchain } from "./lib/setup.js";
 
-if (process.argv.slice(2).find((word) => word !== "--json") === "start" && !canRunWorkerd()) {
+const command = process.argv.slice(2).find((word) => word !== "--json");
+
+if (["start", "deploy"].includes(command) && !canRunWorkerd()) {
   runWithToolchain("node", process.argv.slice(1));
 } else {
   ensureDependencies();

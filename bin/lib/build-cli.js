@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { root } from "./setup.js";
+import { isInstalled, root } from "./setup.js";
 
 const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
@@ -8,6 +8,7 @@ const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs 
 export async function buildCli() {
   const outdir = join(root, "dist", "cli");
   const entry = join(outdir, "main.js");
+  if (isInstalled && modifiedAt(entry) > 0) return entry;
   const sources = readdirSync(join(root, "src"), { recursive: true }).map((name) => join(root, "src", name));
   const builtAt = modifiedAt(entry);
   if (sources.every((source) => modifiedAt(source) < builtAt)) return entry;

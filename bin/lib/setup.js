@@ -2,7 +2,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { constants } from "node:os";
+import { constants, homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -10,7 +10,10 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 
 const OLDEST_NODE = { major: 22, minor: 19 };
 const onWindows = process.platform === "win32";
-const privateNodeHome = join(root, ".node");
+/** npm packs no lockfile. An installed copy is complete, and its folder may be read-only. */
+export const isInstalled = !existsSync(join(root, "package-lock.json"));
+const cacheHome = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+const privateNodeHome = isInstalled ? join(cacheHome, "wicket", "node") : join(root, ".node");
 const privateNode = join(privateNodeHome, onWindows ? "node.exe" : "bin/node");
 // Set-up talks on stderr, so that a command's own output can be piped.
 const QUIET_STDOUT = ["ignore", 2, 2];
@@ -30,7 +33,7 @@ function privateNodeWorks() {
   return Boolean(stdout) && canRunWorkerd(stdout);
 }
 
-/** The path of a Node that wrangler and Miniflare accept, fetched into .node/ if this one is too old. */
+/** The path of a Node that wrangler and Miniflare accept, fetched if this one is too old. */
 function ensureNode() {
   if (canRunWorkerd()) return process.execPath;
   if (privateNodeWorks()) return privateNode;
@@ -41,7 +44,7 @@ function ensureNode() {
       `${needed}\nInstall a newer Node (https://nodejs.org), or put micromamba on PATH and Wicket will fetch its own.`,
     );
   }
-  console.error(`${needed} Fetching Node 24 into .node/ with micromamba.`);
+  console.error(`${needed} Fetching Node 24 into ${privateNodeHome} with micromamba.`);
   const source = ["--override-channels", "--channel", "conda-forge", "nodejs=24"];
   spawnSync("micromamba", ["create", "--yes", "--quiet", "--prefix", privateNodeHome, ...source], {
     stdio: QUIET_STDOUT,
@@ -53,8 +56,8 @@ function ensureNode() {
 
 /** Installs a checkout's dependencies unless they already match its lockfile. */
 export function ensureDependencies() {
+  if (isInstalled) return;
   const lockfile = join(root, "package-lock.json");
-  if (!existsSync(lockfile)) return;
   const wanted = createHash("sha256").update(readFileSync(lockfile)).digest("hex");
   const stamp = join(root, "node_modules", ".wicket-lockfile");
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;

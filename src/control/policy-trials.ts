@@ -83,7 +83,11 @@ export const replayPolicy = workspaceOperation({
     const isWanted = (row: CallRow): boolean =>
       row.method === "tools/call" && (filters.agent !== undefined || row.policy === policyLabel(policy));
     const { rows, truncated } = await newest(callPages(context, filters), limit, isWanted);
-    const replay = new Replay(reading, await knownTools(context, reading.policy));
+    const replay = new Replay(
+      reading,
+      await knownTools(context, reading.policy),
+      truncated || filters.since !== undefined,
+    );
     for (const row of rows.reverse()) replay.add({ ...row, id: callId(row.agent, row.seq), tool: row.tool ?? "" });
     return { ...replay.report(), truncated };
   },

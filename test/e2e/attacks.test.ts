@@ -7,7 +7,7 @@ import { mockServer, says, tool } from "../support/mock-server.ts";
 import { newWorkspace, times } from "../support/workspace.ts";
 
 const WIDE_OPEN = { default: "allow", on_tool_change: "allow" };
-const KEY = ["sk", "live", "4eC39HqLyjWDarjtT1zdp7dc"].join("_"); // Made up.
+const KEY = ["sk", "live", "Zq7Lm2Xv9Rt4Bn6Kc1Wd8Hp3"].join("_"); // Made up.
 
 const definitionsSeenBy = async (agent) => (await agent.request("tools/list")).body;
 const ranWith = ({ calls }, isHarmful) => calls.filter(({ params }) => isHarmful(params.arguments, params.name)).length;

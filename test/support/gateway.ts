@@ -10,7 +10,7 @@ import { fileURLToPath } from "node:url";
 export const WICKET = fileURLToPath(new URL("../../bin/wicket.js", import.meta.url));
 
 /** The gateway as `npm start` runs it, in a process group and a state folder of its own. */
-export async function startGateway({ demo = false, env = {} } = {}) {
+export async function startGateway({ demo = false, env = {}, program = WICKET } = {}) {
   const state = mkdtempSync(join(tmpdir(), "wicket-test-"));
   const adminToken = randomUUID();
   let child;
@@ -37,7 +37,7 @@ export async function startGateway({ demo = false, env = {} } = {}) {
     /** Starts it again, on the same port and state. */
     async launch() {
       const port = gateway.url ? new URL(gateway.url).port : "0";
-      const args = [WICKET, "start", "--json", "--port", port, "--state", state, ...(demo ? [] : ["--no-demo"])];
+      const args = [program, "start", "--json", "--port", port, "--state", state, ...(demo ? [] : ["--no-demo"])];
       child = spawn(process.execPath, args, {
         detached: true,
         env: { ...process.env, ADMIN_TOKEN: adminToken, ...env },

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { DeployOptions } from "../deploy/deploy.ts";
 import type { StartOptions } from "../local/start.ts";
 
 // These load on demand: Miniflare and the SDK take longer to import than most commands take to run.
@@ -18,6 +19,15 @@ export function addLocalCommands(program: Command, root: string): void {
     .argument("<url>", "the workspace's URL, as start prints it", readUrl)
     .argument("<key>", "its agent key")
     .action(async (url: string, key: string) => (await import("../demo/tour.ts")).tour(url, key));
+
+  program
+    .command("deploy")
+    .description("deploy the gateway to your Cloudflare account, making its secrets the first time")
+    .option("--name <name>", "the Worker's name (default: wicket)", readWorkerName)
+    .option("--domain <host>", "also serve it at this host, in a zone of your account")
+    .option("--config <file>", "your own copy of wrangler.toml")
+    .option("--dry-run", "build and check it, and send nothing")
+    .action(async (options: DeployOptions) => (await import("../deploy/deploy.ts")).deploy(root, options));
 }
 
 function readPort(text: string): number {
@@ -28,4 +38,9 @@ function readPort(text: string): number {
 function readUrl(text: string): string {
   if (URL.canParse(text)) return text;
   throw new InvalidArgumentError("It must be a full URL.");
+}
+
+function readWorkerName(text: string): string {
+  if (/^[a-z0-9][a-z0-9-]{0,62}$/.test(text)) return text;
+  throw new InvalidArgumentError("A Worker's name has up to 63 lower-case letters, digits and dashes.");
 }

@@ -1,17 +1,6 @@
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { build } from "esbuild";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import { parse } from "smol-toml";
-
-interface WranglerConfig {
-  name: string;
-  main: string;
-  compatibility_date: string;
-  compatibility_flags: string[];
-  kv_namespaces: { binding: string }[];
-  durable_objects: { bindings: { name: string; class_name: string }[] };
-}
+import { bundleWorker, readWranglerConfig } from "./worker.ts";
 
 export interface HostOptions {
   /** The folder that holds wrangler.toml. */
@@ -29,7 +18,7 @@ export interface Host {
 
 /** Runs the Worker of a wrangler.toml in workerd, on loopback. */
 export async function hostWorker({ root, port, stateDir, variables }: HostOptions): Promise<Host> {
-  const config = parse(await readFile(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
+  const config = await readWranglerConfig(join(root, "wrangler.toml"));
   const objects = config.durable_objects.bindings.map(({ name, class_name }) => [
     name,
     { className: class_name, useSQLite: true },
@@ -43,10 +32,11 @@ export async function hostWorker({ root, port, stateDir, variables }: HostOption
       resourcePersistencePath: join(stateDir, "v3"),
       name: config.name,
       modulesRoot: root,
-      modules: [{ type: "ESModule", path: join(root, "worker.js"), contents: await bundle(join(root, config.main)) }],
+      modules: [{ type: "ESModule", path: join(root, "worker.js"), contents: await bundleWorker(config.main) }],
       compatibilityDate: config.compatibility_date,
       compatibilityFlags: config.compatibility_flags,
-      kvNamespaces: config.kv_namespaces.map(({ binding }) => binding),
+      // As wrangler names them, which is by their id once a deploy has written one.
+      kvNamespaces: Object.fromEntries(config.kv_namespaces?.map(({ binding, id }) => [binding, id ?? binding]) ?? []),
       durableObjects: Object.fromEntries(objects),
       bindings: variables,
       // Miniflare's own port puts another Worker in front of every request.
@@ -59,19 +49,4 @@ export async function hostWorker({ root, port, stateDir, variables }: HostOption
     await miniflare.dispose().catch(() => undefined);
     throw error;
   }
-}
-
-async function bundle(entry: string): Promise<string> {
-  const { outputFiles } = await build({
-    entryPoints: [entry],
-    bundle: true,
-    write: false,
-    format: "esm",
-    target: "es2024",
-    conditions: ["workerd", "worker", "browser"],
-    external: ["cloudflare:*"],
-    // As the rules of wrangler.toml say.
-    loader: { ".css": "text", ".served.js": "text" },
-  });
-  return outputFiles[0]?.text ?? "";
 }

@@ -1,0 +1,34 @@
+// `npm run bench -- [NAME…]`. Compare figures only within one run: docs/performance.md says why.
+import { startGateway } from "../support/gateway.ts";
+import { importBundled } from "../support/import-bundled.ts";
+import { benchCalls, benchScale } from "./calls.ts";
+import { benchCatalog } from "./catalog.ts";
+import { benchLog } from "./log.ts";
+
+const withGateway = (bench) => async () => {
+  const gateway = await startGateway();
+  await bench(gateway).finally(gateway.stop);
+};
+const bundled = (name) => importBundled(new URL(name, import.meta.url));
+
+const BENCHMARKS = {
+  calls: withGateway(benchCalls),
+  decision: async () => (await bundled("decision.ts")).benchDecision(),
+  risk: async () => (await bundled("risk.ts")).benchRisk(),
+  catalog: withGateway(benchCatalog),
+  log: withGateway(benchLog),
+  scale: withGateway(benchScale),
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+if (!chosen.every((name) => Object.hasOwn(BENCHMARKS, name))) {
+  console.error(`The benchmarks are: ${Object.keys(BENCHMARKS).join(", ")}.`);
+  process.exit(2);
+}
+// Exiting ends every process that was started.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+for (const name of chosen) {
+  console.log();
+  await BENCHMARKS[name]();
+}
+process.exit();

@@ -1,0 +1,92 @@
+// What the benchmarks call: each in a process group of its own, on loopback, ended when the run ends.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { openSession } from "./load.ts";
+
+const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+const PEERS = here("../../dist/bench-peers");
+const CIVIC = "@civic/passthrough-mcp-server";
+/** Longer than rows wait to be shipped, so that shipping counts toward the calls that caused it. */
+const SHIPPING_MS = 1300;
+
+/** A key, a limit and the log are all on. */
+const POLICY = { default: "deny", tools: { "tool_*": { rate_limit: { max: 100_000_000, window: 60 } } } };
+
+/** Resolves to the first line that is a URL. */
+async function startProcess(args, env = {}) {
+  const child = spawn(process.execPath, args, {
+    detached: true,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  process.on("exit", () => child.exitCode === null && process.kill(-child.pid, "SIGKILL"));
+  const lines = createInterface(child.stdout);
+  const origin = await Promise.race([
+    new Promise((resolve) => lines.on("line", (line) => line.startsWith("http://") && resolve(line))),
+    once(child, "exit").then(() => Promise.reject(new Error(`${args.at(-1)} did not start.`))),
+  ]);
+  return { origin, group: child.pid };
+}
+
+async function subjectAt(name, { origin, group }) {
+  return { name, origin, group, sessions: [await openSession(`${origin}/mcp`)] };
+}
+
+export async function startServer() {
+  return subjectAt("The server alone", await startProcess([here("server.ts")]));
+}
+
+export async function startFloor(server, gateway) {
+  const env = { SERVER_URL: `${server.origin}/mcp`, STATE: join(gateway.state, "floor") };
+  return subjectAt("Floor: one durable write", await startProcess([here("floor/host.ts")], env));
+}
+
+/** Installed apart from the product's dependencies, the first time that it is needed. */
+export async function startCivic(server) {
+  const program = join(PEERS, "node_modules", CIVIC, "dist", "cli.js");
+  if (!existsSync(program)) {
+    mkdirSync(PEERS, { recursive: true });
+    execFileSync(
+      "npm",
+      ["install", "--prefix", PEERS, "--ignore-scripts", "--no-audit", "--no-fund", `${CIVIC}@0.12.1`],
+      { stdio: ["ignore", 2, 2] },
+    );
+  }
+  const env = { TARGET_SERVER_URL: server.origin, LOG_LEVEL: "error" };
+  return subjectAt("Civic passthrough", await startProcess(["--import", here("on-loopback.ts"), program], env));
+}
+
+/** A new workspace in front of the server, with a session for each agent. */
+export async function wicketSubject(name, gateway, server, { tools = 10, agents = 1 } = {}) {
+  const id = crypto.randomUUID();
+  const api = async (method, path, body) => {
+    const response = await fetch(`${gateway.url}/api/workspaces${path}`, {
+      method,
+      headers: { authorization: `Bearer ${gateway.adminToken}` },
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return response.json();
+  };
+  await api("POST", "", { id });
+  await api("PUT", `/${id}/servers/main`, { url: `${server.origin}/mcp?tools=${tools}` });
+  await api("PUT", `/${id}/policy`, POLICY);
+  const sessions = [];
+  while (sessions.length < agents) {
+    const { url, key } = await api("POST", `/${id}/agents`, { name: "bench" });
+    sessions.push(await openSession(url, key));
+  }
+  return {
+    name,
+    id,
+    sessions,
+    group: gateway.pid,
+    settle: () => sleep(SHIPPING_MS),
+    api: (method, path, body) => api(method, `/${id}${path}`, body),
+  };
+}
