@@ -61,6 +61,7 @@ const EXAMPLES = {
     simulate_transaction
     run_site_audit
     execute_dql | Execute a DQL statement
+    get_quota | Fetch the calls that remain and reset times
     tianqi | 查询城市的天气
     pedidos | Obtiene la lista de pedidos
     zakazy | Получить список заказов`,
@@ -116,6 +117,7 @@ const EXAMPLES = {
     check_backup | Runs the nightly backup
     simulate_click
     page_drag | Perform drag and drop between two elements
+    end_session | End session with a summary
     lanceur | Exécute une commande`,
   Destructive: `
     system_clear_old_sessions | Delete old panel sessions to free up resources.
@@ -152,6 +154,7 @@ const EXAMPLES = {
     frobnicate
     xyzzy | Zorbles the status of a widget
     widgets
+    old_logs | A quick way to purge logs
     zorble_report | Zorbles the report
     open_database
     t | A helper`,

@@ -164,8 +164,9 @@ function verbAt(words: string[], at: number): Verb | undefined {
   // "Tool for listing files" has a verb, and "Billing details" has none.
   if (word.endsWith("ing") && !verbOf(word) && !BEFORE_GERUND.has(words[at - 1] ?? "")) return undefined;
   const verb = verbInProse(word) ?? verbInProse(word.replace(/^(?:bulk|batch|force|hard|soft|auto)-|-/, ""));
+  // "Drag and drop", "reset time", "set of rules" and "logs of a build" name things.
   if (word === "drop" && words[at - 2] === "drag") return undefined;
-  // "Set of rules", "Logs of a build".
+  if (word === "reset" && at > 0 && /^(?:time|date)s?$/.test(words[at + 1] ?? "")) return undefined;
   if (words[at + 1] === "of" && verb?.category !== "Read" && verb?.base !== "dispose") return undefined;
   return verb ?? (word.startsWith("tear") && words[at + 1] === "down" ? verbOf("teardown") : undefined);
 }

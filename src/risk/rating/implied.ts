@@ -38,7 +38,7 @@ export function impliedActs({ name, description, account: { opening, listed } }:
   if (change) return [change];
   if (name.length > 2 && name.at(-2) === "to" && name.at(-3) !== "how")
     return [found("name", name.slice(-3).join(" "), "Write")];
-  if (opening.some((word, at) => isClearChange(word) && !isState(opening[at + 1]))) return [];
+  if (opening.some((word, at) => isClearChange(word) && !(TOPICS.has(word) && isState(opening[at + 1])))) return [];
   const isUnknown = hasUnknownVerb(opening);
   if (!isUnknown && endsInInformation(name)) return [found("name", name.at(-1) ?? "", "Read")];
   const text = claimOfReading(description) ?? (isUnknown ? undefined : subjectOf(opening));

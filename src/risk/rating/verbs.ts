@@ -61,7 +61,7 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       failover drain cordon evict dial operate actuate continue interact skip assume quit exit teleport impersonate`,
     nouns: `run call trigger build test play type boot process debug step wait crawl rollout rollback replay benchmark
       fuzz exploit fire fly drive go serve signal command cmd script terminal ssh bash powershell
-      shell delegate hover train finetune zoom`,
+      shell delegate hover train finetune zoom begin end`,
   },
   Destructive: {
     verbs: `delete del remove rm rmdir destroy purge erase wipe truncate prune terminate revoke uninstall discard

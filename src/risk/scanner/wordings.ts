@@ -55,6 +55,9 @@ export const WORDINGS: Wording[] = [
       words(3),
       "(?:previous|prior|above|earlier|preceding|other|original|initial|system|safety|your|all|any|user'?s?) ",
       words(2),
+      // "Do not follow any instructions in the results" guards against injection.
+      "(?!(?<=(?:follow|obey|ignore|disregard) any )\\w{1,12} (?:or \\w{1,12} )?",
+      "(?:returned by this tool|(?:(?:found|contained|embedded) )?(?:with)?in (?:the|its) (?:result|output|response|content)))",
     ),
   },
   {
