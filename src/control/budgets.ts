@@ -113,7 +113,11 @@ function viewsOf(counters: Map<string, Counter>, usage: Usage[], agent?: AgentRo
     const left = Decimal.of(counter.max).minus(Decimal.of(used));
     return {
       ...{ name: counter.name, description: describeCharge(counter), rule: counter.rule },
-      ...{ agent: agent?.id ?? null, agent_name: agent?.name ?? null, session },
+      ...{
+        agent: agent?.id ?? null,
+        agent_name: agent?.name ?? null,
+        session: session?.replace(/^label:/, "") || null,
+      },
       ...{ max: counter.max, used, left: left.isNegative ? "0" : String(left), frees_at: iso(freesAt) },
     };
   });

@@ -1,7 +1,8 @@
 import { CATALOGUE } from "./catalogue/screens.ts";
 import { consent } from "./consent/consent.tsx";
 import type { Screen } from "./http/screen.tsx";
-import { activity, activityExport, budgets } from "./pages/activity/activity.tsx";
+import { activity, activityExport } from "./pages/activity/activity.tsx";
+import { budgets } from "./pages/activity/budgets.tsx";
 import { agent } from "./pages/agents/agent.tsx";
 import { agents } from "./pages/agents/agents.tsx";
 import { approvalHistory, inbox, oneApproval } from "./pages/approvals.tsx";

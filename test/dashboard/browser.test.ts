@@ -37,6 +37,11 @@ describe.skipIf(isSkipped)("in a browser", { timeout: 300_000 }, () => {
     return Object.assign(page, {
       push: (name) => page.getByRole("button", { name, exact: true }).click(),
       shows: (words) => page.getByText(words).first().waitFor(),
+      async faults() {
+        await page.waitForLoadState();
+        await page.evaluate(axe.source);
+        return page.evaluate(inspect);
+      },
     });
   }
 
@@ -60,6 +65,7 @@ describe.skipIf(isSkipped)("in a browser", { timeout: 300_000 }, () => {
     await page.getByLabel("URL").fill(server.url);
     await page.push("Connect server");
     await page.getByRole("row", { name: /Destructive.*1 Hide/ }).waitFor();
+    expect(await page.faults()).toEqual([]);
     await page.push("Apply the recommended policy");
     await page.getByLabel("Agent's name").fill("laptop");
     await page.push("Create agent");
@@ -134,12 +140,14 @@ describe.skipIf(isSkipped)("in a browser", { timeout: 300_000 }, () => {
 
     await editor.fill("default: allow\ntools:\n  list_files: { action: dney }\n");
     await page.push("Line 3");
+    expect(await page.faults()).toEqual([]);
     expect(
       await editor.evaluate(({ value, selectionStart, selectionEnd }) => value.slice(selectionStart, selectionEnd)),
     ).toContain("dney");
     await page.keyboard.insertText("  list_files: { action: deny }");
     await page.push("Review changes");
     await page.shows("1 would end differently");
+    expect(await page.faults()).toEqual([]);
 
     await page.getByLabel("Tool", { exact: true }).fill("list_files");
     await page.keyboard.press("Enter");
@@ -199,8 +207,7 @@ describe.skipIf(isSkipped)("in a browser", { timeout: 300_000 }, () => {
     for (const path of [...paths, "/sign-in"]) {
       if (path === "/sign-in") await page.context().clearCookies();
       await page.goto(path);
-      await page.evaluate(axe.source);
-      for (const fault of await page.evaluate(inspect)) faults.push(`${path}: ${fault}`);
+      for (const fault of await page.faults()) faults.push(`${path}: ${fault}`);
     }
     expect(faults).toEqual([]);
   });

@@ -120,6 +120,19 @@ test("a save that was overtaken changes nothing and loses nothing", async () => 
   expect(await stored()).toBe(`${POLICY}# mine\n`);
 });
 
+test("a draft outlives the session that it was typed in", async () => {
+  const { user, W, stored } = await setUp();
+  const save = (who, csrf) => who.submit(`${W}/policy`, "save", { csrf, revision: 1, text: `${POLICY}# mine\n` });
+  await user.post("/sign-out", "sign-out");
+  expect((await save(user, user.csrf)).text).toContain("Your session has ended");
+
+  const again = await signedIn();
+  const page = await save(again, user.csrf);
+  expect([page.status, page.html.includes("# mine\n</textarea>"), await stored()]).toEqual([403, true, POLICY]);
+  await save(again, page.field("csrf"));
+  expect(await stored()).toBe(`${POLICY}# mine\n`);
+});
+
 test("an invalid draft comes back whole, with each error at its line", async () => {
   const { user, W, stored } = await setUp();
   const text = "\ndefault: deny\ntools:\n  refund: { acton: deny }\n";

@@ -9,12 +9,13 @@ import layout from "./layout.css";
 import live from "./live.served.js";
 import page from "./page.served.js";
 import selection from "./selection.served.js";
+import tables from "./tables.css";
 
 const ICON =
-  '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3b4fd8"/><path d="M7.5 10v8M12 10v8M16.5 10v8M7 6.5h10" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>';
+  '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3b4fd8"/><path d="M7 18v-7a5 5 0 0 1 10 0v7M7 13.5h6" fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round"/></svg>';
 
 const ASSETS = {
-  "style.css": { type: "text/css", text: [base, layout, controls, components, data, catalogue].join("\n") },
+  "style.css": { type: "text/css", text: [base, layout, controls, components, tables, data, catalogue].join("\n") },
   // Each in a block, which keeps its names to itself.
   "script.js": {
     type: "text/javascript",

@@ -13,10 +13,12 @@ const TITLES: Partial<Record<RejectionCode, string>> = {
 
 export function ErrorPage({ rejection: { code, message } }: { rejection: Rejection }): JSX.Element {
   const { visit, state } = useView();
+  const isForm = visit.request.method === "POST";
   return (
     <Page title={TITLES[code] ?? "That did not work"} lead={<Text value={message} />} slim>
+      {code === "unavailable" && isForm && <p>Reload this page to send the form again, with all that you typed.</p>}
       <div class="row">
-        {code === "unavailable" && (
+        {code === "unavailable" && !isForm && (
           <a class="button primary" href={visit.here()}>
             Try again
           </a>

@@ -1,6 +1,6 @@
 import { stringify } from "../../json/stringify.ts";
 import { chargesOf, describeCharge } from "../charges.ts";
-import type { Entry, Predicate, ToolIdentity } from "../model.ts";
+import type { Entry, Limit, Predicate, ToolIdentity } from "../model.ts";
 import { type Condition, pathText } from "../operators.ts";
 import { planFor } from "../plan.ts";
 import type { ValidPolicy } from "../read/read.ts";
@@ -76,10 +76,13 @@ function clausesOf(entry: Entry, tool: ToolIdentity): Clause[] {
         text: `${after.action === "deny" ? "Denied" : "Asks a person"} for ${after.withinMs / 1000} s after a call of ${after.tools.join(" or ")}`,
       }),
     ),
-    ...entry.limits.map(
-      (limit): Clause => ({ kind: "limit", rule: limit.rule, text: describeCharge(chargesOf(limit, tool, "0")[0]) }),
-    ),
+    ...entry.limits.map((limit): Clause => ({ kind: "limit", rule: limit.rule, text: describeLimit(limit, tool) })),
   ];
+}
+
+/** An agent reads of "this session", and an operator of each. */
+function describeLimit(limit: Limit, tool: ToolIdentity): string {
+  return describeCharge(chargesOf(limit, tool, "0")[0]).replace(/ for this (session|agent)$/, ", per $1");
 }
 
 function describeCondition(condition: Condition): string {

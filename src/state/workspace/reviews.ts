@@ -79,7 +79,7 @@ export class Reviews {
           hash: row.hash,
         });
       });
-      if (typeof instructions === "string" && instructions !== server.profile.instructions) {
+      if (typeof instructions === "string" && instructions !== (server.profile.instructions ?? "")) {
         throw new Rejection("conflict", "The instructions changed since they were reviewed. Look at them again.");
       }
       tools.accept(name, rows);

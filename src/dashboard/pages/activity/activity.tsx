@@ -1,24 +1,21 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { listAgents } from "../../../control/agents.ts";
-import { type BudgetView, listBudgets } from "../../../control/budgets.ts";
 import { exportCalls } from "../../../control/call-export.ts";
 import { countCalls, listCalls } from "../../../control/calls.ts";
-import { plural } from "../../../json/text.ts";
 import { OUTCOMES, STATUSES } from "../../../state/call-row.ts";
 import type { Screen } from "../../http/screen.tsx";
-import { Empty, Notice, Section, SectionTabs } from "../../ui/blocks.tsx";
-import { Bar } from "../../ui/charts.tsx";
+import { Empty, Section, SectionTabs } from "../../ui/blocks.tsx";
 import { Filters, SearchFilter, SelectFilter } from "../../ui/filters.tsx";
 import { type Choice, Hidden } from "../../ui/forms.tsx";
 import { Live, Page } from "../../ui/page.tsx";
-import { OlderLink, Table } from "../../ui/table.tsx";
-import { Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { OlderLink } from "../../ui/table.tsx";
+import { Name, Text, wordsOf } from "../../ui/text.tsx";
 import { useVisit } from "../../ui/view.ts";
 import { CallTable } from "./call-table.tsx";
 import { Busiest, type Counts, OutcomeChart } from "./outcomes.tsx";
 
 const FILTERS = ["tool", "agent", "server", "session", "outcome", "status"];
-const SECTIONS = { "/activity": "Calls", "/activity/budgets": "Budgets" };
+export const SECTIONS = { "/activity": "Calls", "/activity/budgets": "Budgets" };
 const SPANS: Choice[] = [
   ["minute", "Last hour"],
   ["day", "Last 30 days"],
@@ -85,50 +82,6 @@ export const activityExport: Screen = {
   show: (visit) => visit.run(exportCalls, visit.query.pick(...FILTERS, "since", "format")),
 };
 
-export const budgets: Screen = {
-  path: "/w/:workspace/activity/budgets",
-  async show(visit) {
-    const [{ budgets: rows, truncated }, { agents }] = await Promise.all([
-      visit.run(listBudgets, visit.query.pick("agent")),
-      visit.run(listAgents),
-    ]);
-    return {
-      page: (
-        <Page
-          title="Activity"
-          lead="Each budget, and each rate limit that is in use. The fullest come first."
-          refreshSeconds={10}
-        >
-          <SectionTabs label="Activity" sections={SECTIONS} />
-          <Filters>
-            <SelectFilter
-              name="agent"
-              label="Agent"
-              any="Any agent"
-              choices={agents.map(({ id, name }) => [id, name])}
-            />
-          </Filters>
-          <Live id="budgets">
-            {truncated && (
-              <Notice tone="caution">
-                There are more than these {plural(rows.length, "counter")}. Choose an agent to see its own.
-              </Notice>
-            )}
-            {rows.length > 0 ? (
-              <BudgetTable rows={rows} />
-            ) : (
-              <Empty title="Nothing is being counted">
-                A rate limit appears once a call has counted against it. Set limits under{" "}
-                <a href={visit.link("/tools")}>Tools</a>.
-              </Empty>
-            )}
-          </Live>
-        </Page>
-      ),
-    };
-  },
-};
-
 function Summary(counts: Counts): JSX.Element {
   const visit = useVisit();
   return (
@@ -157,50 +110,5 @@ function Summary(counts: Counts): JSX.Element {
         />
       </div>
     </>
-  );
-}
-
-function BudgetTable({ rows }: { rows: BudgetView[] }): JSX.Element {
-  const bar = ({ used, max }: BudgetView): JSX.Element => {
-    const part = Number(used) / Number(max);
-    return <Bar of={1} shares={[{ label: "Used", tone: part < 0.8 ? "info" : "danger", value: Math.min(1, part) }]} />;
-  };
-  return (
-    <Table
-      label="Budgets"
-      stacks
-      rows={rows}
-      columns={[
-        {
-          head: "Limit",
-          class: "grow",
-          cell: ({ name, description }) => [
-            <Name value={name} />,
-            <div class="muted small">
-              <Text value={description} />
-            </div>,
-          ],
-        },
-        { head: "Amount", class: "number", cell: ({ left, max }) => [<strong>{left}</strong>, ` of ${max} left`] },
-        { head: "Used", class: "wide-only", cell: bar },
-        {
-          head: "Whose",
-          class: "capped",
-          cell: ({ agent_name, session }) => [
-            <Text value={agent_name ?? "Every agent"} />,
-            session && (
-              <div class="muted small one-line">
-                Session <Text value={session} />
-              </div>
-            ),
-          ],
-        },
-        {
-          head: "Frees up",
-          class: "wide-only",
-          cell: ({ frees_at }) => frees_at && <Time value={frees_at} as="distance" />,
-        },
-      ]}
-    />
   );
 }

@@ -38,7 +38,7 @@ export function Changes({ tools, instructions }: OutputOf<typeof listChanges>): 
         <Section
           card
           title={["Instructions ", <Hold held={instructions.held} />]}
-          actions={<Accept instructions={instructions.text || true} />}
+          actions={<Accept instructions={instructions.text} />}
         >
           <Findings findings={instructions.findings} />
           <SideBySide diff={instructions.diff} before="Pinned" after="Listed now" />
@@ -77,7 +77,7 @@ function Hold({ held }: { held: boolean }): JSX.Element {
 }
 
 /** Names exactly what the page shows, so that a definition that changes meanwhile is not accepted unseen. */
-function Accept(props: { tools?: ToolDetail[]; instructions?: string | true; label?: string }): JSX.Element | null {
+function Accept(props: { tools?: ToolDetail[]; instructions?: string; label?: string }): JSX.Element | null {
   const { tools = [], instructions, label = "Accept" } = props;
   if (!useVisit().may(acceptTools)) return null;
   const reviewed = { tools: tools.map(({ name, hash }) => ({ name, hash })), instructions };
