@@ -12,8 +12,8 @@ const numbers = fc
   .map(([digits, power]) => ({ decimal: number(`${digits}e${power}`), units: digits * 10n ** BigInt(SCALE + power) }));
 const textOf = (units) => String(number(`${units}e-${SCALE}`));
 
-it("adds, subtracts, compares and divides as whole numbers do", () => {
-  fc.assert(
+it("adds, subtracts, compares and divides as whole numbers do", async () => {
+  await fc.assert(
     fc.property(numbers, numbers, (a, b) => {
       expect(String(a.decimal.plus(b.decimal))).toBe(textOf(a.units + b.units));
       expect(String(a.decimal.minus(b.decimal))).toBe(textOf(a.units - b.units));

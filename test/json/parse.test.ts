@@ -17,8 +17,8 @@ function faultOf(text, options?) {
 }
 
 describe("parseJson", () => {
-  it("reads what JSON.parse reads", () => {
-    fc.assert(
+  it("reads what JSON.parse reads", async () => {
+    await fc.assert(
       fc.property(documents, fc.constantFrom(0, 2, "\t"), (text, indent) => {
         expect(stringify(parseJson(JSON.stringify(JSON.parse(text), null, indent)))).toBe(text);
       }),
@@ -26,9 +26,9 @@ describe("parseJson", () => {
     );
   });
 
-  it("refuses what JSON.parse refuses, built or raw", () => {
+  it("refuses what JSON.parse refuses, built or raw", async () => {
     const pieces = fc.constantFrom(...'{}[]",:\\ \n\t0-+.eEu/a1', "true", "null", "\u0000", "\u00a0", "\ufeff", "");
-    fc.assert(
+    await fc.assert(
       fc.property(fc.json(), fc.nat(), pieces, fc.nat(1), fc.nat(3), (json, place, piece, removed, levels) => {
         const at = place % (json.length + 1);
         const text = json.slice(0, at) + piece + json.slice(at + removed);
@@ -45,8 +45,8 @@ describe("parseJson", () => {
     (text) => expect(faultOf(text)).toBe("syntax"),
   );
 
-  it("keeps the text of every number", () => {
-    fc.assert(
+  it("keeps the text of every number", async () => {
+    await fc.assert(
       fc.property(fc.stringMatching(/^-?(0|[1-9]\d{0,30})(\.\d{1,30})?([eE][+-]?\d{1,4})?$/), (number) => {
         expect(stringify(parseJson(`{"n":[${number}]}`))).toBe(`{"n":[${number}]}`);
       }),
@@ -54,8 +54,8 @@ describe("parseJson", () => {
     );
   });
 
-  it("refuses a repeated key, however it is spelled and even in a raw part", () => {
-    fc.assert(
+  it("refuses a repeated key, however it is spelled and even in a raw part", async () => {
+    await fc.assert(
       fc.property(fc.oneof(fc.string(), fc.constant("__proto__")), fc.nat(3), (key, levels) => {
         const escaped = Array.from(key, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`).join("");
         expect(faultOf(`[{"a":{${JSON.stringify(key)}:1,"${escaped}":2}}]`, { levels })).toBe("duplicate_key");
@@ -91,8 +91,8 @@ describe("raw parts", () => {
     expect(open(a)).toBe(open(a));
   });
 
-  it("mean the same wherever building stopped", () => {
-    fc.assert(
+  it("mean the same wherever building stopped", async () => {
+    await fc.assert(
       fc.property(documents, fc.nat(3), fc.nat(4), (text, levels, containers) => {
         expect(canonical(parseJson(text, { levels, containers }))).toBe(canonical(parseJson(text)));
       }),
@@ -106,7 +106,7 @@ it("gives one canonical text for any key order, spacing and escapes, but not for
   expect(canonical(parseJson("9007199254740993"))).not.toBe(canonical(parseJson("9007199254740992")));
 });
 
-it("rewrites every string of a text, and nothing else", () => {
+it("rewrites every string of a text, and nothing else", async () => {
   const mark = (value) => `${value}"\\`;
   const expected = (value) => {
     if (typeof value === "string") return mark(value);
@@ -114,7 +114,7 @@ it("rewrites every string of a text, and nothing else", () => {
     if (Array.isArray(value)) return value.map(expected);
     return Object.fromEntries(Object.entries(value).map(([key, member]) => [mark(key), expected(member)]));
   };
-  fc.assert(
+  await fc.assert(
     fc.property(documents, (text) => {
       expect(mapStrings(text, (value) => value)).toBe(text);
       expect(JSON.parse(mapStrings(text, mark))).toEqual(expected(JSON.parse(text)));

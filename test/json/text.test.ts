@@ -8,8 +8,8 @@ it("spells out what could hide text or drive a terminal", () => {
   expect(quote('say "hi"\n')).toBe('"say \\"hi\\"\\n"');
 });
 
-it("clips to a length, and never leaves half a character", () => {
-  fc.assert(
+it("clips to a length, and never leaves half a character", async () => {
+  await fc.assert(
     fc.property(fc.string({ unit: "grapheme" }), fc.integer({ min: 1, max: 12 }), (text, length) => {
       expect(clip(text, length).length).toBeLessThanOrEqual(length);
       expect(clip(text, length).isWellFormed()).toBe(true);
@@ -18,8 +18,8 @@ it("clips to a length, and never leaves half a character", () => {
   );
 });
 
-it("reads back either base64 alphabet", () => {
-  fc.assert(
+it("reads back either base64 alphabet", async () => {
+  await fc.assert(
     fc.property(fc.uint8Array(), (bytes) => {
       expect(toBase64(bytes)).toBe(Buffer.from(bytes).toString("base64"));
       expect(toHex(fromBase64(toBase64Url(bytes)))).toBe(Buffer.from(bytes).toString("hex"));

@@ -32,7 +32,7 @@ function admitted(params) {
   }
 }
 
-test.each(["legacy", "modern"])("a %s server's own parser reads what was judged, or nothing is sent", (era) => {
+test.each(["legacy", "modern"])("a %s server's own parser reads what was judged, or nothing is sent", async (era) => {
   const seen = { sent: 0, refused: 0 };
   const property = fc.property(jsonObjectText, jsonObjectText, (args, others) => {
     const message = admitted(`{"name":"t","arguments":${args}${others === "{}" ? "" : ","}${others.slice(1)}`);
@@ -44,11 +44,11 @@ test.each(["legacy", "modern"])("a %s server's own parser reads what was judged,
     expect(params.name).toBe("t");
     expect(sent).toContain(args);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   expect(Math.min(seen.sent, seen.refused)).toBeGreaterThan(100);
 });
 
-test("a mirrored header is valid HTTP, and matches its own argument and no other", () => {
+test("a mirrored header is valid HTTP, and matches its own argument and no other", async () => {
   const marks = [{ header: "A", path: ["a"] }];
   const text = fc.oneof(
     fc.string({ unit: "binary" }),
@@ -59,5 +59,5 @@ test("a mirrored header is valid HTTP, and matches its own argument and no other
     checkParamHeaders(marks, { a }, headers);
     if (other !== a) expect(() => checkParamHeaders(marks, { a: other }, headers)).toThrow(RpcError);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

@@ -10,15 +10,15 @@ import { jsonObjectText } from "./arbitraries.ts";
 const TOKEN = `ghp_${"a1".repeat(18)}`;
 const KEY = `-----BEGIN PRIVATE KEY-----\n${"QUJD\n".repeat(600)}-----END PRIVATE KEY-----`;
 
-test("short strings are masked just as mapStrings masks them", () => {
+test("short strings are masked just as mapStrings masks them", async () => {
   const mask = (text) => text.replaceAll("a", '"\n');
-  fc.assert(
+  await fc.assert(
     fc.property(jsonObjectText, (json) => void expect(maskStrings(json, mask)).toBe(mapStrings(json, mask))),
     { seed: 1, numRuns: 500 },
   );
 });
 
-test("a long string is masked as if whole, wherever its secrets, escapes and pairs fall", () => {
+test("a long string is masked as if whole, wherever its secrets, escapes and pairs fall", async () => {
   const filler = fc.tuple(
     fc.constantFrom(" ", "\\", '"', "\n", "😀", "\u0001"),
     fc.integer({ min: 32_690, max: 32_760 }),
@@ -29,7 +29,7 @@ test("a long string is masked as if whole, wherever its secrets, escapes and pai
     const masked = JSON.parse(Buffer.from(maskStrings(JSON.stringify({ text, n: 1 }), maskSecrets)).toString());
     expect(masked.text === maskSecrets(text) && masked.n === 1).toBe(true);
   });
-  fc.assert(property, { seed: 1, numRuns: 100 });
+  await fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
 test("a string without an end is an error", () => {
@@ -44,10 +44,10 @@ test("breadth counts the members of the given levels, and no comma within a stri
   expect(isTooBroad(JSON.stringify({ a: '"[{,\\'.repeat(60_000), b: many }), 2)).toBe(true);
 });
 
-test("a large value is encoded to the same bytes as a small one would be", () => {
+test("a large value is encoded to the same bytes as a small one would be", async () => {
   const property = fc.property(fc.dictionary(fc.string(), fc.option(fc.jsonValue(), { nil: undefined })), (members) => {
     const value = { ...members, inner: { raw: new RawJson(`["é${"x".repeat(SMALL_TEXT)}"]`), empty: {} } };
     expect(Buffer.from(`<${stringify(value)}>`).equals(encodeJson(value, "<", ">"))).toBe(true);
   });
-  fc.assert(property, { seed: 1, numRuns: 30 });
+  await fc.assert(property, { seed: 1, numRuns: 30 });
 });

@@ -48,14 +48,14 @@ it("refuses patterns that are costly to compile, and pays once for one that is r
   expect((await read(denying(...many.fill("a{1000}")))).valid).toBe(true);
 });
 
-it("estimates a pattern's size from above, and matches as RE2 does", () => {
+it("estimates a pattern's size from above, and matches as RE2 does", async () => {
   const pieces =
     "a b . ( ) (?: (?i) | * ? ^ $ \\b [ab] []a] [^]] [[:alpha:](] \\( \\[ \\Q([\\E \\Q\\E {9} {2,9} {9,} \\x{61}".split(
       " ",
     );
   const sources = fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((parts) => parts.join(""));
   let compared = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(sources, fc.string({ unit: fc.constantFrom(..."aAb (\n") }), (source, text) => {
       let reference: RE2JS;
       try {

@@ -99,9 +99,9 @@ it("never allows more once a restriction is added", async () => {
   );
 });
 
-it("matches globs as a regular expression does, alone and in an index", () => {
+it("matches globs as a regular expression does, alone and in an index", async () => {
   const over = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 9 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.uniqueArray(over("ab*"), { maxLength: 60, size: "max" }), over("ab"), (globs, name) => {
       const expected = globs.filter((glob) => matches(glob, name));
       expect(globs.filter((glob) => new Glob(glob).matches(name))).toEqual(expected);

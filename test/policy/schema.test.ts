@@ -43,10 +43,10 @@ const over = (inner) =>
   ]);
 const leaf = fc.oneof({ arbitrary: merged(plainKeywords), weight: 5 }, fc.boolean());
 
-it("agrees with ajv", () => {
+it("agrees with ajv", async () => {
   const ajv = new Ajv2020({ strict: false, validateSchema: false });
   const schemas = fc.oneof(merged(plainKeywords), over(leaf), over(fc.oneof(leaf, over(leaf))));
-  fc.assert(
+  await fc.assert(
     fc.property(schemas, fc.array(value, { minLength: 20, maxLength: 20 }), (schema, values) => {
       const validate = ajv.compile(JSON.parse(JSON.stringify(schema)));
       for (const text of values.map((given) => JSON.stringify(given)))

@@ -233,11 +233,11 @@ test("a country code is not source code", () => {
   expect(classify({ name: "get_country", inputSchema })).toMatchObject({ category: "Read", signals: [] });
 });
 
-test("any definition gets a rating with evidence, as plain JSON", () => {
+test("any definition gets a rating with evidence, as plain JSON", async () => {
   const member = fc.oneof(fc.jsonValue(), fc.string({ unit: "binary" }), fc.constantFrom("constructor", "__proto__"));
   const inputSchema = fc.oneof(member, fc.record({ properties: fc.dictionary(fc.string(), member), required: member }));
   const tool = fc.record({ name: member, description: member, inputSchema, annotations: member }, { requiredKeys: [] });
-  fc.assert(
+  await fc.assert(
     fc.property(tool, (definition) => {
       const rating = classify(definition);
       expect(CATEGORIES).toContain(rating.category);
