@@ -3,6 +3,7 @@ import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import { addAgentCommands } from "./commands/agent.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addCatalogCommands } from "./commands/catalog.ts";
+import { addResealCommand } from "./commands/configuration.ts";
 import { addImportCommand } from "./commands/import.ts";
 import { addLocalCommands } from "./commands/local.ts";
 import { addLogCommands } from "./commands/logs.ts";
@@ -52,6 +53,7 @@ export async function main(argv: string[], root: string): Promise<void> {
   addApprovalCommands(program);
   addLogCommands(program);
   addReceiverCommands(program);
+  addResealCommand(program);
   addCatalogCommands(program, argv);
 
   for (const stream of [process.stdout, process.stderr]) stream.on("error", endIfUnread);

@@ -52,6 +52,10 @@ export class Exchange implements Audience {
     return this.visit.era === "modern" ? this.reply.gone : this.listener.cancelled;
   }
 
+  get isCancelled(): boolean {
+    return this.visit.era === "modern" ? this.reply.isGone : this.listener.isCancelled;
+  }
+
   succeed(result: JsonObject): RpcResult {
     return success(this.request.id, resultForClient(result, this.request.method, this.client.version));
   }

@@ -15,24 +15,28 @@ export function listenerOfQuestion(id: string): string {
 /** Hears from the Agent object what arrives in other isolates: a cancel, an answer, an approval, a change. */
 export class Listener {
   readonly name: ListenerName;
-  private readonly cancellation = new AbortController();
+  private cancellation: AbortController | undefined;
   private readonly questions = new Map<string, (answer: RpcResponse) => void>();
   private change = Promise.withResolvers<void>();
   private connection: Promise<void> | undefined;
   private socket: WebSocket | undefined;
-  private timer: ReturnType<typeof setTimeout> | undefined;
   private isClosed = false;
 
   constructor(
     private readonly visit: Visit,
     role: Omit<ListenerName, "id" | "owner"> = {},
   ) {
-    this.name = { id: randomId(), owner: visit.owner, ...role };
+    this.name = { id: crypto.randomUUID(), owner: visit.owner, ...role };
   }
 
   /** Aborts, with the client's reason, when it cancels the request or ends the session. */
   get cancelled(): AbortSignal {
+    this.cancellation ??= new AbortController();
     return this.cancellation.signal;
+  }
+
+  get isCancelled(): boolean {
+    return this.cancellation?.signal.aborted ?? false;
   }
 
   /** Resolves at the next change. Take it before looking at what might change. */
@@ -45,11 +49,6 @@ export class Listener {
     return this.connection;
   }
 
-  /** Most calls end before this, and never pay for a socket. */
-  connectAfter(ms: number): void {
-    this.timer ??= setTimeout(() => void this.connect(), ms);
-  }
-
   /** An id for a question to the client, and its answer. Only an id that is outstanding can be answered, once. */
   expectAnswer(signal: AbortSignal): { id: string; answer: Promise<RpcResponse> } {
     const id = `${this.name.id}.${randomId(6)}`;
@@ -59,7 +58,6 @@ export class Listener {
 
   close(): void {
     this.isClosed = true;
-    if (this.timer !== undefined) clearTimeout(this.timer);
     this.socket?.close(1000);
     this.socket = undefined;
   }
@@ -87,8 +85,10 @@ export class Listener {
   }
 
   private receive(event: AgentEvent): void {
-    if (event.type === "cancelled") this.cancellation.abort(event.reason);
-    else if (event.type === "changed") {
+    if (event.type === "cancelled") {
+      this.cancellation ??= new AbortController();
+      this.cancellation.abort(event.reason);
+    } else if (event.type === "changed") {
       this.change.resolve();
       this.change = Promise.withResolvers<void>();
     } else {

@@ -1,6 +1,14 @@
 import { readBounded } from "../json/bytes.ts";
 import type { Json } from "../json/value.ts";
-import { eraOf, mediaTypeOf, parseBody, readAccept, readableId, readMessage } from "../mcp/inbound.ts";
+import {
+  type Accepts,
+  declaresAtMost,
+  eraOf,
+  mediaTypeOf,
+  parseBody,
+  readableId,
+  readMessage,
+} from "../mcp/inbound.ts";
 import { failure, idKey, invalidRequest, type Message, type RpcResponse } from "../mcp/jsonrpc.ts";
 import { OLDEST_LEGACY_VERSION } from "../mcp/revisions.ts";
 import { asRpcError, statusOf } from "./errors.ts";
@@ -17,7 +25,7 @@ const MAX_BATCH = 32;
 export async function servePost(arrival: Arrival, reply: Reply): Promise<void> {
   let body: Json = null;
   try {
-    body = await readBody(arrival.request);
+    body = await readBody(arrival.request, reply.accepts);
     await (Array.isArray(body) ? serveBatch(arrival, body, reply) : serveMessage(arrival, readMessage(body), reply));
   } catch (thrown) {
     let error = asRpcError(thrown);
@@ -29,10 +37,12 @@ export async function servePost(arrival: Arrival, reply: Reply): Promise<void> {
   }
 }
 
-async function readBody({ body, headers }: Request): Promise<Json> {
-  const bytes = await readBounded(body, MAX_BODY_BYTES, DISCARDED_BYTES);
+async function readBody(request: Request, { json, stream }: Accepts): Promise<Json> {
+  const { headers } = request;
+  const bytes = declaresAtMost(headers, MAX_BODY_BYTES)
+    ? await request.bytes()
+    : await readBounded(request.body, MAX_BODY_BYTES, DISCARDED_BYTES);
   if (mediaTypeOf(headers) !== "application/json") throw invalidRequest("Content-Type must be application/json.", 415);
-  const { json, stream } = readAccept(headers.get("accept"));
   if (!json && !stream) throw invalidRequest("Accept must allow application/json or text/event-stream.", 406);
   if (!bytes) throw invalidRequest("The request body is larger than the limit of 4 MiB.", 413);
   return parseBody(bytes);

@@ -24,11 +24,7 @@ export function serveMcp(
   const isForeign = origin !== null && !isAllowedOrigin(origin, env.ALLOWED_ORIGINS);
   if (request.method === "OPTIONS" && !isForeign) return preflight(request);
 
-  const reply = new Reply(
-    readAccept(request.headers.get("accept")),
-    request.signal,
-    corsHeaders(isForeign ? null : origin),
-  );
+  const reply = new Reply(readAccept(request.headers.get("accept")), request, corsHeaders(isForeign ? null : origin));
   const serve = async (): Promise<void> => {
     if (isForeign) throw invalidRequest(`The origin ${quote(origin)} is not among the gateway's ALLOWED_ORIGINS.`, 403);
     const claim = await agentClaim(request, env, workspaceName);

@@ -106,7 +106,7 @@ export interface Accepts {
 }
 
 export function readAccept(header: string | null): Accepts {
-  if (!header?.trim()) return { json: true, stream: true };
+  if (header === "application/json, text/event-stream" || !header?.trim()) return { json: true, stream: true };
   const ranges = header
     .toLowerCase()
     .split(",")
@@ -123,4 +123,9 @@ export function readAccept(header: string | null): Accepts {
 
 export function mediaTypeOf(headers: HeaderSource): string {
   return headers.get("content-type")?.split(/[;,]/)[0]?.trim().toLowerCase() ?? "";
+}
+
+/** Whether HTTP itself bounds a body, which can then be read in one step: several times cheaper than as a stream. */
+export function declaresAtMost(headers: HeaderSource, bytes: number): boolean {
+  return Number(headers.get("content-length") ?? Infinity) <= bytes && headers.get("content-encoding") === null;
 }

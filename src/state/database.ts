@@ -1,11 +1,16 @@
+import { LRUCache } from "lru-cache";
+
 /** Migration n is at index n − 1. A released one never changes: append another. */
 export type Migrations = readonly string[];
 
 type Binding = string | number | null | ArrayBuffer;
 
+const MEMO_ROWS = 64;
+
 /** An object's SQLite storage. It migrates on first use, so an object that is only woken stores nothing. */
 export class Database {
   private isMigrated = false;
+  private readonly memos: { clear(): void }[] = [];
 
   constructor(
     private readonly storage: DurableObjectStorage,
@@ -55,7 +60,19 @@ export class Database {
   /** All or nothing: a throw undoes every write. */
   transaction<T>(work: () => T): T {
     this.migrate();
-    return this.storage.transactionSync(work);
+    try {
+      return this.storage.transactionSync(work);
+    } catch (error) {
+      this.forget();
+      throw error;
+    }
+  }
+
+  /** For rows that every call reads. It is emptied whenever writes are undone; its owner keeps it current otherwise. */
+  memo<Row extends object>(): LRUCache<string, Row> {
+    const memo = new LRUCache<string, Row>({ max: MEMO_ROWS });
+    this.memos.push(memo);
+    return memo;
   }
 
   get bytes(): number {
@@ -65,12 +82,17 @@ export class Database {
   async erase(): Promise<void> {
     await this.storage.deleteAlarm();
     this.isMigrated = false;
+    this.forget();
     await this.storage.deleteAll();
   }
 
   private get sql(): SqlStorage {
     this.migrate();
     return this.storage.sql;
+  }
+
+  private forget(): void {
+    for (const memo of this.memos) memo.clear();
   }
 
   private migrate(): void {

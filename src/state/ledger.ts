@@ -1,3 +1,4 @@
+import type { LRUCache } from "lru-cache";
 import { Decimal } from "../json/decimal.ts";
 import { type Ledger, type Spend, splitSession, usedOf } from "../policy/limiter.ts";
 import type { Database } from "./database.ts";
@@ -6,6 +7,12 @@ interface Row {
   expires_at: number;
   amount: string;
   through: string;
+}
+
+/** The two spends that say how much of a counter is used. */
+interface Ends {
+  first?: { after: number; spend: Spend };
+  last: Spend | undefined;
 }
 
 export interface Usage {
@@ -20,20 +27,29 @@ const COLUMNS = "expires_at, amount, through";
 
 /** The `spends` table, which the Agent and Budget objects both have. */
 export class SqlLedger implements Ledger {
-  constructor(private readonly db: Database) {}
+  private readonly memo: LRUCache<string, Ends>;
+
+  constructor(private readonly db: Database) {
+    this.memo = db.memo();
+  }
 
   firstAfter(counter: string, time: number): Spend | undefined {
+    const ends = this.endsOf(counter);
+    if (!ends.last || ends.last.expiresAt <= time) return undefined;
+    if (ends.first && ends.first.after <= time && time < ends.first.spend.expiresAt) return ends.first.spend;
     const query = `SELECT ${COLUMNS} FROM spends WHERE counter = ? AND expires_at > ? ORDER BY expires_at LIMIT 1`;
-    return toSpend(this.db.one<Row>(query, counter, time));
+    const spend = toSpend(this.db.one<Row>(query, counter, time));
+    ends.first = spend && { after: time, spend };
+    return spend;
   }
 
   last(counter: string): Spend | undefined {
-    return toSpend(
-      this.db.one<Row>(`SELECT ${COLUMNS} FROM spends WHERE counter = ? ORDER BY expires_at DESC LIMIT 1`, counter),
-    );
+    return this.endsOf(counter).last;
   }
 
-  put(counter: string, { expiresAt, amount, through }: Spend): void {
+  put(counter: string, spend: Spend): void {
+    const { expiresAt, amount, through } = spend;
+    const ends = this.endsOf(counter);
     this.db.run(
       "INSERT OR REPLACE INTO spends VALUES (?, ?, ?, ?)",
       counter,
@@ -41,6 +57,9 @@ export class SqlLedger implements Ledger {
       String(amount),
       String(through),
     );
+    if (expiresAt >= (ends.last?.expiresAt ?? 0)) ends.last = spend;
+    if (expiresAt === ends.first?.spend.expiresAt) ends.first.spend = spend;
+    else if (expiresAt < (ends.first?.spend.expiresAt ?? 0)) ends.first = undefined;
   }
 
   /** The counters that hold anything, those that last longest first. It reads the whole table. */
@@ -55,7 +74,17 @@ export class SqlLedger implements Ledger {
   /** Drops what no longer counts, and returns when the last of the rest expires. It reads the whole table. */
   prune(now: number): number | undefined {
     this.db.run("DELETE FROM spends WHERE expires_at <= ?", now);
+    this.memo.clear();
     return this.db.value<number>("SELECT max(expires_at) FROM spends");
+  }
+
+  private endsOf(counter: string): Ends {
+    const known = this.memo.get(counter);
+    if (known) return known;
+    const query = `SELECT ${COLUMNS} FROM spends WHERE counter = ? ORDER BY expires_at DESC LIMIT 1`;
+    const ends = { last: toSpend(this.db.one<Row>(query, counter)) };
+    this.memo.set(counter, ends);
+    return ends;
   }
 }
 

@@ -14,7 +14,6 @@ import {
   request,
   success,
 } from "../mcp/jsonrpc.ts";
-import { randomId } from "../security/digest.ts";
 import { protocolFailure } from "./failure.ts";
 import { withDeadline } from "./timing.ts";
 
@@ -34,7 +33,7 @@ export interface Channel {
 
 /** Ids are Wicket's own, since several of an agent's requests may share a server's session and an id. */
 export function newRequest(method: string, params: JsonObject = {}): RpcRequest {
-  return request(`wicket-${randomId(8)}`, method, params);
+  return request(`wicket-${crypto.randomUUID()}`, method, params);
 }
 
 /** The answer to a server's request that no client is there to take. */

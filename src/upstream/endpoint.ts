@@ -1,4 +1,4 @@
-import { mediaTypeOf } from "../mcp/inbound.ts";
+import { declaresAtMost, mediaTypeOf } from "../mcp/inbound.ts";
 import type { Message } from "../mcp/jsonrpc.ts";
 import { maskStrings } from "../mcp/large-json.ts";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
@@ -149,7 +149,8 @@ export class Endpoint {
   }
 
   private async readText(response: Response): Promise<string> {
-    const text = await readBoundedText(bodyOf(response)).catch((error: unknown) => {
+    const reading = declaresAtMost(response.headers, SMALL_TEXT) ? response.text() : readBoundedText(bodyOf(response));
+    const text = await reading.catch((error: unknown) => {
       throw UpstreamFailure.from(error);
     });
     return this.masked(text);

@@ -10,14 +10,34 @@ const never = () => new Promise(() => {});
 test("a usual call waits for one object call, and for nothing else that is stored", async () => {
   const { server, call } = await workspaceInside(["a"], LIMITED);
   await call("a");
-  const admit = intercept(Agent.prototype, "admit", (original, ...args) => original(...args));
+  const admit = intercept(Agent.prototype, "admitAll", (original, ...args) => original(...args));
   const others = [Agent, Budget, Log, Registry, Workspace].flatMap(({ prototype }) =>
     Object.getOwnPropertyNames(prototype)
-      .filter((method) => !["constructor", "admit", "guarded", "storedIdentity", "alarm"].includes(method))
+      .filter(
+        (method) =>
+          !["constructor", "admitAll", "admit", "settle", "guarded", "storedIdentity", "alarm"].includes(method),
+      )
       .map((method) => intercept(prototype, method, never)),
   );
   expect(others.length).toBeGreaterThan(50);
-  expect([await call("a"), admit.mock.calls.length, server.calls.length]).toEqual(["allowed", 1, 2]);
+  const admissions = () => admit.mock.calls.filter(([applications]) => applications.length > 0);
+  expect([await call("a"), admissions().length, server.calls.length]).toEqual(["allowed", 1, 2]);
+});
+
+test("calls that come together share requests to the object, and one that fails there costs no other", async () => {
+  const { server, call } = await workspaceInside(["a", "b"], LIMITED);
+  await call("a");
+  intercept(console, "error", () => {});
+  const batches = intercept(Agent.prototype, "admitAll", (original, ...args) => original(...args));
+  intercept(Agent.prototype, "admit", (original, application) =>
+    application.facts.tool === "b" ? Promise.reject(new Error("full")) : original(application),
+  );
+  const outcomes = await Promise.all(Array.from({ length: 40 }, (_, index) => call(index === 20 ? "b" : "a")));
+  expect([outcomes.filter((outcome) => outcome !== "allowed"), server.calls.length]).toEqual([
+    ["(gateway failed)"],
+    40,
+  ]);
+  expect(Math.max(...batches.mock.calls.map(([applications]) => applications.length))).toBeGreaterThan(1);
 });
 
 test("a revocation whose message is lost is answered only once the lease has run out", async () => {

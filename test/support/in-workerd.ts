@@ -1,9 +1,16 @@
 // For tests that run inside workerd, beside the Worker and its objects.
+import { createExecutionContext } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { onTestFinished, vi } from "vitest";
+import worker from "../../src/index.ts";
 
 const ORIGIN = "http://gateway.localhost";
 const MODERN = "2026-07-28";
+
+/** Calls that come together share promises, and the test runner turns off the runtime's support for that between requests. */
+export function fetchInThisRequest(url, init) {
+  return worker.fetch(new Request(url, init), env, createExecutionContext());
+}
 
 export async function api(method, path, body) {
   const headers = { authorization: `Bearer ${env.ADMIN_TOKEN}` };
@@ -30,12 +37,15 @@ export function intercept(target, method, replacement) {
   return spy;
 }
 
-/** A workspace with one agent, in front of a server that stands in for `fetch`. */
-export async function workspaceInside(tools, policy) {
+/** A server to stand in for `fetch`. */
+export function modernServer(tools, onCall) {
   const server = { tools, calls: [] };
-  intercept(globalThis, "fetch", async (_, __, { body }) => {
+  server.fetch = async ({ body }) => {
     const { id, method, params } = JSON.parse(body);
-    if (method === "tools/call") server.calls.push(params);
+    if (method === "tools/call") {
+      server.calls.push(params);
+      onCall?.(params);
+    }
     const results = {
       "server/discover": { supportedVersions: [MODERN], capabilities: { tools: {} } },
       "tools/list": { tools: server.tools.map((name) => ({ name, inputSchema: { type: "object" } })) },
@@ -44,7 +54,14 @@ export async function workspaceInside(tools, policy) {
     return results[method]
       ? Response.json({ jsonrpc: "2.0", id, result: results[method] })
       : new Response(null, { status: 400 });
-  });
+  };
+  return server;
+}
+
+/** A workspace with one agent, in front of such a server. */
+export async function workspaceInside(tools, policy) {
+  const server = modernServer(tools);
+  intercept(globalThis, "fetch", (_, __, init) => server.fetch(init));
 
   const name = `test-${crypto.randomUUID().slice(0, 8)}`;
   const inside = (method, path, body) => api(method, `/workspaces/${name}${path}`, body);
@@ -61,7 +78,7 @@ export async function workspaceInside(tools, policy) {
       "io.modelcontextprotocol/clientCapabilities": {},
     };
     const mirrored = { "mcp-protocol-version": MODERN, "mcp-method": "tools/call", "mcp-name": tool };
-    const response = await exports.default.fetch(`${ORIGIN}/mcp/${name}`, {
+    const response = await fetchInThisRequest(`${ORIGIN}/mcp/${name}`, {
       method: "POST",
       headers: {
         authorization: `Bearer ${agent.key}`,

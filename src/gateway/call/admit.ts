@@ -1,5 +1,5 @@
 import { invalidRequest, metaOf, notification, type RpcError } from "../../mcp/jsonrpc.ts";
-import type { Admission, Ticket } from "../../state/agent/admission.ts";
+import { type Admission, isUsual, type Passage, type Ticket } from "../../state/agent/admission.ts";
 import type { UpstreamSession } from "../../state/agent/upstream-sessions.ts";
 import { pause, settlesWithin } from "../../upstream/timing.ts";
 import type { Exchange } from "../exchange.ts";
@@ -8,6 +8,7 @@ import type { Refusal } from "../refusals.ts";
 import { linkKey } from "../server-link.ts";
 import type { View } from "../visit.ts";
 import type { Destination, Judge } from "./judgement.ts";
+import { Lane } from "./lane.ts";
 import { badState, type Continuation, continuesAt } from "./rounds.ts";
 
 /** The end of a call is reported after its answer is sent, so a client that reuses an id may overtake the report. */
@@ -106,7 +107,7 @@ async function present(
     const { server, charges = [], approval, toolNames, after } = destination;
     if (continuation && !continuesAt(continuation, server, visit.era)) throw badState();
     const waitMs = view.policy.rules?.approvalWaitMs ?? 0;
-    const answer = await visit.agent.admit(caller, facts, {
+    const passage: Passage = {
       listener: listener.name,
       timeoutMs: server.timeout_ms,
       link: linkKey(server, visit.era, continuation?.capabilities ?? exchange.client.capabilities),
@@ -115,7 +116,11 @@ async function present(
       ...(continuation
         ? { charges: [], resumes: { seq: continuation.seq, round: continuation.round } }
         : { charges, toolNames, approval, waitingFor, willWait: waitMs > 0 }),
-    });
+    };
+    // A call that needs the Budget object or a person goes alone, and holds up no other.
+    const answer = await (isUsual(passage)
+      ? Lane.of(visit).apply(visit, { caller, facts, passage })
+      : visit.agent.admit({ caller, facts, passage }));
     return "value" in answer ? { ...answer, value: entryOf(answer.value, view, destination, waitMs) } : answer;
   });
   return value;

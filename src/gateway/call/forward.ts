@@ -13,17 +13,13 @@ import { MULTI_ROUND_METHODS } from "../../mcp/revisions.ts";
 import { withoutWicketMeta } from "../../mcp/translate.ts";
 import { describeError } from "../../upstream/channel.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
-import { withDeadline } from "../../upstream/timing.ts";
 import { Conduit } from "../conduit.ts";
 import type { Exchange } from "../exchange.ts";
-import { HEARTBEAT_MS } from "../http/reply.ts";
 import { redact, redactsEverything } from "../redaction.ts";
 import type { ServerLink } from "../server-link.ts";
 import type { Admitted } from "./admit.ts";
 import { checkQuestions } from "./input.ts";
-
-/** A call that lasts longer listens for a cancel. One that came earlier is kept for it. */
-const LISTEN_AFTER_MS = 100;
+import { supervise } from "./supervise.ts";
 
 export interface InputNeeded {
   kind: "input";
@@ -47,15 +43,13 @@ export async function forward(
   { view, destination }: Admitted,
   carried: JsonObject,
 ): Promise<RoundEnd> {
-  const { visit, request, reply, listener } = exchange;
+  const { request } = exchange;
   const message = link.prepare(request.method, { ...destination.params, ...carried });
   const redacts = destination.redacts ?? redactsEverything(view);
   const conduit = new Conduit(exchange, link, () => view, {
     progressToken: metaOf(request.params).progressToken,
     progressAbove: exchange.ownProgress,
   });
-  reply.keepAlive(visit.era === "modern" ? HEARTBEAT_MS.attentive : HEARTBEAT_MS.idle);
-  if (visit.era === "legacy") listener.connectAfter(LISTEN_AFTER_MS);
 
   const converse = async (signal: AbortSignal): Promise<RoundEnd> => {
     for await (const sent of link.request(message, signal, destination.headers)) {
@@ -66,7 +60,7 @@ export async function forward(
     throw protocolFailure("ended its answer without a result");
   };
   try {
-    return await withDeadline(link.server.timeout_ms, converse, exchange.cancelled);
+    return await supervise(exchange, link.server.timeout_ms, converse);
   } catch (error) {
     return { kind: "failed", failure: UpstreamFailure.from(error) };
   } finally {

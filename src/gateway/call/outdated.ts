@@ -12,11 +12,12 @@ const ABOUT_THE_CALL: number[] = [ErrorCode.invalidParams, ErrorCode.missingCapa
  * shows a change, the call, which provably did not run, is judged and sent once more.
  */
 export async function isWorthRepeating(
-  { visit, request, cancelled }: Exchange,
+  exchange: Exchange,
   { view, destination }: Admitted,
   end: RoundEnd,
 ): Promise<boolean> {
-  if (cancelled.aborted || !suggestsUpgrade(end)) return false;
+  if (!suggestsUpgrade(end) || exchange.isCancelled) return false;
+  const { visit, request } = exchange;
   const { server, approval } = destination;
   await noticeChange(visit, server);
   const { workspace } = await visit.confirm();

@@ -17,6 +17,7 @@ import { type Admitted, admit } from "./admit.ts";
 import { forward, type InputNeeded, type RoundEnd } from "./forward.ts";
 import { checkQuestions, gatherAnswers } from "./input.ts";
 import type { Judge } from "./judgement.ts";
+import { Lane } from "./lane.ts";
 import { isWorthRepeating } from "./outdated.ts";
 import { type Continuation, MAX_ROUNDS, openContinuation, sealContinuation, upstreamOf } from "./rounds.ts";
 
@@ -88,7 +89,7 @@ async function runRound(
       : conclude(exchange, admitted, end, next.round));
   } catch (error) {
     if (end.kind === "input") abandon(exchange, end.parkedAt);
-    if (!(error instanceof UpstreamFailure || error instanceof JsonError) && !exchange.cancelled.aborted) throw error;
+    if (!(error instanceof UpstreamFailure || error instanceof JsonError) && !exchange.isCancelled) throw error;
     return conclude(exchange, admitted, { kind: "failed", failure: UpstreamFailure.from(error) }, next.round);
   }
 }
@@ -145,7 +146,7 @@ async function conclude(
 
   // Once an earlier round has reached the server, nothing can say that the call did not run.
   const delivery = round > 1 ? "unknown" : end.failure.delivery;
-  if (exchange.cancelled.aborted)
+  if (exchange.isCancelled)
     return { status: delivery === "not_sent" ? delivery : "cancelled", response: unanswered(exchange) };
   noteHealth(visit, server, end.failure);
   const timeout =
@@ -168,14 +169,8 @@ function unanswered(exchange: Exchange): RpcResponse | undefined {
     : refuse(exchange, { outcome: "unavailable", rule: "(cancelled)", message: "The call was cancelled." });
 }
 
-/** The client does not wait for this. If it is lost, the row ends as `unknown` and nothing is given back. */
 function settle({ visit, listener }: Exchange, ticket: Ticket, status: CallStatus): void {
-  const report = (): Promise<void> => visit.agent.settle(ticket, listener.name, status);
-  visit.background.waitUntil(
-    report()
-      .catch(report)
-      .catch(() => undefined),
-  );
+  Lane.of(visit).report(visit, { ticket, listener: listener.name, status });
 }
 
 /** Cancels a legacy server's call that waits for an answer which will now never come. */

@@ -21,32 +21,41 @@ const HEADERS_FOR_STATUS: Record<number, object> = { 405: { allow: "POST" } };
 export class Reply {
   readonly headers: Record<string, string>;
   private readonly started = Promise.withResolvers<Response>();
-  private readonly departure = new AbortController();
+  private departure: AbortController | undefined;
+  private hasFailedWrite = false;
   private writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
   private heartbeat: ReturnType<typeof setInterval> | undefined;
   private heartbeatMs = Infinity;
   private isFinished = false;
 
   constructor(
-    private readonly accepts: Accepts,
-    requestSignal: AbortSignal,
+    readonly accepts: Accepts,
+    private readonly request: Pick<Request, "signal">,
     headers: Record<string, string>,
   ) {
     this.headers = { ...headers };
-    requestSignal.addEventListener("abort", () => this.departure.abort());
   }
 
   get response(): Promise<Response> {
     return this.started.promise;
   }
 
-  /** Aborts when the client has gone. */
+  /** Aborts when the client has gone. Made on demand, as signals are costly and a quick call needs none. */
   get gone(): AbortSignal {
+    if (!this.departure) {
+      this.departure = new AbortController();
+      if (this.isGone) this.departure.abort();
+      else this.request.signal.addEventListener("abort", () => this.departure?.abort());
+    }
     return this.departure.signal;
   }
 
+  get isGone(): boolean {
+    return this.hasFailedWrite || this.request.signal.aborted;
+  }
+
   get canStream(): boolean {
-    return this.accepts.stream && !this.isFinished && !this.gone.aborted;
+    return this.accepts.stream && !this.isFinished && !this.isGone;
   }
 
   /** Sends a notification or a question ahead of the answer. It is dropped if the client takes no stream. */
@@ -91,7 +100,10 @@ export class Reply {
     if (!this.canStream) return;
     await this.open()
       .write(bytes)
-      .catch(() => this.departure.abort());
+      .catch(() => {
+        this.hasFailedWrite = true;
+        this.departure?.abort();
+      });
   }
 
   private open(): WritableStreamDefaultWriter<Uint8Array> {

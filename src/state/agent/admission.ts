@@ -7,6 +7,7 @@ import type { AfterRule } from "../../policy/model.ts";
 import type { CallFacts, CallOutcome, CallStatus } from "../call-row.ts";
 import type { SqlLedger } from "../ledger.ts";
 import { type Approval, type ApprovalRequest, type Approvals, MAX_PENDING_APPROVALS } from "./approvals.ts";
+import type { Caller } from "./caller.ts";
 import { type Calls, MAX_BACKLOG, type StoredFacts } from "./calls.ts";
 import type { ListenerName } from "./listeners.ts";
 import type { UpstreamSession } from "./upstream-sessions.ts";
@@ -40,6 +41,21 @@ interface Round {
   round: number;
 }
 
+export interface Application {
+  caller: Caller;
+  facts: CallFacts;
+  passage: Passage;
+}
+
+/** How a call ended. */
+export interface Report {
+  ticket: Ticket;
+  listener: ListenerName;
+  status: CallStatus;
+  /** How long the report waited in the Worker, whose clock is another. */
+  endedAgoMs?: number;
+}
+
 /** What the Worker holds for a call in flight, and hands back when it ends. */
 export interface Ticket {
   seq: number;
@@ -70,6 +86,11 @@ export const LOG_IS_BEHIND: Refused = {
   rule: "(log backlog)",
   message: `The call was not made, because it could not be recorded: ${MAX_BACKLOG} calls are waiting for a call log that is full or unreachable. Tell the gateway's operator.`,
 };
+
+/** Whether admitting it takes no other object's answer. */
+export function isUsual(passage: Passage): boolean {
+  return passage.approval === undefined && sharedCharges(passage).length === 0;
+}
 
 export function sharedCharges({ charges }: Passage): Charge[] {
   return charges.filter(({ scope }) => scope === "workspace");

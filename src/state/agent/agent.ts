@@ -10,22 +10,23 @@ import { attempt, type Outcome } from "../rejection.ts";
 import {
   type Admission,
   Admitter,
+  type Application,
   LOG_IS_BEHIND,
   limited,
   type Passage,
   type Refused,
+  type Report,
   sharedCharges,
-  type Ticket,
 } from "./admission.ts";
 import { type Approval, Approvals, type Verdict } from "./approvals.ts";
 import { type Answer, type Caller, ownerOf } from "./caller.ts";
 import { Calls, type StoredFacts } from "./calls.ts";
 import { Housekeeping, type Identity } from "./housekeeping.ts";
 import { LeaseHolder } from "./lease.ts";
-import { type ListenerName, Listeners } from "./listeners.ts";
+import { Listeners } from "./listeners.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { ResourceLinks } from "./resource-links.ts";
-import { type Session, Sessions, type Subscription } from "./sessions.ts";
+import { type Session, type SessionChange, Sessions, withChange } from "./sessions.ts";
 import { ToolUses } from "./tool-uses.ts";
 import { type Connection, type Link, type UpstreamSession, UpstreamSessions } from "./upstream-sessions.ts";
 
@@ -47,9 +48,7 @@ interface Visit {
   signed(facts: CallFacts): StoredFacts;
 }
 
-export type SessionChange = { logLevel: string } | { subscribe: Subscription } | { unsubscribe: string };
-
-/** One agent's state. A usual tool call waits for one call to this object, `admit`, and for no other storage. */
+/** One agent's state. A usual tool call waits for one call to this object and for no other storage. */
 export class Agent extends DurableObject<Env> {
   private readonly db = new Database(this.ctx.storage, MIGRATIONS);
   private readonly uses = new ToolUses(this.db);
@@ -77,8 +76,16 @@ export class Agent extends DurableObject<Env> {
 
   // Calls
 
+  /** Settles the calls that have ended, then admits the new ones, each by itself. One that fails has no answer. */
+  async admitAll(applications: Application[], reports: Report[]): Promise<(Answer<Admission> | undefined)[]> {
+    const releases = this.settle(reports);
+    const admitOne = (application: Application): Promise<Answer<Admission> | undefined> =>
+      this.admit(application).catch((error: unknown) => void console.error("A call could not be admitted:", error));
+    return (await Promise.all([Promise.all(applications.map(admitOne)), releases]))[0];
+  }
+
   /** Checks the caller, reserves every limit or none, and writes the log row, in one transaction. */
-  async admit(caller: Caller, facts: CallFacts, passage: Passage): Promise<Answer<Admission>> {
+  async admit({ caller, facts, passage }: Application): Promise<Answer<Admission>> {
     const shared = passage.resumes ? [] : sharedCharges(passage);
     // Nobody is asked to approve a call that a limit would refuse.
     const budgetOverrun =
@@ -115,16 +122,6 @@ export class Agent extends DurableObject<Env> {
     });
   }
 
-  async settle(ticket: Ticket, listener: ListenerName, status: CallStatus): Promise<void> {
-    const identity = this.storedIdentity();
-    if (!identity) return;
-    this.listeners.release(listener);
-    const wasRefunded = this.db.transaction(() => this.admitter.settle(ticket, status, Date.now()));
-    this.chores.within(SHIP_AFTER_MS);
-    if (wasRefunded && ticket.usesBudget)
-      await budgetOf(this.env, identity.workspaceId).release(callId(identity.agentId, ticket.seq));
-  }
-
   pause(seq: number, round: number, until: number): void {
     this.calls.pause(seq, round, until);
     this.chores.within(SHIP_AFTER_MS);
@@ -150,13 +147,9 @@ export class Agent extends DurableObject<Env> {
   changeSession(caller: Caller, change: SessionChange): Promise<Answer<boolean>> {
     return this.guarded(caller, ({ now, session }) => {
       if (!session) return false;
-      if ("logLevel" in change) session.profile.logLevel = change.logLevel;
-      else {
-        const uri = "subscribe" in change ? change.subscribe.uri : change.unsubscribe;
-        session.subscriptions = session.subscriptions.filter((each) => each.uri !== uri);
-        if ("subscribe" in change && session.subscriptions.push(change.subscribe) > MAX_SUBSCRIPTIONS) return false;
-      }
-      this.sessions.save(session, now);
+      const changed = withChange(session, change);
+      if (changed.subscriptions.length > MAX_SUBSCRIPTIONS) return false;
+      this.sessions.save(changed, now);
       this.listeners.announceChange(session.id);
       return true;
     });
@@ -270,6 +263,24 @@ export class Agent extends DurableObject<Env> {
       const signature = { agent_name: agent.name, session: caller.session ?? caller.label ?? null };
       return { session, value: work({ now, session, signed: (facts) => ({ ...facts, ...signature }) }) };
     });
+  }
+
+  /** The promise is only for what goes back to the workspace's budget. */
+  private settle(reports: Report[]): Promise<unknown> | undefined {
+    const identity = reports.length > 0 && this.storedIdentity();
+    if (!identity) return undefined;
+    const now = Date.now();
+    for (const { listener } of reports) this.listeners.release(listener);
+    const refunded = this.db.transaction(() =>
+      reports.filter(
+        ({ ticket, status, endedAgoMs = 0 }) =>
+          this.admitter.settle(ticket, status, now - endedAgoMs) && ticket.usesBudget,
+      ),
+    );
+    this.chores.within(SHIP_AFTER_MS);
+    const release = ({ ticket }: Report): Promise<void> =>
+      budgetOf(this.env, identity.workspaceId).release(callId(identity.agentId, ticket.seq));
+    return Promise.allSettled(refunded.map(release));
   }
 
   /** The agent's own limits come first, so that an agent which is over them cannot hold up the others' budget. */

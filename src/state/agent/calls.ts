@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { CallFacts, CallRow, CallStatus } from "../call-row.ts";
 import type { Database } from "../database.ts";
 import type { ToolUses } from "./tool-uses.ts";
@@ -15,6 +16,8 @@ interface Row extends Pick<CallRow, "seq" | "time" | "status" | "duration_ms"> {
 /** The agent's newest log rows. A row is written before its call is sent, and dropped once the Log object has its end. */
 export class Calls {
   private counts: { lastSeq: number; backlog: number } | undefined;
+  /** Of the running calls, which spares reading each row again when it ends. */
+  private readonly toolNames = new LRUCache<number, string[]>({ max: 256 });
 
   constructor(
     private readonly db: Database,
@@ -35,20 +38,22 @@ export class Calls {
     const insert = "INSERT INTO calls (seq, time, facts, status, deadline, tool_names) VALUES (?, ?, ?, ?, ?, ?)";
     this.db.run(insert, counts.lastSeq + 1, now, JSON.stringify(facts), status, deadline, JSON.stringify(toolNames));
     counts.backlog++;
+    if (status === "pending") this.toolNames.set(counts.lastSeq + 1, toolNames);
     return ++counts.lastSeq;
   }
 
   /** False if the call had already ended. */
   settle(seq: number, status: CallStatus, now: number): boolean {
     const update = "UPDATE calls SET status = ?, duration_ms = max(? - time, 0), shipped = 0";
-    const names = this.db.value<string>(
-      `${update} WHERE seq = ? AND status = 'pending' RETURNING tool_names`,
-      status,
-      now,
-      seq,
-    );
-    if (names !== undefined && status !== "not_sent") this.uses.note(JSON.parse(names), now);
-    return names !== undefined;
+    const names = this.toolNames.get(seq);
+    this.toolNames.delete(seq);
+    if (!this.db.run(`${update} WHERE seq = ? AND status = 'pending'`, status, now, seq)) return false;
+    if (status !== "not_sent")
+      this.uses.note(
+        names ?? JSON.parse(this.db.value("SELECT tool_names FROM calls WHERE seq = ?", seq) ?? "[]"),
+        now,
+      );
+    return true;
   }
 
   /** A call counts from when it is admitted until it ends, so neither a race nor a slow tool gets past an `after` rule. */

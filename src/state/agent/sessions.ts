@@ -1,3 +1,4 @@
+import type { LRUCache } from "lru-cache";
 import type { ClientProfile } from "../../mcp/translate.ts";
 import { randomId } from "../../security/digest.ts";
 import type { Database } from "../database.ts";
@@ -20,30 +21,39 @@ export interface Session {
   subscriptions: Subscription[];
 }
 
+interface Stored {
+  session: Session;
+  usedAt: number;
+}
+
 export class Sessions {
-  constructor(private readonly db: Database) {}
+  private readonly memo: LRUCache<string, Stored>;
+
+  constructor(private readonly db: Database) {
+    this.memo = db.memo();
+  }
 
   /** Returns the new session, and the ids of those that made room for it. */
   open(profile: ClientProfile, now: number): { session: Session; evicted: string[] } {
     const oldest = "SELECT id FROM sessions ORDER BY used_at DESC LIMIT -1 OFFSET ?";
-    const evicted = this.ids(`DELETE FROM sessions WHERE id IN (${oldest}) RETURNING id`, MAX_SESSIONS - 1);
+    const evicted = this.remove(`DELETE FROM sessions WHERE id IN (${oldest}) RETURNING id`, MAX_SESSIONS - 1);
     const session = { id: randomId(16), profile, subscriptions: [] };
     this.save(session, now);
     return { session, evicted };
   }
 
   use(id: string, now: number): Session | undefined {
-    const row = this.db.one<{ profile: string; subscriptions: string; used_at: number }>(
-      "SELECT profile, subscriptions, used_at FROM sessions WHERE id = ?",
-      id,
-    );
-    if (!row || row.used_at <= now - SESSION_IDLE_MS) return undefined;
-    if (row.used_at <= now - USE_RECORDED_EVERY_MS)
+    const stored = this.memo.get(id) ?? this.read(id);
+    if (!stored || stored.usedAt <= now - SESSION_IDLE_MS) return undefined;
+    if (stored.usedAt <= now - USE_RECORDED_EVERY_MS) {
       this.db.run("UPDATE sessions SET used_at = ? WHERE id = ?", now, id);
-    return { id, profile: JSON.parse(row.profile), subscriptions: JSON.parse(row.subscriptions) };
+      stored.usedAt = now;
+    }
+    return stored.session;
   }
 
   save({ id, profile, subscriptions }: Session, now: number): void {
+    this.memo.delete(id);
     this.db.put("sessions", {
       id,
       profile: JSON.stringify(profile),
@@ -53,18 +63,41 @@ export class Sessions {
   }
 
   end(id: string): void {
+    this.memo.delete(id);
     this.db.run("DELETE FROM sessions WHERE id = ?", id);
   }
 
   expire(now: number): string[] {
-    return this.ids("DELETE FROM sessions WHERE used_at <= ? RETURNING id", now - SESSION_IDLE_MS);
+    return this.remove("DELETE FROM sessions WHERE used_at <= ? RETURNING id", now - SESSION_IDLE_MS);
   }
 
   nextExpiry(): number | undefined {
     return this.db.value<number>("SELECT min(used_at) + ? FROM sessions", SESSION_IDLE_MS);
   }
 
-  private ids(query: string, binding: number): string[] {
-    return this.db.all<{ id: string }>(query, binding).map(({ id }) => id);
+  private read(id: string): Stored | undefined {
+    const query = "SELECT profile, subscriptions, used_at FROM sessions WHERE id = ?";
+    const row = this.db.one<{ profile: string; subscriptions: string; used_at: number }>(query, id);
+    const stored = row && {
+      session: { id, profile: JSON.parse(row.profile), subscriptions: JSON.parse(row.subscriptions) },
+      usedAt: row.used_at,
+    };
+    this.memo.set(id, stored);
+    return stored;
   }
+
+  private remove(query: string, binding: number): string[] {
+    const ids = this.db.all<{ id: string }>(query, binding).map(({ id }) => id);
+    for (const id of ids) this.memo.delete(id);
+    return ids;
+  }
+}
+
+export type SessionChange = { logLevel: string } | { subscribe: Subscription } | { unsubscribe: string };
+
+export function withChange(session: Session, change: SessionChange): Session {
+  if ("logLevel" in change) return { ...session, profile: { ...session.profile, ...change } };
+  const uri = "subscribe" in change ? change.subscribe.uri : change.unsubscribe;
+  const others = session.subscriptions.filter((each) => each.uri !== uri);
+  return { ...session, subscriptions: "subscribe" in change ? [...others, change.subscribe] : others };
 }

@@ -1,3 +1,4 @@
+import type { LRUCache } from "lru-cache";
 import { randomId } from "../../security/digest.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
@@ -42,22 +43,32 @@ const ENDED = "RETURNING server, upstream_id, session";
 /** The agent's sessions with legacy servers. Each belongs to one of its own sessions, and is never shared. */
 export class UpstreamSessions {
   private readonly handshakes = new Map<string, Promise<Connection>>();
+  private readonly memo: LRUCache<string, { session: UpstreamSession; usedAt: number }>;
 
   constructor(
     private readonly db: Database,
     private readonly env: Env,
-  ) {}
+  ) {
+    this.memo = db.memo();
+  }
 
   use(owner: string, link: string, now: number): UpstreamSession | undefined {
+    const known = this.memo.get(`${link} ${owner}`);
+    if (known && known.usedAt > now - USE_RECORDED_EVERY_MS) return known.session;
     const where = "WHERE owner = ? AND link = ?";
     const row = this.db.one<{ session: string; used_at: number }>(
       `SELECT session, used_at FROM upstream_sessions ${where}`,
       owner,
       link,
     );
-    if (row && row.used_at <= now - USE_RECORDED_EVERY_MS)
-      this.db.run(`UPDATE upstream_sessions SET used_at = ? ${where}`, now, owner, link);
-    return row && JSON.parse(row.session);
+    if (!row) return undefined;
+    const used = {
+      session: JSON.parse(row.session),
+      usedAt: row.used_at <= now - USE_RECORDED_EVERY_MS ? now : row.used_at,
+    };
+    if (used.usedAt !== row.used_at) this.db.run(`UPDATE upstream_sessions SET used_at = ? ${where}`, now, owner, link);
+    this.memo.set(`${link} ${owner}`, used);
+    return used.session;
   }
 
   /** The keys of the links on which an owner has a session. */
@@ -78,6 +89,7 @@ export class UpstreamSessions {
   }
 
   removeOf(owners: string[]): EndedSession[] {
+    this.memo.clear();
     return this.db.all(
       `DELETE FROM upstream_sessions WHERE owner IN (SELECT value FROM json_each(?)) ${ENDED}`,
       JSON.stringify(owners),
@@ -86,6 +98,7 @@ export class UpstreamSessions {
 
   /** Those last used by `time`, and the oldest of too many. */
   removeIdle(time: number): EndedSession[] {
+    this.memo.clear();
     const excess = "SELECT owner, link FROM upstream_sessions ORDER BY used_at DESC LIMIT -1 OFFSET ?";
     return this.db.all(
       `DELETE FROM upstream_sessions WHERE used_at <= ? OR (owner, link) IN (${excess}) ${ENDED}`,
@@ -126,6 +139,7 @@ export class UpstreamSessions {
         : await this.greet(relay, address, greeting);
     if ("session" in connection) {
       const session = JSON.stringify(connection.session);
+      this.memo.delete(`${key} ${owner}`);
       this.db.put("upstream_sessions", {
         owner,
         link: key,

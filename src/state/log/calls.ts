@@ -1,3 +1,4 @@
+import type { LRUCache } from "lru-cache";
 import type { CallOutcome, CallRow, CallStatus } from "../call-row.ts";
 import type { Database } from "../database.ts";
 
@@ -43,7 +44,11 @@ interface Clause {
  * serves every combination of those filters, where an index for each would cost a written row for each on every call.
  */
 export class LoggedCalls {
-  constructor(private readonly db: Database) {}
+  private readonly seriesIds: LRUCache<string, { id: number }>;
+
+  constructor(private readonly db: Database) {
+    this.seriesIds = db.memo();
+  }
 
   /** Adds a row, or ends a pending one. False if the row was already here as it is, which a repeated batch causes. */
   upsert({ time, agent, seq, session, tool, status, duration_ms, ...facts }: CallRow): boolean {
@@ -122,19 +127,24 @@ export class LoggedCalls {
   }
 
   private dropEmptySeries(): void {
+    this.seriesIds.clear();
     this.db.run("DELETE FROM series WHERE NOT EXISTS (SELECT 1 FROM calls WHERE series = series.id)");
   }
 
   private seriesOf(...key: [agent: string, server: string, tool: string, outcome: string]): number {
-    return (
-      this.db.value<number>(
+    const name = key.join("\n");
+    const series =
+      this.seriesIds.get(name) ??
+      this.db.one<{ id: number }>(
         "SELECT id FROM series WHERE agent = ? AND server = ? AND tool = ? AND outcome = ?",
         ...key,
       ) ??
-      Number(
-        this.db.value("INSERT INTO series (agent, server, tool, outcome) VALUES (?, ?, ?, ?) RETURNING id", ...key),
-      )
-    );
+      this.db.one<{ id: number }>(
+        "INSERT INTO series (agent, server, tool, outcome) VALUES (?, ?, ?, ?) RETURNING id",
+        ...key,
+      );
+    this.seriesIds.set(name, series);
+    return Number(series?.id);
   }
 
   private matching(filter: CallFilter, before?: CallKey): Clause {
