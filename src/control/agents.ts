@@ -2,7 +2,6 @@ import { quote } from "../json/text.ts";
 import type { Problem } from "../policy/model.ts";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
-import { found, unwrap } from "../state/rejection.ts";
 import type { AgentDetail } from "../state/workspace/member-agents.ts";
 import { expiry, flag, inputOf, iso, label, nothing, slug, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
@@ -32,15 +31,14 @@ export const listAgents = workspaceOperation({
   summary: "Lists the agents.",
   role: "viewer",
   input: nothing,
-  run: async ({ store }) => ({ agents: (await store.listAgents()).map(present) }),
+  run: async ({ store }) => ({ agents: (await store.agents.list()).map(present) }),
 });
 
 export const readAgent = workspaceOperation({
   summary: "Reads an agent.",
   role: "viewer",
   input: inputOf({ agent: text }),
-  run: async ({ store }, { agent }) =>
-    present(found(await store.findAgent(agent), `agent with the id ${quote(agent)}`)),
+  run: async ({ store }, { agent }) => present(await store.agents.get(agent)),
 });
 
 export const createAgent = workspaceOperation({
@@ -53,9 +51,15 @@ export const createAgent = workspaceOperation({
     const id = randomId();
     const warnings = await warningsFor(context, policy);
     const { token, hash } = await (await mintOf(env)).issue("agent", workspace.id, id);
-    const agent = await unwrap(
-      store.addAgent(act, { id, name, key_hash: hash, created_at: Date.now(), expires_at, policy, suspended: 0 }),
-    );
+    const agent = await store.agents.add(act, {
+      id,
+      name,
+      key_hash: hash,
+      created_at: Date.now(),
+      expires_at,
+      policy,
+      suspended: 0,
+    });
     return { ...present(agent), key: token, url: mcpUrl(origin, workspace.name), warnings };
   },
 });
@@ -75,7 +79,7 @@ export const updateAgent = workspaceOperation({
     const warnings = await warningsFor(context, changes.policy ?? null);
     const switched = suspended === undefined ? undefined : suspended ? 1 : 0;
     return {
-      ...present(await unwrap(context.store.updateAgent(context.act, agent, { ...changes, suspended: switched }))),
+      ...present(await context.store.agents.update(context.act, agent, { ...changes, suspended: switched })),
       warnings,
     };
   },
@@ -88,7 +92,7 @@ export const rotateAgentKey = workspaceOperation({
   input: inputOf({ agent: text, expires_at: expiry }),
   async run({ env, act, store, workspace, origin }, { agent, expires_at }) {
     const { token, hash } = await (await mintOf(env)).issue("agent", workspace.id, agent);
-    const rotated = await unwrap(store.updateAgent(act, agent, { key_hash: hash, expires_at }));
+    const rotated = await store.agents.update(act, agent, { key_hash: hash, expires_at });
     return { ...present(rotated), key: token, url: mcpUrl(origin, workspace.name) };
   },
 });
@@ -98,12 +102,12 @@ export const deleteAgent = workspaceOperation({
   role: "admin",
   audit: "agent.delete",
   input: inputOf({ agent: text }),
-  run: ({ act, store }, { agent }) => unwrap(store.removeAgent(act, agent)),
+  run: ({ act, store }, { agent }) => store.agents.remove(act, agent),
 });
 
 /** Not an error, since the policy may be about to be saved, or on its way through KV. */
 async function warningsFor({ store }: WorkspaceContext, policy: string | null): Promise<Problem[]> {
-  if (policy === null || (await store.currentPolicy(policy)).content) return [];
+  if (policy === null || (await store.policies.current(policy)).content) return [];
   return [
     {
       path: "/policy",

@@ -30,7 +30,7 @@ export const listApprovals = workspaceOperation({
     cursor: cursorTo(z.tuple([z.int(), z.string()])),
   }),
   async run({ env, store }, { status, limit: size, cursor: before }) {
-    const rows = await store.listApprovals({ status, limit: size + 1, before });
+    const rows = await store.approvals.page({ status, limit: size + 1, before });
     const approvals: ApprovalView[] = [];
     const wanted = Math.min(size, rows.length);
     for (let characters = 0; approvals.length < wanted && characters < PAGE_CHARACTERS; ) {
@@ -76,7 +76,7 @@ export const decideApproval = workspaceOperation({
 });
 
 async function find({ store }: WorkspaceContext, id: string): Promise<IndexedApproval> {
-  return found(await store.findApproval(id), `request for approval with the id ${quote(id)}`);
+  return found(await store.approvals.find(id), `request for approval with the id ${quote(id)}`);
 }
 
 async function present(env: Env, row: IndexedApproval): Promise<ApprovalView> {

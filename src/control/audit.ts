@@ -13,7 +13,7 @@ export const readAudit = workspaceOperation({
   summary: "Lists who changed or decided what in a workspace, newest first.",
   role: "viewer",
   input: query,
-  run: async ({ store }, input) => present(await store.audit(input.limit + 1, input.cursor), input.limit),
+  run: async ({ store }, input) => present(await store.workspace.audit(input.limit + 1, input.cursor), input.limit),
 });
 
 export const readGatewayAudit = gatewayOperation({

@@ -39,7 +39,7 @@ export const listBudgets = workspaceOperation({
   input: inputOf({ agent: text.optional().describe("Only what binds the agent with this id.") }),
   async run(context, { agent: id }) {
     const { env, store, workspace } = context;
-    const [all, snapshot] = await Promise.all([store.listAgents(), store.snapshot()]);
+    const [all, snapshot] = await Promise.all([store.agents.list(), store.directory.snapshot()]);
     const agents =
       id === undefined
         ? all
@@ -54,7 +54,7 @@ export const listBudgets = workspaceOperation({
     const views: BudgetView[] = [];
     const shared: Counter[] = [];
     for (const [policy, members] of groups) {
-      const counters = await countersOf(context, policy, found(snapshot, "such workspace").routes);
+      const counters = await countersOf(context, policy, snapshot.routes);
       const own = tightest(counters.filter(({ scope }) => scope !== "workspace"));
       for (const counter of counters) if (counter.scope === "workspace") shared.push(counter);
       if (own.size === 0) continue;

@@ -61,7 +61,7 @@ export const countCalls = workspaceOperation({
     }
     const filter = await filterOf(context, { ...filters, since, until });
     const { overTime, tools, agents } = await logOf(context.env, context.workspace.id).counts(filter, step);
-    const names = new Map((await context.store.listAgents()).map(({ id, name }) => [id, name]));
+    const names = new Map((await context.store.agents.list()).map(({ id, name }) => [id, name]));
     return {
       interval,
       since: iso(since),
@@ -95,6 +95,6 @@ export function presentCall({ seq, time: at, arguments: values, opened_approval:
 
 async function filterOf({ store }: WorkspaceContext, { agent, ...filter }: Filters): Promise<CallFilter> {
   if (agent === undefined) return filter;
-  const named = (await store.listAgents()).filter(({ name }) => name === agent);
+  const named = (await store.agents.list()).filter(({ name }) => name === agent);
   return { ...filter, agents: [agent, ...named.map(({ id }) => id)] };
 }

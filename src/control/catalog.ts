@@ -5,10 +5,11 @@ import { isObject, type JsonObject } from "../json/value.ts";
 import { maskSecretsInJson } from "../policy/secrets.ts";
 import { inParts, type Source, type Submission, type SubmittedTool } from "../state/catalog/submission.ts";
 import type { Changes } from "../state/catalog/tools.ts";
-import { catalogOf, registryOf, workspaceOf } from "../state/env.ts";
+import { catalogOf, registryOf } from "../state/env.ts";
 import { found, unwrap } from "../state/rejection.ts";
 import { categoryInForce } from "../state/workspace/review.ts";
 import type { StoredTool } from "../state/workspace/reviews.ts";
+import { storeOf } from "../state/workspace/store.ts";
 import { pageInput, type ServerEntry, searchInput, searchResults, serverEntry, serverList } from "./catalog-reading.ts";
 import { flag, inputOf, iso, label, text, url, wholeNumber } from "./inputs.ts";
 import { type Context, gatewayOperation } from "./operation.ts";
@@ -84,7 +85,7 @@ export const publishServer = gatewayOperation({
   async run(context, { name, hide_host, ...input }) {
     const { env } = context;
     const workspace = found(await registryOf(env).find(input.workspace), `workspace named ${quote(input.workspace)}`);
-    const inside = { ...context, workspace, store: workspaceOf(env, workspace.id) };
+    const inside = { ...context, workspace, store: storeOf(env, workspace.id) };
     const [{ server }, stored] = await Promise.all([
       serverDetail(inside, input.server),
       storedTools(inside, input.server),

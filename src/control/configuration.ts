@@ -4,7 +4,7 @@ import { quote } from "../json/text.ts";
 import { pointer } from "../json/value.ts";
 import { CATEGORIES } from "../policy/model.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
-import { asRejection, found, Rejection, unwrap } from "../state/rejection.ts";
+import { asRejection, Rejection } from "../state/rejection.ts";
 import { createAgent, listAgents, updateAgent } from "./agents.ts";
 import { flag, inputOf, nothing, oneOf, slug, text } from "./inputs.ts";
 import { createMember, listMembers } from "./members.ts";
@@ -56,9 +56,9 @@ export const exportWorkspace = workspaceOperation({
   async run(context) {
     const { store } = context;
     const [overview, servers, named, { agents }, { members }] = await Promise.all([
-      store.overview(),
-      unwrap(store.servers()),
-      store.namedPolicies(),
+      store.workspace.overview(),
+      store.directory.details(),
+      store.policies.named(),
       within(context, listAgents, {}),
       within(context, listMembers, {}),
     ]);
@@ -67,7 +67,7 @@ export const exportWorkspace = workspaceOperation({
       expires_at === null || Date.parse(expires_at) > Date.now();
     return {
       format: FORMAT,
-      settings: found(overview, "such workspace").settings,
+      settings: overview.settings,
       servers: servers.map(({ server: { name, display_url, header_names, prefix, expose, timeout_ms }, tools }) => ({
         ...{ name, url: display_url, header_names, prefix, expose, timeout: timeout_ms / 1000 },
         pins: tools.map((tool) => ({
@@ -136,7 +136,7 @@ async function importServer(
   server: Document["servers"][number],
 ): Promise<string | undefined> {
   const { name, header_names, pins, url, headers } = server;
-  const old = (await unwrap(context.store.servers())).find((each) => each.server.name === name)?.server;
+  const old = (await context.store.directory.details()).find((each) => each.server.name === name)?.server;
   // A server that is already here as it was exported keeps its secrets.
   const lacksSecrets =
     old?.display_url !== url && (String(url).includes("[redacted]") || (header_names.length > 0 && !headers));
@@ -148,7 +148,7 @@ async function importServer(
     if (error instanceof Rejection) return error.message;
     throw error;
   }
-  if (pins) await unwrap(context.store.restorePins({ ...context.act, action: "server.pins" }, name, pins));
+  if (pins) await context.store.reviews.restore({ ...context.act, action: "server.pins" }, name, pins);
   return undefined;
 }
 
@@ -158,7 +158,7 @@ async function importHolders(
   { agents, members }: Document,
   report: ImportReport,
 ): Promise<void> {
-  const [present, presentMembers] = await Promise.all([context.store.listAgents(), context.store.listMembers()]);
+  const [present, presentMembers] = await Promise.all([context.store.agents.list(), context.store.members.list()]);
   for (const { suspended, ...agent } of agents.filter(({ name }) => !present.some((each) => each.name === name))) {
     const { id, name, key } = await within(context, createAgent, agent);
     if (suspended) await within(context, updateAgent, { agent: id, suspended });

@@ -85,7 +85,7 @@ export const connectServer = workspaceOperation({
       const state = await (await sealerOf(env)).seal(`${workspace.id} ${nonce}`, STATE_CONTEXT);
       const authorization = await beginAuthorization(terms, redirectUriAt(origin), state, reachOf(env));
       const shown = { workspace: workspace.name, serverUrl: server.display_url, agent: agentName };
-      await store.putNote(`sign-in ${nonce}`, { ...slot, authorization, shown } satisfies SignIn, expiresAt);
+      await store.vault.putNote(`sign-in ${nonce}`, { ...slot, authorization, shown } satisfies SignIn, expiresAt);
       return { status: "pending" as const, url: `${origin}/oauth/start?state=${state}`, expires_at: iso(expiresAt) };
     });
   },
@@ -165,8 +165,8 @@ async function clientFor(
     throw new Rejection("invalid_input", "Client credentials need a client_id, and a client_secret or a private_key.");
   }
   const note = clientNote(server.name);
-  const client = client_id ? { ...given, issuer, client_id } : ((await store.note(note)) as Client | undefined);
-  if (client_id) await store.putNote(note, client, null);
+  const client = client_id ? { ...given, issuer, client_id } : ((await store.vault.note(note)) as Client | undefined);
+  if (client_id) await store.vault.putNote(note, client, null);
   return client?.issuer === issuer ? client : introduce(authority, scope, origin, reachOf(env));
 }
 

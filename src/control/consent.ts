@@ -1,6 +1,5 @@
 import { randomId } from "../security/digest.ts";
 import type { Subject } from "../state/grant-kv.ts";
-import { unwrap } from "../state/rejection.ts";
 import { GRANT_SECONDS } from "../state/workspace/client-grants.ts";
 import type { Consenter } from "../state/workspace/member-agents.ts";
 import { inputOf, nothing, text } from "./inputs.ts";
@@ -24,8 +23,8 @@ export const readOffer = workspaceOperation({
   role: "viewer",
   input: nothing,
   async run({ store, operator }): Promise<Offer> {
-    const { policy } = await unwrap(store.offerAgent(consenterOf(operator)));
-    const hasPolicy = (await store.currentPolicy(policy ?? "")).content !== null;
+    const { policy } = await store.clients.offer(consenterOf(operator));
+    const hasPolicy = (await store.policies.current(policy ?? "")).content !== null;
     return { policy, hasPolicy, days: GRANT_SECONDS / 86_400 };
   },
 });
@@ -37,7 +36,7 @@ export const connectClient = workspaceOperation({
   input: inputOf({ client_id: text, client_name: text, redirect_host: text }),
   async run({ act, store, operator, workspace }, client): Promise<Granted> {
     const grantId = randomId();
-    const agentId = await unwrap(store.connectClient(act, consenterOf(operator), grantId, client));
+    const agentId = await store.clients.connect(act, consenterOf(operator), grantId, client);
     return { workspaceId: workspace.id, workspaceName: workspace.name, grantId, agentId };
   },
 });

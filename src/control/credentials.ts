@@ -1,10 +1,10 @@
-import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
 import type { Act } from "../state/audit.ts";
 import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
-import { found, Rejection, unwrap } from "../state/rejection.ts";
+import { Rejection } from "../state/rejection.ts";
 import { type Credential, credentialContext, SHARED } from "../state/workspace/credentials.ts";
 import type { Server } from "../state/workspace/servers.ts";
+import { storeOf } from "../state/workspace/store.ts";
 import { headers, inputOf, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { readServerView, serverDetail } from "./servers.ts";
@@ -37,7 +37,7 @@ export const deleteCredential = workspaceOperation({
   role: "admin",
   audit: "credential.delete",
   input: inputOf({ server: text, holder: text }),
-  run: ({ act, store }, { server, holder }) => unwrap(store.removeCredential(act, server, holder)),
+  run: ({ act, store }, { server, holder }) => store.inventory.removeCredential(act, server, holder),
 });
 
 export async function slotFor(
@@ -45,8 +45,7 @@ export async function slotFor(
   server: Server,
   holder: string,
 ): Promise<{ slot: Slot; agentName: string | null }> {
-  const agent =
-    holder === SHARED ? undefined : found(await store.findAgent(holder), `agent with the id ${quote(holder)}`);
+  const agent = holder === SHARED ? undefined : await store.agents.get(holder);
   return {
     slot: { act, workspaceId: workspace.id, server: server.name, upstreamId: server.upstream_id, holder },
     agentName: agent?.name ?? null,
@@ -73,5 +72,7 @@ export async function saveCredential(
     connected_by: act.actor.name,
     connected_at: Date.now(),
   };
-  await unwrap(workspaceOf(env, workspaceId).putCredential(act, credential, upstreamId));
+  await storeOf(env, workspaceId).inventory.putCredential(act, credential, upstreamId);
+  // The credential stands even if the server is down just now, which then shows in its health.
+  await workspaceOf(env, workspaceId).noticeChange(server);
 }

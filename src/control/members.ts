@@ -1,8 +1,6 @@
 import * as z from "zod";
-import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
-import { found, unwrap } from "../state/rejection.ts";
 import { type MemberRow, ROLES, type Role } from "../state/workspace/holders.ts";
 import { expiry, flag, inputOf, iso, label, nothing, oneOf, slug, text } from "./inputs.ts";
 import { workspaceOperation } from "./operation.ts";
@@ -34,15 +32,14 @@ export const listMembers = workspaceOperation({
   summary: "Lists the members.",
   role: "viewer",
   input: nothing,
-  run: async ({ store }) => ({ members: (await store.listMembers()).map(present) }),
+  run: async ({ store }) => ({ members: (await store.members.list()).map(present) }),
 });
 
 export const readMember = workspaceOperation({
   summary: "Reads a member.",
   role: "viewer",
   input: inputOf({ member: text }),
-  run: async ({ store }, { member }) =>
-    present(found(await store.findMember(member), `member with the id ${quote(member)}`).member),
+  run: async ({ store }, { member }) => present(await store.members.get(member)),
 });
 
 export const createMember = workspaceOperation({
@@ -56,19 +53,17 @@ export const createMember = workspaceOperation({
   ) {
     const id = randomId();
     const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, id);
-    const member = await unwrap(
-      store.addMember(act, {
-        id,
-        name,
-        role,
-        key_hash: hash,
-        created_at: Date.now(),
-        expires_at,
-        email,
-        oauth,
-        oauth_policy,
-      }),
-    );
+    const member = await store.members.add(act, {
+      id,
+      name,
+      role,
+      key_hash: hash,
+      created_at: Date.now(),
+      expires_at,
+      email,
+      oauth,
+      oauth_policy,
+    });
     return { ...present(member), token };
   },
 });
@@ -84,8 +79,7 @@ export const updateMember = workspaceOperation({
     expires_at: expiry,
     ...signInOptions,
   }),
-  run: async ({ act, store }, { member, ...changes }) =>
-    present(await unwrap(store.updateMember(act, member, changes))),
+  run: async ({ act, store }, { member, ...changes }) => present(await store.members.update(act, member, changes)),
 });
 
 export const rotateMemberToken = workspaceOperation({
@@ -95,7 +89,7 @@ export const rotateMemberToken = workspaceOperation({
   input: inputOf({ member: text, expires_at: expiry }),
   async run({ env, act, store, workspace }, { member, expires_at }) {
     const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, member);
-    return { ...present(await unwrap(store.updateMember(act, member, { key_hash: hash, expires_at }))), token };
+    return { ...present(await store.members.update(act, member, { key_hash: hash, expires_at })), token };
   },
 });
 
@@ -104,7 +98,7 @@ export const deleteMember = workspaceOperation({
   role: "admin",
   audit: "member.delete",
   input: inputOf({ member: text }),
-  run: ({ act, store }, { member }) => unwrap(store.removeMember(act, member)),
+  run: ({ act, store }, { member }) => store.members.remove(act, member),
 });
 
 function present({ id, name, role, email, oauth, oauth_policy, created_at, expires_at }: MemberRow): MemberView {

@@ -2,10 +2,10 @@ import type * as z from "zod";
 import { quote } from "../json/text.ts";
 import { pointer } from "../json/value.ts";
 import type { Act } from "../state/audit.ts";
-import { type Env, type Remote, registryOf, workspaceOf } from "../state/env.ts";
+import { type Env, registryOf } from "../state/env.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import { ROLES, type Role } from "../state/workspace/holders.ts";
-import type { Workspace } from "../state/workspace/workspace.ts";
+import { type Store, storeOf } from "../state/workspace/store.ts";
 
 /** Each may do what those before it may. The owner holds the admin token, and belongs to no one workspace. */
 const RANKS = [...ROLES, "owner"] as const;
@@ -40,7 +40,7 @@ export interface Context extends Requester {
 
 export interface WorkspaceContext extends Context {
   workspace: WorkspaceName;
-  store: Remote<Workspace>;
+  store: Store;
 }
 
 interface Definition<Schema extends z.ZodType, Output, In> {
@@ -85,7 +85,7 @@ export function workspaceOperation<Schema extends z.ZodType, Output>(
 ): Operation<Output> {
   return operation(definition, async (context, name = "") => {
     const workspace = await enter(context, name);
-    return { ...context, workspace, store: workspaceOf(context.env, workspace.id) };
+    return { ...context, workspace, store: storeOf(context.env, workspace.id) };
   });
 }
 

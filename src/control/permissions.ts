@@ -9,7 +9,6 @@ import { type RuleSummary, rulesFor } from "../policy/simulate/rule-summary.ts";
 import { treatmentOf } from "../risk/edit.ts";
 import { TREATMENTS, type Treatment } from "../risk/rules.ts";
 import { type Severity, severityOf, severityRank } from "../risk/tool.ts";
-import { found } from "../state/rejection.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
@@ -73,7 +72,7 @@ export const listPermissions = workspaceOperation({
 });
 
 export async function ratedRoutes({ store }: WorkspaceContext): Promise<{ routes: RatedRoute[]; servers: string[] }> {
-  const { routes, servers } = found(await store.snapshot(), "such workspace");
+  const { routes, servers } = await store.directory.snapshot();
   return {
     routes: routes.map((route) => Object.assign(route, { category: route.category ?? "Other" })),
     servers: servers.map(({ name }) => name),
@@ -87,7 +86,7 @@ export async function matchingRoutes(
   reading: ValidPolicy | undefined,
 ): Promise<RatedRoute[]> {
   const words = search?.toLowerCase().match(/\S+/g);
-  const [named, hits] = [names && new Set(names), words && new Set(await store.searchTools(words))];
+  const [named, hits] = [names && new Set(names), words && new Set(await store.tools.search(words))];
   const isTreated = (route: Route): boolean => {
     const verdict = verdictOn(route, reading);
     return treatment === "held" ? verdict.held : verdict.treatment === treatment;
@@ -116,7 +115,7 @@ function byRisk(one: RatedRoute, other: RatedRoute): number {
 async function descriptionsOf({ store }: WorkspaceContext, routes: Route[]): Promise<string[]> {
   const descriptions: string[] = [];
   while (descriptions.length < routes.length) {
-    for (const definition of await store.definitions(routes.slice(descriptions.length).map(({ hash }) => hash))) {
+    for (const definition of await store.tools.definitions(routes.slice(descriptions.length).map(({ hash }) => hash))) {
       const whole = asString(asObject(parseJson(definition ?? "{}", { levels: 1 }))?.description) ?? "";
       const [opening = ""] = whole
         .slice(0, 2000)

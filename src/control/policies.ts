@@ -4,7 +4,7 @@ import { byteLength, plural } from "../json/text.ts";
 import type { Problem } from "../policy/model.ts";
 import { readPolicy } from "../policy/read/read.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
-import { found, Rejection, unwrap } from "../state/rejection.ts";
+import { found, Rejection } from "../state/rejection.ts";
 import { type PolicySave, policyLabel } from "../state/workspace/policies.ts";
 import { inputOf, iso, nothing } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
@@ -31,7 +31,7 @@ export const listPolicies = workspaceOperation({
   role: "viewer",
   input: nothing,
   async run({ store }) {
-    const [heads, agents] = await Promise.all([store.namedPolicies(), store.listAgents()]);
+    const [heads, agents] = await Promise.all([store.policies.named(), store.agents.list()]);
     const policies = heads.map(({ policy, revision, author, created_at }) => ({
       ...{ name: policy, revision, author, time: iso(created_at) },
       agents: agents.filter((agent) => agent.policy === policy).map(({ id }) => id),
@@ -69,8 +69,8 @@ export const deletePolicy = workspaceOperation({
   audit: "policy.delete",
   input: inputOf({ policy: policyName, if_match: ifMatch }),
   async run({ act, store }, { policy, if_match }): Promise<Saved> {
-    const revision = await unwrap(store.savePolicy(act, { policy, text: null, expected: if_match }));
-    const stranded = (await store.listAgents()).filter((agent) => (agent.policy ?? "") === policy).length;
+    const revision = await store.policies.save(act, { policy, text: null, expected: if_match });
+    const stranded = (await store.agents.list()).filter((agent) => (agent.policy ?? "") === policy).length;
     const message = `It was the policy of ${plural(stranded, "agent")}, whose calls are now all refused.`;
     return { revision, warnings: stranded > 0 ? [{ path: "", message }] : [] };
   },
@@ -87,7 +87,7 @@ export async function savePolicy(
   const text = typeof file === "string" ? file : decodeFile(file);
   checkSize(text);
   const warnings = await warningsFor(context, save.policy, reading, await storedPolicy(context, save.policy));
-  return { revision: await unwrap(context.store.savePolicy(context.act, { ...save, text })), warnings };
+  return { revision: await context.store.policies.save(context.act, { ...save, text }), warnings };
 }
 
 function checkSize(file: PolicyFile): void {

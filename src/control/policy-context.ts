@@ -57,7 +57,7 @@ export async function storedPolicy(
   { store, workspace }: WorkspaceContext,
   name: string,
 ): Promise<StoredPolicy | undefined> {
-  const { revision, content } = await store.currentPolicy(name);
+  const { revision, content } = await store.policies.current(name);
   if (revision === null || content === null) return undefined;
   const [key, text] = [`${workspace.id} ${name}`, textOf(content)];
   const known = recentlyRead.get(key);
@@ -96,10 +96,10 @@ export async function policyToTry(
 
 /** The workspace's tools, with the schemas of those whose arguments the policy reads. */
 export async function knownTools({ store }: WorkspaceContext, policy: Policy): Promise<KnownTool[]> {
-  const tools: (Route & KnownTool)[] = found(await store.snapshot(), "such workspace").routes;
+  const tools: (Route & KnownTool)[] = (await store.directory.snapshot()).routes;
   let wanted = tools.filter((tool) => readsArguments(policy, tool));
   for (let characters = 0; wanted.length > 0 && characters < MAX_SCHEMA_CHARACTERS; ) {
-    const definitions = await store.definitions(wanted.map(({ hash }) => hash));
+    const definitions = await store.tools.definitions(wanted.map(({ hash }) => hash));
     for (const [index, tool] of wanted.slice(0, definitions.length).entries()) {
       tool.schema = InputSchema.ofDefinition(definitions[index] ?? "{}");
       characters += tool.size;
@@ -120,7 +120,7 @@ export async function warningsFor(
     stored?.reading.valid ? stored.reading.policy : undefined;
   const [tools, signals, workspacePolicy] = await Promise.all([
     knownTools(context, reading.policy),
-    context.store.toolSignals(),
+    context.store.tools.signals(),
     name === "" ? undefined : storedPolicy(context, ""),
   ]);
   const rated = tools.map((identity) => ({ identity, rating: { signals: signals.get(identity.name) ?? [] } }));

@@ -22,7 +22,7 @@ export const listRevisions = workspaceOperation({
   role: "viewer",
   input: inputOf({ policy: policyName, limit, cursor: cursorTo(z.int()) }),
   async run({ store }, input) {
-    const rows = await store.policyHistory(input.policy, input.limit + 1, input.cursor);
+    const rows = await store.policies.revisions(input.policy, input.limit + 1, input.cursor);
     const { page, cursor } = pageFrom(rows, input.limit, ({ revision }) => revision);
     return { revisions: page.map(present), cursor };
   },
@@ -40,7 +40,8 @@ export const diffRevisions = workspaceOperation({
   role: "viewer",
   input: inputOf({ policy: policyName, from: wholeNumber(0).optional(), to: wholeNumber(1).optional() }),
   async run(context, { policy, ...range }) {
-    const to = range.to ?? found((await context.store.policyHistory(policy, 1))[0], describePolicy(policy)).revision;
+    const to =
+      range.to ?? found((await context.store.policies.revisions(policy, 1))[0], describePolicy(policy)).revision;
     const from = range.from ?? to - 1;
     const side = async (revision: number): Promise<{ name: string; text: string }> => ({
       name: `revision ${revision}`,
@@ -69,7 +70,7 @@ async function revisionOf(
   policy: string,
   revision: number,
 ): Promise<RevisionView & { text: string | null }> {
-  const row = found(await store.policyRevision(policy, revision), `revision ${revision} of this policy`);
+  const row = found(await store.policies.revision(policy, revision), `revision ${revision} of this policy`);
   return { ...present(row), text: row.content && textOf(row.content) };
 }
 

@@ -3,7 +3,7 @@ import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
 import { newSigningSecret } from "../security/webhook-signature.ts";
 import { logOf } from "../state/env.ts";
-import { found, unwrap } from "../state/rejection.ts";
+import { found } from "../state/rejection.ts";
 import {
   EVENT_TYPES,
   type EventType,
@@ -115,7 +115,7 @@ export const deleteWebhook = workspaceOperation({
   role: "admin",
   audit: "webhook.delete",
   input: inputOf({ webhook: text }),
-  run: ({ act, store }, { webhook }) => unwrap(store.removeReceiver(act, "webhook", webhook)),
+  run: ({ act, store }, { webhook }) => store.receivers.remove(act, "webhook", webhook),
 });
 
 export const readCollector = workspaceOperation({
@@ -147,7 +147,7 @@ export const deleteCollector = workspaceOperation({
   role: "admin",
   audit: "otlp.delete",
   input: nothing,
-  run: ({ act, store }) => unwrap(store.removeReceiver(act, "otlp", COLLECTOR)),
+  run: ({ act, store }) => store.receivers.remove(act, "otlp", COLLECTOR),
 });
 
 /** Credentials that are not given again are kept only for the origin that they were given for. */
@@ -167,12 +167,12 @@ async function save(
     display_url: `${new URL(secrets.url).origin}/…`,
     sealed: await sealReceiver(env, workspace.id, given.id, secrets),
   };
-  await unwrap(store.putReceiver(act, receiver));
+  await store.receivers.put(act, receiver);
   return presentOne(context, receiver);
 }
 
 async function receiversOf({ store }: WorkspaceContext, kind: Receiver["kind"]): Promise<Receiver[]> {
-  return found(await store.overview(), "such workspace").receivers.filter((receiver) => receiver.kind === kind);
+  return (await store.receivers.list()).filter((receiver) => receiver.kind === kind);
 }
 
 async function findWebhook(context: WorkspaceContext, id: string): Promise<Receiver> {

@@ -90,7 +90,7 @@ async function edited(
   current: string | undefined,
   { server, tool, only, category }: Subject,
 ): Promise<PolicyEdit> {
-  const snapshot = found(await context.store.snapshot(), "such workspace");
+  const snapshot = await context.store.directory.snapshot();
   const servers = snapshot.servers.map(({ name }) => name).filter((name) => name === (server ?? name));
   if (server !== undefined) found(servers[0], `server named ${quote(server)}`);
   const routes = snapshot.routes.filter((route) => servers.includes(route.server));

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { plural, quote } from "../json/text.ts";
 import { FEATURES, type Feature } from "../mcp/capabilities.ts";
 import type { Problem } from "../policy/model.ts";
-import { found, unwrap } from "../state/rejection.ts";
+import { found } from "../state/rejection.ts";
 import { type Credential, SHARED } from "../state/workspace/credentials.ts";
+import type { ServerDetail } from "../state/workspace/directory.ts";
 import { reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
-import type { ServerDetail } from "../state/workspace/workspace.ts";
 import { checkReachable, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 
@@ -48,7 +48,7 @@ export const listServers = workspaceOperation({
   summary: "Lists the servers, with their health and last error.",
   role: "viewer",
   input: nothing,
-  run: async ({ store }) => ({ servers: (await unwrap(store.servers())).map(present) }),
+  run: async ({ store }) => ({ servers: (await store.directory.details()).map(present) }),
 });
 
 export const readServer = workspaceOperation({
@@ -79,7 +79,7 @@ export const putServer = workspaceOperation({
       expose: FEATURES.filter((feature) => given.expose?.includes(feature)),
       timeoutMs: Math.ceil((given.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000),
     };
-    await unwrap(context.store.putServer(context.act, server, input));
+    await context.store.inventory.put(context.act, server, input);
     return readServerView(context, server);
   },
 });
@@ -90,7 +90,7 @@ export const refreshServer = workspaceOperation({
   audit: "server.refresh",
   input: inputOf({ server: text }),
   async run(context, { server }) {
-    await unwrap(context.store.refreshServer(context.act, server));
+    await context.store.inventory.refresh(context.act, server);
     return readServerView(context, server);
   },
 });
@@ -100,7 +100,7 @@ export const deleteServer = workspaceOperation({
   role: "admin",
   audit: "server.delete",
   input: inputOf({ server: text }),
-  run: ({ act, store }, { server }) => unwrap(store.removeServer(act, server)),
+  run: ({ act, store }, { server }) => store.inventory.remove(act, server),
 });
 
 export async function readServerView(context: WorkspaceContext, name: string): Promise<ServerView> {
@@ -108,7 +108,7 @@ export async function readServerView(context: WorkspaceContext, name: string): P
 }
 
 export async function serverDetail({ store }: WorkspaceContext, name: string): Promise<ServerDetail> {
-  return found((await unwrap(store.servers(name)))[0], "such server");
+  return found((await store.directory.details(name))[0], "such server");
 }
 
 function present({ server, tools, credentials }: ServerDetail): ServerView {

@@ -1,5 +1,4 @@
 import type { Problem } from "../policy/model.ts";
-import { found } from "../state/rejection.ts";
 import { nothing } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { storedPolicy } from "./policy-context.ts";
@@ -29,14 +28,14 @@ export const readStatus = workspaceOperation({
   async run(context): Promise<WorkspaceStatus> {
     const { store } = context;
     const [overview, pending, agents] = await Promise.all([
-      store.overview(),
-      store.listApprovals({ status: "pending", limit: MAX_COUNTED_APPROVALS }),
-      store.listAgents(),
+      store.workspace.overview(),
+      store.approvals.page({ status: "pending", limit: MAX_COUNTED_APPROVALS }),
+      store.agents.list(),
     ]);
     const assigned = Map.groupBy(agents, ({ policy }) => policy);
     const names = new Set([null, ...assigned.keys()]);
     return {
-      suspended: found(overview, "such workspace").settings.suspended,
+      suspended: overview.settings.suspended,
       pending_approvals: pending.length,
       policies: await Promise.all(Array.from(names, (name) => stateOf(context, name, assigned.get(name)?.length ?? 0))),
     };

@@ -8,7 +8,7 @@ import { isHeld } from "../policy/plan.ts";
 import { type RecordOptions, recordOf, recordsOf, type ToolRecord } from "../risk/record.ts";
 import { relatedNames } from "../risk/related.ts";
 import { summaryOf } from "../risk/summary.ts";
-import { found, unwrap } from "../state/rejection.ts";
+import { found } from "../state/rejection.ts";
 import { categoryInForce, reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
 import type { StoredTool } from "../state/workspace/reviews.ts";
 import { inputOf, oneOf, text } from "./inputs.ts";
@@ -111,7 +111,7 @@ export const acceptTools = workspaceOperation({
     "Name at least one tool in tools, or give instructions.",
   ),
   run: async ({ act, store }, { server, ...acceptance }) => ({
-    accepted: await unwrap(store.acceptTools(act, server, acceptance)),
+    accepted: await store.reviews.accept(act, server, acceptance),
   }),
 });
 
@@ -129,7 +129,7 @@ export const overrideRating = workspaceOperation({
     reason: text.trim().max(500, "A reason has at most 500 characters.").nullish(),
   }),
   async run(context, { server, tool, category, reason }) {
-    await unwrap(context.store.overrideRating(context.act, server, tool, category, reason || null));
+    await context.store.reviews.override(context.act, server, tool, category, reason || null);
     return toolDetail(context, server, tool);
   },
 });
@@ -139,13 +139,13 @@ export const resetRating = workspaceOperation({
   role: "editor",
   audit: "rating.reset",
   input: inputOf({ server: text, tool: text }),
-  run: ({ act, store }, { server, tool }) => unwrap(store.overrideRating(act, server, tool, null, null)),
+  run: ({ act, store }, { server, tool }) => store.reviews.override(act, server, tool, null, null),
 });
 
 export async function storedTools({ store }: WorkspaceContext, server: string): Promise<StoredTool[]> {
   const all: StoredTool[] = [];
   for (;;) {
-    const { tools, isLast } = await unwrap(store.tools(server, { after: all.at(-1)?.id }));
+    const { tools, isLast } = await store.reviews.read(server, { after: all.at(-1)?.id });
     all.push(...tools);
     if (isLast) return all;
   }
@@ -153,7 +153,7 @@ export async function storedTools({ store }: WorkspaceContext, server: string): 
 
 async function toolDetail(context: WorkspaceContext, server: string, name: string): Promise<ToolDetail> {
   const [page, { tools: siblings }, onChange] = await Promise.all([
-    unwrap(context.store.tools(server, { only: name })),
+    context.store.reviews.read(server, { only: name }),
     serverDetail(context, server),
     onToolChange(context),
   ]);

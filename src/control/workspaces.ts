@@ -1,5 +1,5 @@
-import { logOf, registryOf } from "../state/env.ts";
-import { found, unwrap } from "../state/rejection.ts";
+import { logOf, registryOf, workspaceOf } from "../state/env.ts";
+import { unwrap } from "../state/rejection.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../state/workspace/core.ts";
 import { flag, inputOf, iso, nothing, slug, wholeNumber } from "./inputs.ts";
 import { gatewayOperation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
@@ -69,7 +69,7 @@ export const updateWorkspace = workspaceOperation({
     oauth_policy: slug.nullish(),
   }),
   async run(context, changes) {
-    await context.store.configure(context.act, changes);
+    await context.store.workspace.configure(context.act, changes);
     return describe(context);
   },
 });
@@ -79,20 +79,20 @@ export const deleteWorkspace = workspaceOperation({
   role: "admin",
   audit: "workspace.delete",
   input: nothing,
-  async run({ env, act, store, workspace }) {
-    await store.destroy();
+  async run({ env, act, workspace }) {
+    await workspaceOf(env, workspace.id).destroy();
     await registryOf(env).remove(act, workspace.id);
   },
 });
 
 async function describe({ env, store, origin, workspace }: WorkspaceContext): Promise<WorkspaceDetail> {
   const [overview, health] = await Promise.all([
-    store.overview(),
+    store.workspace.overview(),
     logOf(env, workspace.id)
       .health()
       .catch(() => undefined),
   ]);
-  const { name, created_at, settings } = found(overview, "such workspace");
+  const { name, created_at, settings } = overview;
   const log = health ? { bytes: health.bytes, full: health.isFull } : null;
   return { id: name, url: mcpUrl(origin, name), created_at: iso(created_at), ...settings, log };
 }

@@ -3,7 +3,7 @@ import { Alarm, earliest } from "../alarm.ts";
 import type { CallRow } from "../call-row.ts";
 import { Database } from "../database.ts";
 import { type Env, workspaceOf } from "../env.ts";
-import type { Overview } from "../workspace/workspace.ts";
+import type { Overview } from "../workspace/lifecycle.ts";
 import { type CallCounts, type CallFilter, type CallKey, type CallPage, LoggedCalls } from "./calls.ts";
 import { Courier } from "./courier.ts";
 import { Deliveries, type ReceiverHealth } from "./deliveries.ts";

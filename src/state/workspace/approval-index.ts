@@ -19,22 +19,11 @@ const STATUS_NOW = "CASE WHEN status IN ('pending', 'approved') AND expires_at <
 export class ApprovalIndex {
   constructor(private readonly core: Core) {}
 
-  /** A report may come twice, or late. A decision enters the audit trail the first time that it is seen. */
-  update(agent: string, agentName: string, approval: Approval): void {
-    const { db, audit, settings } = this.core;
-    const old = db.one<IndexedApproval>("SELECT * FROM approvals WHERE id = ?", approval.id);
-    if (old && old.version >= approval.version) return;
-    db.put("approvals", { ...approval, agent, agent_name: old?.agent_name ?? agentName });
-    if (!old)
-      db.run(
-        "DELETE FROM approvals WHERE created_at <= ?1 AND expires_at <= ?1",
-        Date.now() - settings.log_retention_days * 86_400_000,
-      );
-
-    const { id, status, tool, note, decided_at, decided_by, decided_by_name } = approval;
-    if (decided_at === null || old?.decided_at) return;
-    const act = { actor: { id: decided_by ?? "", name: decided_by_name ?? "" }, action: "approval.decide" };
-    audit.record(act, id, { decision: status === "rejected" ? "reject" : "approve", agent, tool, note }, decided_at);
+  report(agent: string, approvals: Approval[]): void {
+    const name = this.core.agents.find(agent)?.name ?? "";
+    this.core.db.transaction(() => {
+      for (const approval of approvals) this.update(agent, name, approval);
+    });
   }
 
   find(id: string): IndexedApproval | undefined {
@@ -58,6 +47,24 @@ export class ApprovalIndex {
       "UPDATE approvals SET status = 'expired' WHERE agent = ? AND status IN ('pending', 'approved')",
       agent,
     );
+  }
+
+  /** A report may come twice, or late. A decision enters the audit trail the first time that it is seen. */
+  private update(agent: string, agentName: string, approval: Approval): void {
+    const { db, audit, settings } = this.core;
+    const old = db.one<IndexedApproval>("SELECT * FROM approvals WHERE id = ?", approval.id);
+    if (old && old.version >= approval.version) return;
+    db.put("approvals", { ...approval, agent, agent_name: old?.agent_name ?? agentName });
+    if (!old)
+      db.run(
+        "DELETE FROM approvals WHERE created_at <= ?1 AND expires_at <= ?1",
+        Date.now() - settings.log_retention_days * 86_400_000,
+      );
+
+    const { id, status, tool, note, decided_at, decided_by, decided_by_name } = approval;
+    if (decided_at === null || old?.decided_at) return;
+    const act = { actor: { id: decided_by ?? "", name: decided_by_name ?? "" }, action: "approval.decide" };
+    audit.record(act, id, { decision: status === "rejected" ? "reject" : "approve", agent, tool, note }, decided_at);
   }
 
   private select(where: string, ...bindings: (string | number | null)[]): IndexedApproval[] {

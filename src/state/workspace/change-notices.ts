@@ -1,5 +1,4 @@
 import { plural } from "../../json/text.ts";
-import type { Alarm } from "../alarm.ts";
 import type { Act } from "../audit.ts";
 import { logOf } from "../env.ts";
 import { inert, type WebhookEvent } from "../log/events.ts";
@@ -13,10 +12,7 @@ const MAX_WAITING = 100;
 
 /** Tells people of definitions that await a review. A notice is stored with the change, so a crash cannot lose it. */
 export class ChangeNotices {
-  constructor(
-    private readonly core: Core,
-    private readonly chores: Alarm,
-  ) {}
+  constructor(private readonly core: Core) {}
 
   /** Call within the transaction that stores the change. */
   add(server: string, unreviewed: Sync["unreviewed"], instructions: boolean): void {
@@ -38,7 +34,7 @@ export class ChangeNotices {
     db.put("notices", { event: JSON.stringify(event) });
     db.run("DELETE FROM notices WHERE id <= last_insert_rowid() - ?", MAX_WAITING);
     audit.record(LISTED_BY_SERVER, server, details);
-    this.chores.within(0);
+    this.core.chores.within(0);
   }
 
   async send(): Promise<void> {

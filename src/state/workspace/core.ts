@@ -1,7 +1,10 @@
+import { settlesWithin } from "../../upstream/timing.ts";
+import type { Alarm } from "../alarm.ts";
 import { type Act, AuditTrail } from "../audit.ts";
 import type { Database } from "../database.ts";
-import type { Env } from "../env.ts";
+import { type Env, logOf } from "../env.ts";
 import { found } from "../rejection.ts";
+import { type AgentRow, Holders, type MemberRow } from "./holders.ts";
 import { Leases } from "./leases.ts";
 
 export interface Identity {
@@ -32,17 +35,22 @@ export const DEFAULT_SETTINGS: Settings = {
   oauth_policy: null,
 };
 
-/** What every part of the Workspace object shares: who it is, and how a change is made. */
+/** What every part of the Workspace object shares: who it is, who holds its tokens, and how a change is made. */
 export class Core {
   readonly audit: AuditTrail;
   readonly leases: Leases;
+  readonly agents: Holders<AgentRow>;
+  readonly members: Holders<MemberRow>;
 
   constructor(
     readonly db: Database,
+    readonly chores: Alarm,
     readonly env: Env,
   ) {
     this.audit = new AuditTrail(db);
     this.leases = new Leases(db, env);
+    this.agents = new Holders(db, "agent");
+    this.members = new Holders(db, "member");
   }
 
   get identity(): Identity {
@@ -76,5 +84,10 @@ export class Core {
       // Also after a refusal: it may be the retry of a change whose announcement a crash cut short.
       await this.leases.publish();
     }
+  }
+
+  /** A log that is busy or full must not hold up a change. It reads its settings again within a minute anyway. */
+  async reconfigureLog(): Promise<void> {
+    await settlesWithin(2000, logOf(this.env, this.identity.id).reconfigure());
   }
 }

@@ -8,7 +8,7 @@ import type { Act } from "../audit.ts";
 import { Rejection } from "../rejection.ts";
 import { addressFor, openAddress, sealAddress, withCredential } from "../server-access.ts";
 import { Turns } from "../turns.ts";
-import type { ChangeNotices } from "./change-notices.ts";
+import { ChangeNotices } from "./change-notices.ts";
 import type { Core } from "./core.ts";
 import { type Credential, Credentials, SHARED } from "./credentials.ts";
 import { type Listing, listServer, listUnlessLocked, NOT_LISTED, unusable } from "./listing.ts";
@@ -33,16 +33,15 @@ export class Inventory {
   readonly servers: Servers;
   readonly tools: Tools;
   readonly credentials: Credentials;
+  readonly notices: ChangeNotices;
   /** Listings of one server run in turn, so that an older one cannot overwrite a newer. */
   private readonly turns = new Turns();
 
-  constructor(
-    private readonly core: Core,
-    private readonly notices: ChangeNotices,
-  ) {
+  constructor(private readonly core: Core) {
     this.servers = new Servers(core.db);
     this.tools = new Tools(core.db);
     this.credentials = new Credentials(core.db);
+    this.notices = new ChangeNotices(core);
   }
 
   /** Nothing is stored unless the server's tools could be listed, or it is known to need OAuth. */
@@ -87,6 +86,7 @@ export class Inventory {
         });
         if (listing) this.store(this.servers.get(name), listing);
         this.core.bumpRevision();
+        this.core.chores.within(0);
         record(act, name, shown);
       });
     });

@@ -3,7 +3,7 @@ import type { Act, Actor } from "../audit.ts";
 import { Rejection } from "../rejection.ts";
 import { type ClientGrant, ClientGrants, type ExchangeTurn, type OAuthClient } from "./client-grants.ts";
 import type { Core } from "./core.ts";
-import type { AgentRow, Holders, MemberRow } from "./holders.ts";
+import type { AgentRow, MemberRow } from "./holders.ts";
 
 /** An agent as it acts. A member's agent takes its policy from the member, and ends no later than they do. */
 export interface AgentDetail extends AgentRow {
@@ -24,11 +24,7 @@ export interface Consenter extends Actor {
 export class MemberAgents {
   readonly grants: ClientGrants;
 
-  constructor(
-    private readonly core: Core,
-    private readonly agents: Holders<AgentRow>,
-    private readonly members: Holders<MemberRow>,
-  ) {
+  constructor(private readonly core: Core) {
     this.grants = new ClientGrants(core);
   }
 
@@ -39,7 +35,7 @@ export class MemberAgents {
   detail(agent: AgentRow): AgentDetail {
     if (!agent.member) return { ...agent, member_name: null, grants: [] };
     // The gateway's owner has no row.
-    const member = this.members.find(agent.member);
+    const member = this.core.members.find(agent.member);
     const ends = [agent.expires_at, member?.expires_at ?? null].filter((time) => time !== null);
     return {
       ...agent,
@@ -53,7 +49,7 @@ export class MemberAgents {
   /** The agent that a client would act as, which need not be stored yet. Throws if no client may be connected. */
   offer({ id, name, isOwner, credential }: Consenter): AgentDetail {
     const refuse = (cause: string): Rejection => new Rejection("forbidden", cause);
-    const member = isOwner ? undefined : this.members.get(id);
+    const member = isOwner ? undefined : this.core.members.get(id);
     if (member && member.key_hash !== credential) throw refuse("Your token was replaced. Sign in again.");
     if (!this.core.exists || !this.core.settings.oauth)
       throw refuse("An admin has turned OAuth off in this workspace.");
@@ -69,7 +65,7 @@ export class MemberAgents {
   connect(act: Act, consenter: Consenter, grantId: string, client: OAuthClient): Promise<string> {
     return this.core.commit((record) => {
       const { policy } = this.offer(consenter);
-      const { id } = this.agentOf(consenter.id) ?? this.agents.put(newAgent(consenter));
+      const { id } = this.agentOf(consenter.id) ?? this.core.agents.put(newAgent(consenter));
       record(act, id, { ...client, policy });
       this.grants.add(grantId, id, client);
       return id;
@@ -92,24 +88,24 @@ export class MemberAgents {
 
   beginExchange(grantId: string, hash: string): ExchangeTurn {
     const grant = this.core.exists ? this.grants.find(grantId) : undefined;
-    const agent = grant && this.agents.find(grant.agent);
+    const agent = grant && this.core.agents.find(grant.agent);
     if (!agent || (this.detail(agent).expires_at ?? Infinity) <= Date.now()) return { turn: "ended" };
     return this.grants.begin(grant, hash);
   }
 
   /** A policy given to a member's agent is kept with the member, so that deleting the agent does not widen it. */
   updateAgent(id: string, changes: Partial<AgentRow>): AgentRow {
-    const { member } = this.agents.get(id);
+    const { member } = this.core.agents.get(id);
     if (member && changes.key_hash !== undefined)
       throw new Rejection("conflict", "This agent connects by OAuth and has no key. Delete it to end its tokens.");
-    if (member && this.members.find(member)) this.members.update(member, { oauth_policy: changes.policy });
+    if (member && this.core.members.find(member)) this.core.members.update(member, { oauth_policy: changes.policy });
     this.core.leases.markStale(id);
-    return this.agents.update(id, changes);
+    return this.core.agents.update(id, changes);
   }
 
   /** A member's grants end with the token or the address that they signed in by. */
   updateMember(id: string, changes: Partial<MemberRow>): MemberRow {
-    const [before, after, agent] = [this.members.get(id), this.members.update(id, changes), this.agentOf(id)];
+    const [before, after, agent] = [this.core.members.get(id), this.core.members.update(id, changes), this.agentOf(id)];
     if (!agent) return after;
     const lostAddress = before.email !== null && before.email !== after.email;
     if (after.oauth === 0 || after.key_hash !== before.key_hash || lostAddress) this.grants.endAll(agent.id);

@@ -1,5 +1,4 @@
 import { sha256 } from "../../security/digest.ts";
-import type { Alarm } from "../alarm.ts";
 import type { Act } from "../audit.ts";
 import { type KvPolicy, namedPoliciesInKv, policyKey, readKvPolicy, writeKvPolicy } from "../policy-kv.ts";
 import { Rejection } from "../rejection.ts";
@@ -30,13 +29,10 @@ export function policyLabel(policy: string | null): string {
 
 /** A workspace's policies: saved here first, then copied to KV, which is what each location enforces. */
 export class Policies {
-  readonly history: PolicyHistory;
+  private readonly history: PolicyHistory;
   private copying: Promise<void> = Promise.resolve();
 
-  constructor(
-    private readonly core: Core,
-    private readonly chores: Alarm,
-  ) {
+  constructor(private readonly core: Core) {
     this.history = new PolicyHistory(core.db);
   }
 
@@ -61,6 +57,16 @@ export class Policies {
     return this.history.heads().filter(({ policy, hash }) => policy !== "" && hash !== null);
   }
 
+  /** Newest first, with what was just written straight to KV. */
+  async revisions(policy: string, limit: number, before?: number): Promise<Revision[]> {
+    await this.current(policy);
+    return this.history.page(policy, limit, before);
+  }
+
+  revision(policy: string, revision: number): ReturnType<PolicyHistory["find"]> {
+    return this.history.find(policy, revision);
+  }
+
   async save(act: Act, { policy, text, expected, restores }: PolicySave): Promise<number> {
     const content = text === null ? null : (new TextEncoder().encode(text).buffer as ArrayBuffer);
     const hash = text === null ? null : await sha256(text);
@@ -80,7 +86,7 @@ export class Policies {
       if (hash === null && present === 0) throw new Rejection("not_found", "There is no such policy.");
       const saved = this.history.add(policy, { content, hash }, act.actor.name, Date.now());
       this.core.bumpRevision();
-      this.chores.within(KV_RETRY_MS);
+      this.core.chores.within(KV_RETRY_MS);
       record(act, policyLabel(policy), { revision: saved, restores });
       return saved;
     });

@@ -1,8 +1,8 @@
 import { quote } from "../../json/text.ts";
-import type { Database } from "../database.ts";
-import type { Env } from "../env.ts";
-import { sealerOf } from "../env.ts";
+import type { Act } from "../audit.ts";
+import { type Env, sealerOf } from "../env.ts";
 import { found, Rejection } from "../rejection.ts";
+import type { Core } from "./core.ts";
 
 const MAX_WEBHOOKS = 20;
 
@@ -45,25 +45,31 @@ export async function openReceiver(env: Env, workspaceId: string, { id, sealed }
 }
 
 export class Receivers {
-  constructor(private readonly db: Database) {}
+  constructor(private readonly core: Core) {}
 
   list(): Receiver[] {
-    return this.db
+    return this.core.db
       .all<Omit<Receiver, "events"> & { events: string }>("SELECT * FROM receivers ORDER BY created_at, id")
       .map((row) => ({ ...row, events: JSON.parse(row.events) }));
   }
 
-  put(receiver: Receiver): void {
-    const others = this.list().filter(({ id, kind }) => kind === receiver.kind && id !== receiver.id);
-    if (others.length >= MAX_WEBHOOKS)
-      throw new Rejection("limit_reached", `A workspace has at most ${MAX_WEBHOOKS} webhooks.`);
-    this.db.put("receivers", { ...receiver, events: JSON.stringify(receiver.events) });
+  async put(act: Act, receiver: Receiver): Promise<void> {
+    await this.core.commit((record) => {
+      const others = this.list().filter(({ id, kind }) => kind === receiver.kind && id !== receiver.id);
+      if (others.length >= MAX_WEBHOOKS)
+        throw new Rejection("limit_reached", `A workspace has at most ${MAX_WEBHOOKS} webhooks.`);
+      this.core.db.put("receivers", { ...receiver, events: JSON.stringify(receiver.events) });
+      record(act, receiver.id, { url: receiver.display_url, events: receiver.events });
+    });
+    await this.core.reconfigureLog();
   }
 
-  remove(kind: Receiver["kind"], id: string): void {
-    found(
-      this.db.one("DELETE FROM receivers WHERE id = ? AND kind = ? RETURNING id", id, kind),
-      `${kind} receiver ${quote(id)}`,
-    );
+  async remove(act: Act, kind: Receiver["kind"], id: string): Promise<void> {
+    await this.core.commit((record) => {
+      const removed = this.core.db.one("DELETE FROM receivers WHERE id = ? AND kind = ? RETURNING id", id, kind);
+      found(removed, `${kind} receiver ${quote(id)}`);
+      record(act, id);
+    });
+    await this.core.reconfigureLog();
   }
 }

@@ -1,5 +1,6 @@
-import { sealerOf } from "../env.ts";
+import { agentOf, sealerOf } from "../env.ts";
 import { addressContext } from "../server-access.ts";
+import type { ApprovalIndex } from "./approval-index.ts";
 import type { Core } from "./core.ts";
 import { credentialContext } from "./credentials.ts";
 import { receiverContext } from "./receivers.ts";
@@ -16,7 +17,10 @@ const SEALED_COLUMNS = [
 
 /** Small secrets that need no table of their own, such as a sign-in under way, and the rotation of everything sealed. */
 export class Vault {
-  constructor(private readonly core: Core) {}
+  constructor(
+    private readonly core: Core,
+    private readonly approvals: ApprovalIndex,
+  ) {}
 
   async putNote(name: string, value: unknown, expiresAt: number | null): Promise<void> {
     const { db, env, identity } = this.core;
@@ -26,7 +30,7 @@ export class Vault {
   }
 
   /** With `spend`, nobody else gets it. */
-  async note(name: string, spend: boolean): Promise<unknown> {
+  async note(name: string, spend = false): Promise<unknown> {
     const { db, env, exists } = this.core;
     const where = "FROM notes WHERE name = ?1 AND coalesce(expires_at > ?2, 1)";
     const sealed = exists
@@ -35,8 +39,17 @@ export class Vault {
     return sealed && JSON.parse(await (await sealerOf(env)).open(sealed, noteContext(this.core.identity.id, name)));
   }
 
-  /** Moves everything to the current key, and returns how much was under the previous one. */
+  /** Moves what this workspace and its agents have sealed to the current key, and returns how much that was. */
   async reseal(): Promise<number> {
+    let moved = await this.resealColumns();
+    for (const agent of this.approvals.agentsWithOpenRequests())
+      moved += await agentOf(this.core.env, agent).reseal(agent);
+    // Workers hold sealed credentials too.
+    await this.core.commit(() => this.core.bumpRevision());
+    return moved;
+  }
+
+  private async resealColumns(): Promise<number> {
     const { db, env, identity } = this.core;
     const sealer = await sealerOf(env);
     let moved = 0;

@@ -1,0 +1,74 @@
+import type { Act } from "../audit.ts";
+import { agentOf } from "../env.ts";
+import type { ApprovalIndex } from "./approval-index.ts";
+import type { Core } from "./core.ts";
+import type { Credentials } from "./credentials.ts";
+import { type AgentRow, auditable } from "./holders.ts";
+import type { Lease } from "./leases.ts";
+import type { AgentDetail, MemberAgents } from "./member-agents.ts";
+
+/** A workspace's agents, and what goes with one when it is deleted. */
+export class Agents {
+  constructor(
+    private readonly core: Core,
+    private readonly memberAgents: MemberAgents,
+    private readonly approvals: ApprovalIndex,
+    private readonly credentials: Credentials,
+  ) {}
+
+  list(): AgentDetail[] {
+    return this.core.agents.list().map((agent) => this.memberAgents.detail(agent));
+  }
+
+  get(id: string): AgentDetail {
+    return this.memberAgents.detail(this.core.agents.get(id));
+  }
+
+  lease(id: string): Lease {
+    const { exists, revision, settings, leases, agents } = this.core;
+    const row = exists ? agents.find(id) : undefined;
+    if (!row) return { revision, agent: undefined, grants: [] };
+    leases.grant(id, Date.now());
+    const { grants, ...agent } = this.memberAgents.detail(row);
+    const suspended = agent.suspended === 1 || settings.suspended;
+    return { revision, agent: { ...agent, suspended }, grants: grants.map((grant) => grant.id) };
+  }
+
+  add(act: Act, agent: AgentRow): Promise<AgentDetail> {
+    return this.core.commit((record) => {
+      record(act, agent.id, auditable(agent));
+      return this.memberAgents.detail(this.core.agents.put(agent));
+    });
+  }
+
+  update(act: Act, id: string, changes: Partial<AgentRow>): Promise<AgentDetail> {
+    return this.core.commit((record) => {
+      record(act, id, auditable(changes));
+      return this.memberAgents.detail(this.memberAgents.updateAgent(id, changes));
+    });
+  }
+
+  async remove(act: Act, id: string): Promise<void> {
+    await this.core.commit((record) => {
+      record(act, id, { name: this.core.agents.get(id).name });
+      this.drop(id);
+    });
+    await this.retire(id);
+  }
+
+  /** Call within `commit`. */
+  drop(id: string): void {
+    this.core.agents.remove(id);
+    this.approvals.expireOf(id);
+    this.credentials.removeAll("holder", id);
+    this.memberAgents.grants.endAll(id);
+    this.core.leases.markStale(id);
+  }
+
+  /** Its key is dead either way. This only frees the agent's storage. */
+  retire(id: string): Promise<void> {
+    return agentOf(this.core.env, id)
+      .retire()
+      .catch(() => undefined);
+  }
+}

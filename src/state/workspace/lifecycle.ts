@@ -1,0 +1,67 @@
+import type { Act, AuditRow } from "../audit.ts";
+import { agentOf, budgetOf, logOf } from "../env.ts";
+import { removeGrantsFromKv } from "../grant-kv.ts";
+import type { ClientGrants } from "./client-grants.ts";
+import type { Core, Identity, Settings } from "./core.ts";
+import type { Policies } from "./policies.ts";
+import type { Receiver, Receivers } from "./receivers.ts";
+
+export interface Overview extends Identity {
+  settings: Settings;
+  receivers: Receiver[];
+}
+
+/** The workspace as a whole: its start, its settings and its end. */
+export class Lifecycle {
+  constructor(
+    private readonly core: Core,
+    private readonly policies: Policies,
+    private readonly grants: ClientGrants,
+    private readonly receivers: Receivers,
+  ) {}
+
+  initialize(act: Act, identity: Identity): void {
+    this.core.db.setFact("identity", identity);
+    this.core.audit.record(act, identity.name);
+  }
+
+  overview(): Overview {
+    return { ...this.core.identity, settings: this.core.settings, receivers: this.receivers.list() };
+  }
+
+  audit(limit: number, before?: number): AuditRow[] {
+    return this.core.audit.page(limit, before);
+  }
+
+  async configure(act: Act, changes: Partial<Settings>): Promise<void> {
+    const { db, leases, chores, identity } = this.core;
+    await this.core.commit((record) => {
+      db.setFact("settings", { ...db.fact<object>("settings"), ...changes });
+      if (changes.oauth === false) this.grants.endAll();
+      leases.markStale();
+      chores.within(0);
+      record(act, identity.name, changes);
+    });
+    await this.core.reconfigureLog();
+  }
+
+  /** Keys stop working first and this object's own data goes last, so that a failure midway can be retried. */
+  async destroy(): Promise<void> {
+    const { db, env, agents } = this.core;
+    const identity = db.fact<Identity>("identity");
+    if (identity) {
+      await this.core.commit(() => {
+        db.setFact("deleting", true);
+        this.core.bumpRevision();
+      });
+      await Promise.all(agents.list().map(({ id }) => agentOf(env, id).erase()));
+      await Promise.all([
+        this.policies.removeFromKv(),
+        removeGrantsFromKv(env, identity.id),
+        budgetOf(env, identity.id).erase(),
+        logOf(env, identity.id).erase(),
+      ]);
+    }
+    await db.erase();
+  }
+}

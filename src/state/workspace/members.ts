@@ -1,0 +1,57 @@
+import type { Act } from "../audit.ts";
+import { registryOf } from "../env.ts";
+import { Rejection } from "../rejection.ts";
+import type { Agents } from "./agents.ts";
+import type { Core } from "./core.ts";
+import { auditable, type MemberRow } from "./holders.ts";
+import type { MemberAgents } from "./member-agents.ts";
+
+export class Members {
+  constructor(
+    private readonly core: Core,
+    private readonly memberAgents: MemberAgents,
+    private readonly agents: Agents,
+  ) {}
+
+  list(): MemberRow[] {
+    return this.core.members.list();
+  }
+
+  get(id: string): MemberRow {
+    return this.core.members.get(id);
+  }
+
+  withEmail(email: string): string | undefined {
+    return this.core.db.value("SELECT id FROM members WHERE email = ?", email);
+  }
+
+  add(act: Act, member: MemberRow): Promise<MemberRow> {
+    return this.change(act, member.id, member, () => this.core.members.put(member));
+  }
+
+  update(act: Act, id: string, changes: Partial<MemberRow>): Promise<MemberRow> {
+    return this.change(act, id, changes, () => this.memberAgents.updateMember(id, changes));
+  }
+
+  async remove(act: Act, id: string): Promise<void> {
+    const agent = this.memberAgents.agentOf(id);
+    await this.core.commit((record) => {
+      record(act, id, { name: this.get(id).name, agent: agent?.id });
+      this.core.members.remove(id);
+      if (agent) this.agents.drop(agent.id);
+    });
+    if (agent) await this.agents.retire(agent.id);
+  }
+
+  /** The Registry hears of an address first. It is only a hint, so one that is then refused does no harm. */
+  private async change(act: Act, id: string, changes: Partial<MemberRow>, work: () => MemberRow): Promise<MemberRow> {
+    const { email } = changes;
+    if (email) await registryOf(this.core.env).noteEmail(email, this.core.identity.id);
+    return this.core.commit((record) => {
+      if (email && (this.withEmail(email) ?? id) !== id)
+        throw new Rejection("conflict", "Another member has that email address.");
+      record(act, id, auditable(changes));
+      return work();
+    });
+  }
+}

@@ -1,0 +1,46 @@
+import { Agents } from "./agents.ts";
+import { ApprovalIndex } from "./approval-index.ts";
+import type { Core } from "./core.ts";
+import { Directory } from "./directory.ts";
+import { Inventory } from "./inventory.ts";
+import { Lifecycle } from "./lifecycle.ts";
+import { MemberAgents } from "./member-agents.ts";
+import { Members } from "./members.ts";
+import { Policies } from "./policies.ts";
+import { Receivers } from "./receivers.ts";
+import { Reviews } from "./reviews.ts";
+import type { Tools } from "./tools.ts";
+import { Vault } from "./vault.ts";
+
+/** The parts of a Workspace object, wired together. */
+export interface Parts {
+  workspace: Lifecycle;
+  inventory: Inventory;
+  directory: Directory;
+  tools: Tools;
+  reviews: Reviews;
+  policies: Policies;
+  agents: Agents;
+  members: Members;
+  clients: MemberAgents;
+  approvals: ApprovalIndex;
+  receivers: Receivers;
+  vault: Vault;
+}
+
+export function partsOf(core: Core): Parts {
+  const inventory = new Inventory(core);
+  const policies = new Policies(core);
+  const clients = new MemberAgents(core);
+  const approvals = new ApprovalIndex(core);
+  const receivers = new Receivers(core);
+  const agents = new Agents(core, clients, approvals, inventory.credentials);
+  return {
+    ...{ inventory, tools: inventory.tools, policies, agents, clients, approvals, receivers },
+    workspace: new Lifecycle(core, policies, clients.grants, receivers),
+    directory: new Directory(core, inventory),
+    reviews: new Reviews(core, inventory),
+    members: new Members(core, clients, agents),
+    vault: new Vault(core, approvals),
+  };
+}

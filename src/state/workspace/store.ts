@@ -1,0 +1,36 @@
+import { type Env, type Remote, workspaceOf } from "../env.ts";
+import { unwrap } from "../rejection.ts";
+import type { Parts } from "./parts.ts";
+
+type Only<Part extends keyof Parts, Methods extends keyof Parts[Part]> = Remote<Pick<Parts[Part], Methods>>;
+
+/** All that an operation can ask of a workspace. Each method is one call to its object, and may throw a `Rejection`. */
+export interface Store {
+  workspace: Only<"workspace", "overview" | "configure" | "audit">;
+  directory: Only<"directory", "details" | "snapshot">;
+  inventory: Only<"inventory", "put" | "refresh" | "remove" | "putCredential" | "removeCredential">;
+  tools: Only<"tools", "definitions" | "signals" | "search">;
+  reviews: Only<"reviews", "read" | "accept" | "restore" | "override">;
+  policies: Only<"policies", "current" | "named" | "save" | "revisions" | "revision">;
+  agents: Only<"agents", "list" | "get" | "add" | "update" | "remove">;
+  members: Only<"members", "list" | "get" | "add" | "update" | "remove">;
+  clients: Only<"clients", "offer" | "connect">;
+  approvals: Only<"approvals", "page" | "find">;
+  receivers: Only<"receivers", "list" | "put" | "remove">;
+  vault: Only<"vault", "note" | "putNote">;
+}
+
+export function storeOf(env: Env, workspaceId: string): Store {
+  const object = workspaceOf(env, workspaceId);
+  const partNamed = (part: keyof Store): object =>
+    new Proxy(
+      {},
+      {
+        get:
+          (_, method: string) =>
+          (...args: unknown[]) =>
+            unwrap(object.operate(part, method, args)),
+      },
+    );
+  return new Proxy({} as Store, { get: (_, part: keyof Store) => partNamed(part) });
+}
