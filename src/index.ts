@@ -1,7 +1,9 @@
 import { Hono } from "hono";
 import { serveMcp } from "./gateway/serve.ts";
 import { policyJsonSchema } from "./policy/read/document.ts";
+import { LOOP_DETECTED, MARKER_HEADER } from "./security/outbound.ts";
 import { type Env, setupFault } from "./state/env.ts";
+import { isOwnRequest } from "./state/guard.ts";
 
 export { Agent } from "./state/agent/agent.ts";
 export { Budget } from "./state/budget.ts";
@@ -24,10 +26,18 @@ for (const path of ["/.well-known/*", "/token", "/register"])
   app.all(path, async ({ req, env }) => (await import("./auth/oauth/endpoints.ts")).oauth.fetch(req.raw, env));
 app.all("*", async ({ req, env }) => (await import("./dashboard/dashboard.ts")).dashboard.fetch(req.raw, env));
 
+/** The marker goes back with the refusal, so that the guard can say what happened. */
+async function unlessOwn(request: Request, env: Env, context: ExecutionContext): Promise<Response> {
+  if (!(await isOwnRequest(request, env))) return app.fetch(request, env, context);
+  const error = { code: "loop_detected", message: "The gateway sent this request to itself." };
+  const headers = { [MARKER_HEADER]: request.headers.get(MARKER_HEADER) ?? "" };
+  return Response.json({ error }, { status: LOOP_DETECTED, headers });
+}
+
 export default {
   fetch(request, env, context) {
     const message = setupFault(env);
     if (message) return Response.json({ error: { code: "not_configured", message } }, { status: 503 });
-    return app.fetch(request, env, context);
+    return request.headers.has(MARKER_HEADER) ? unlessOwn(request, env, context) : app.fetch(request, env, context);
   },
 } satisfies ExportedHandler<Env>;

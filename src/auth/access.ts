@@ -3,7 +3,8 @@ import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerif
 import { readBounded } from "../json/bytes.ts";
 import { messageOf } from "../json/text.ts";
 import { guardedFetch } from "../security/outbound.ts";
-import { type Env, reachOf, registryOf, workspaceOf } from "../state/env.ts";
+import { type Env, registryOf, workspaceOf } from "../state/env.ts";
+import { guardOf } from "../state/guard.ts";
 import { memberOf, type TokenHolder } from "./operator.ts";
 
 const MAX_KEYS_BYTES = 256 * 1024;
@@ -53,7 +54,7 @@ function keysOf(issuer: string, env: Env): JWTVerifyGetKey {
   if (cached?.issuer === issuer) return cached.keys;
   const keys = createRemoteJWKSet(new URL("/cdn-cgi/access/certs", issuer), {
     async [customFetch](url, { headers, signal }) {
-      const response = await guardedFetch(url, { headers, signal }, reachOf(env));
+      const response = await guardedFetch(url, { headers, signal }, guardOf(env));
       return new Response(await readBounded(response.body, MAX_KEYS_BYTES), { status: response.status });
     },
   });

@@ -61,7 +61,7 @@ async function surveyUrl(url: string, headers: Record<string, string>): Promise<
     import("../mcp/capabilities.ts"),
   ]);
   // The guard on private addresses protects a gateway's network. Here the user is on their own.
-  const { profile, tools } = await surveyServer(new Endpoint({ url, headers }, "all"), FEATURES);
+  const { profile, tools } = await surveyServer(new Endpoint({ url, headers }, { reach: "all" }), FEATURES);
   return { tools, info: profile.info, instructions: profile.instructions };
 }
 

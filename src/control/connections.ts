@@ -1,7 +1,8 @@
 // Signing in to a server with OAuth: for the workspace, or for one agent that is to act as itself.
 import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
-import { type Env, reachOf, sealerOf, workspaceOf } from "../state/env.ts";
+import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
+import { guardOf } from "../state/guard.ts";
 import { Rejection } from "../state/rejection.ts";
 import { endpointOf, openAddress } from "../state/server-access.ts";
 import { type Credential, clientNote, SHARED } from "../state/workspace/credentials.ts";
@@ -78,12 +79,12 @@ export const connectServer = workspaceOperation({
         client: await clientFor(context, server, authority, { flow, scope, given }),
       };
       if (flow === "client_credentials") {
-        await saveGrant(env, slot, await obtainToken(terms, reachOf(env)));
+        await saveGrant(env, slot, await obtainToken(terms, guardOf(env, origin)));
         return { status: "connected" as const, server: await readServerView(context, name) };
       }
       const [nonce, expiresAt] = [randomId(16), Date.now() + SIGN_IN_MS];
       const state = await (await sealerOf(env)).seal(`${workspace.id} ${nonce}`, STATE_CONTEXT);
-      const authorization = await beginAuthorization(terms, redirectUriAt(origin), state, reachOf(env));
+      const authorization = await beginAuthorization(terms, redirectUriAt(origin), state, guardOf(env, origin));
       const shown = { workspace: workspace.name, serverUrl: server.display_url, agent: agentName };
       await store.vault.putNote(`sign-in ${nonce}`, { ...slot, authorization, shown } satisfies SignIn, expiresAt);
       return { status: "pending" as const, url: `${origin}/oauth/start?state=${state}`, expires_at: iso(expiresAt) };
@@ -109,18 +110,18 @@ export async function finishSignIn(env: Env, signIn: SignIn, code: string, iss: 
   ) {
     throw new Rejection("forbidden", "Whoever began this sign-in is no longer an admin of the workspace.");
   }
-  await withOAuth(server, async () => saveGrant(env, signIn, await redeemCode(authorization, code, iss, reachOf(env))));
+  await withOAuth(server, async () => saveGrant(env, signIn, await redeemCode(authorization, code, iss, guardOf(env))));
 }
 
 /** Asks the server afresh each time, since it may have moved to another authorization server. */
-async function authorityOf({ env, workspace }: WorkspaceContext, server: Server): Promise<Authority> {
+async function authorityOf({ env, origin, workspace }: WorkspaceContext, server: Server): Promise<Authority> {
   const address = await openAddress(env, workspace.id, server);
   const { authorization: _, ...others } = address.headers;
   const refusal = await surveyServer(endpointOf(env, { ...address, headers: others }), []).then(
     () => undefined,
     UpstreamFailure.from,
   );
-  const authority = await discoverAuthority(address.url, refusal?.challenge, reachOf(env));
+  const authority = await discoverAuthority(address.url, refusal?.challenge, guardOf(env, origin));
   if (authority) return authority;
   throw new OAuthFailure(
     refusal && refusal.kind !== "credentials"
@@ -167,7 +168,7 @@ async function clientFor(
   const note = clientNote(server.name);
   const client = client_id ? { ...given, issuer, client_id } : ((await store.vault.note(note)) as Client | undefined);
   if (client_id) await store.vault.putNote(note, client, null);
-  return client?.issuer === issuer ? client : introduce(authority, scope, origin, reachOf(env));
+  return client?.issuer === issuer ? client : introduce(authority, scope, origin, guardOf(env, origin));
 }
 
 async function saveGrant(env: Env, slot: Slot, grant: Grant): Promise<void> {

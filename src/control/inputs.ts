@@ -1,12 +1,9 @@
 // The values that operations take. Numbers may come as text, since queries and forms have nothing else.
 import * as z from "zod";
-import { messageOf, quote, visible } from "../json/text.ts";
+import { quote, visible } from "../json/text.ts";
 import { numberText } from "../json/value.ts";
 import { HTTP_TOKEN } from "../mcp/mirrored-headers.ts";
 import { didYouMean } from "../policy/read/nearest.ts";
-import { checkUrl } from "../security/outbound.ts";
-import { type Env, reachOf } from "../state/env.ts";
-import { Rejection } from "../state/rejection.ts";
 
 /** A misspelt key is refused: a filter or an expiry that is silently dropped would mislead. */
 export function inputOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -92,7 +89,7 @@ export function iso(at: number | null): string | null {
 
 /** The gateway sets these itself, and a fixed value would break the conversation. */
 const RESERVED_HEADER =
-  /^(?:mcp-.*|accept|accept-encoding|connection|content-(?:length|type|encoding)|expect|host|keep-alive|last-event-id|te|trailer|transfer-encoding|upgrade)$/;
+  /^(?:mcp-.*|accept|accept-encoding|connection|content-(?:length|type|encoding)|expect|host|keep-alive|last-event-id|te|trailer|transfer-encoding|upgrade|wicket-gateway)$/;
 
 /** No message repeats a value, since values are credentials. */
 export const headers = z
@@ -116,12 +113,3 @@ export const headers = z
   .transform((given) => Object.fromEntries(Object.entries(given).map(([name, value]) => [name.toLowerCase(), value])));
 
 export const url = text.trim().max(4096, "A URL has at most 4,096 characters.");
-
-/** The guard runs again on every fetch. This is so that the operator hears of a refusal at once. */
-export function checkReachable(env: Env, given: string): void {
-  try {
-    checkUrl(given, reachOf(env));
-  } catch (error) {
-    throw new Rejection("invalid_input", `url: ${messageOf(error)}`, [{ path: "/url", message: messageOf(error) }]);
-  }
-}

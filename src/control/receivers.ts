@@ -12,8 +12,9 @@ import {
   type ReceiverSecrets,
   sealReceiver,
 } from "../state/workspace/receivers.ts";
-import { checkReachable, flag, headers, inputOf, iso, nothing, oneOf, text, url } from "./inputs.ts";
+import { flag, headers, inputOf, iso, nothing, oneOf, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { checkReachable } from "./reachable.ts";
 
 /** A workspace has one collector, so its id is fixed. */
 const COLLECTOR = "otlp";
@@ -137,7 +138,7 @@ export const putCollector = workspaceOperation({
     const given = URL.parse(input.url);
     const target = given?.pathname === "/" ? `${given.origin}/v1/traces${given.search}` : input.url;
     const receiver = { id: COLLECTOR, kind: "otlp", events: null, created_at: old?.created_at ?? Date.now() } as const;
-    checkReachable(context.env, input.url);
+    await checkReachable(context, input.url);
     return save(context, receiver, { url: target, headers: input.headers ?? headersKept(before, target) });
   },
 });
@@ -161,7 +162,7 @@ async function save(
   secrets: ReceiverSecrets,
 ): Promise<ReceiverView> {
   const { env, act, store, workspace } = context;
-  checkReachable(env, secrets.url);
+  await checkReachable(context, secrets.url);
   const receiver = {
     ...given,
     display_url: `${new URL(secrets.url).origin}/…`,

@@ -6,8 +6,9 @@ import { found } from "../state/rejection.ts";
 import { type Credential, SHARED } from "../state/workspace/credentials.ts";
 import type { ServerDetail } from "../state/workspace/directory.ts";
 import { reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
-import { checkReachable, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
+import { headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { checkReachable } from "./reachable.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 /** What the stricter model APIs accept as a tool's name. */
@@ -71,7 +72,7 @@ export const putServer = workspaceOperation({
     timeout: seconds(86_400).nullish(),
   }),
   async run(context, { server, ...given }) {
-    checkReachable(context.env, given.url);
+    await checkReachable(context, given.url);
     const input = {
       url: given.url,
       headers: given.headers ?? undefined,

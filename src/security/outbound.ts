@@ -4,6 +4,17 @@ import { quote } from "../json/text.ts";
 /** How far beyond public HTTPS the operator lets the gateway reach. */
 export type Reach = "public" | "loopback" | "all";
 
+export interface Guard {
+  reach: Reach;
+  /** The origins that the gateway is known under. */
+  ownOrigins?: string[];
+  /** Goes with each request, so that the gateway knows its own under any host name. The CLI has none. */
+  marker?(): Promise<string>;
+}
+
+export const MARKER_HEADER = "wicket-gateway";
+export const LOOP_DETECTED = 508;
+
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const PRIVATE_NAME = /^[^.]*$|\.(?:local|localdomain|internal|intranet|lan|home|corp|arpa)$/;
@@ -23,12 +34,13 @@ export function isLoopback({ hostname }: URL): boolean {
 }
 
 /** Throws `UrlRefused`. Its message never holds the path or query, which may carry a secret. */
-export function checkUrl(text: string, reach: Reach): URL {
+export function checkUrl(text: string, { reach, ownOrigins }: Guard): URL {
   const url = URL.parse(text);
   if (!url || !["https:", "http:"].includes(url.protocol))
     throw new UrlRefused("The URL must be a full http or https URL.");
   if (url.username || url.password)
     throw new UrlRefused("The URL must not hold a user name or password. Send them in a header.");
+  if (ownOrigins?.includes(url.origin)) throw new UrlRefused(isItself(url));
   const range = rangeOf(url.hostname);
   if (reach === "all" || (reach === "loopback" && range === "loopback")) return url;
   if (range === "unicast" && url.protocol === "https:") return url;
@@ -39,14 +51,18 @@ export function checkUrl(text: string, reach: Reach): URL {
 }
 
 /** The only way out of the gateway. Redirects are followed within the origin, so credentials never leave it. */
-export async function guardedFetch(target: string, init: RequestInit, reach: Reach): Promise<Response> {
-  let url = checkUrl(target, reach);
-  let request = init;
+export async function guardedFetch(target: string, init: RequestInit, guard: Guard): Promise<Response> {
+  let url = checkUrl(target, guard);
+  const [headers, marker] = [new Headers(init.headers), await guard.marker?.()];
+  if (marker) headers.set(MARKER_HEADER, marker);
+  let request = { ...init, headers };
   for (let redirects = 0; ; redirects++) {
     const response = await fetch(url.href, { ...request, redirect: "manual" });
     const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
-    if (location === null) return response;
+    const hasLooped = response.status === LOOP_DETECTED && response.headers.get(MARKER_HEADER) === marker;
+    if (location === null && !hasLooped) return response;
     await response.body?.cancel();
+    if (location === null) throw new UrlRefused(isItself(url), true);
 
     const next = URL.parse(location, url.href);
     if (next?.origin !== url.origin || next.username || next.password) {
@@ -60,6 +76,10 @@ export async function guardedFetch(target: string, init: RequestInit, reach: Rea
     if (response.status === 303) request = { ...request, method: "GET", body: null };
     url = next;
   }
+}
+
+function isItself({ origin }: URL): string {
+  return `${quote(origin)} is the gateway itself, which never calls its own routes.`;
 }
 
 /** `URL` has already turned every spelling of an IP address into the usual one. */

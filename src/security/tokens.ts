@@ -8,6 +8,8 @@ const PREFIXES: Record<TokenKind, string> = { agent: "wka1", member: "wkm1" };
 const SHAPE = /^(wk[am]1)_([0-9a-f]{24})([0-9a-f]{24})[0-9a-f]{40}([0-9a-f]{24})$/;
 const TAG_LENGTH = 24;
 
+type TagKey = Awaited<ReturnType<typeof crypto.subtle.importKey>>;
+
 /** Whose token it claims to be. Only the owner's stored hash can say whether it still is. */
 export interface TokenClaim {
   workspaceId: string;
@@ -20,11 +22,16 @@ export interface TokenClaim {
  * made-up token without waking any object.
  */
 export class TokenMint {
-  private constructor(private readonly tagKey: Awaited<ReturnType<typeof crypto.subtle.importKey>>) {}
+  private constructor(
+    private readonly tagKey: TagKey,
+    /** Names this gateway, and opens nothing. It comes from the random tag key, not from a secret that someone chose. */
+    readonly marker: string,
+  ) {}
 
   static async from(base64Key: string): Promise<TokenMint> {
     const algorithm = { name: "HMAC", hash: "SHA-256" };
-    return new TokenMint(await crypto.subtle.importKey("raw", fromBase64(base64Key), algorithm, false, ["sign"]));
+    const tagKey = await crypto.subtle.importKey("raw", fromBase64(base64Key), algorithm, false, ["sign"]);
+    return new TokenMint(tagKey, await tagOf(tagKey, "gateway marker"));
   }
 
   static hasShape(token: string, kind: TokenKind): boolean {
@@ -33,7 +40,7 @@ export class TokenMint {
 
   async issue(kind: TokenKind, workspaceId: string, id: string): Promise<{ token: string; hash: string }> {
     const body = `${PREFIXES[kind]}_${workspaceId}${id}${randomId(20)}`;
-    const token = body + (await this.tag(body));
+    const token = body + (await tagOf(this.tagKey, body));
     return { token, hash: await sha256(token) };
   }
 
@@ -42,11 +49,11 @@ export class TokenMint {
     if (prefix !== PREFIXES[kind]) return undefined;
     const body = token.slice(0, -TAG_LENGTH);
     const hash = await sha256(token);
-    return hash === (await sha256(body + (await this.tag(body)))) ? { workspaceId, id, hash } : undefined;
+    return hash === (await sha256(body + (await tagOf(this.tagKey, body)))) ? { workspaceId, id, hash } : undefined;
   }
+}
 
-  private async tag(body: string): Promise<string> {
-    const mac = await crypto.subtle.sign("HMAC", this.tagKey, new TextEncoder().encode(body));
-    return toHex(new Uint8Array(mac)).slice(0, TAG_LENGTH);
-  }
+async function tagOf(key: TagKey, text: string): Promise<string> {
+  const mac = await crypto.subtle.sign("HMAC", key, new TextEncoder().encode(text));
+  return toHex(new Uint8Array(mac)).slice(0, TAG_LENGTH);
 }

@@ -1,4 +1,3 @@
-import type { Reach } from "../security/outbound.ts";
 import { Sealer } from "../security/sealing.ts";
 import type { Agent } from "./agent/agent.ts";
 import type { Budget } from "./budget.ts";
@@ -57,10 +56,6 @@ export const catalogOf = (env: Env): Remote<Catalog> => stub(env.CATALOG, "catal
 
 export function sealerOf({ SEALING_KEY, SEALING_KEY_PREVIOUS }: Env): Promise<Sealer> {
   return Sealer.from(SEALING_KEY, SEALING_KEY_PREVIOUS);
-}
-
-export function reachOf({ ALLOW_PRIVATE_URLS: setting }: Env): Reach {
-  return setting === "loopback" || setting === "all" ? setting : "public";
 }
 
 const SHORTEST_SEALING_KEY = 16;

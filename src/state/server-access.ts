@@ -2,7 +2,8 @@
 import { LRUCache } from "lru-cache";
 import { type Address, Endpoint, type TokenSource } from "../upstream/endpoint.ts";
 import { UpstreamFailure } from "../upstream/failure.ts";
-import { type Env, reachOf, sealerOf, workspaceOf } from "./env.ts";
+import { type Env, sealerOf, workspaceOf } from "./env.ts";
+import { guardOf } from "./guard.ts";
 import { type Credential, credentialContext } from "./workspace/credentials.ts";
 import type { Server } from "./workspace/servers.ts";
 
@@ -57,7 +58,7 @@ export async function withCredential(
 }
 
 export function endpointOf(env: Env, address: Address): Endpoint {
-  return new Endpoint(address, reachOf(env), address.grant && tokenSource(env, address.grant));
+  return new Endpoint(address, guardOf(env), address.grant && tokenSource(env, address.grant));
 }
 
 /** A token is kept in the isolate until it is due or refused, so a usual call does not ask the Workspace object. */

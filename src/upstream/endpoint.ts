@@ -5,7 +5,7 @@ import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import { EventTooLarge, readEvents, type StreamPosition } from "../mcp/sse.ts";
 import { SMALL_TEXT } from "../mcp/utf8.ts";
 import { CredentialMask } from "../security/credential-mask.ts";
-import { guardedFetch, type Reach } from "../security/outbound.ts";
+import { type Guard, guardedFetch } from "../security/outbound.ts";
 import { httpFailure, protocolFailure, UpstreamFailure } from "./failure.ts";
 import { readServerMessages, unreadable } from "./server-messages.ts";
 
@@ -46,7 +46,7 @@ export class Endpoint {
 
   constructor(
     readonly address: Address,
-    private readonly reach: Reach,
+    private readonly guard: Guard,
     private readonly tokens?: TokenSource,
   ) {
     this.mask = new CredentialMask(address.url, address.headers);
@@ -107,7 +107,7 @@ export class Endpoint {
       ...(token !== undefined && { authorization: `Bearer ${token}` }),
     };
     try {
-      return await guardedFetch(url, { ...init, headers: sent }, this.reach);
+      return await guardedFetch(url, { ...init, headers: sent }, this.guard);
     } catch (error) {
       throw UpstreamFailure.from(init.signal.aborted ? init.signal.reason : error);
     }

@@ -33,7 +33,7 @@ const PRIVATE = [
 
 const passes = (reach) => (url) => {
   try {
-    return Boolean(checkUrl(url, reach));
+    return Boolean(checkUrl(url, { reach }));
   } catch (error) {
     expect(error).toBeInstanceOf(UrlRefused);
     return false;
@@ -53,5 +53,13 @@ test("other schemes and credentials in the URL never pass, and no message repeat
       passes("all"),
     ),
   ).toEqual([]);
-  expect(() => checkUrl("http://example.com/secret-path", "public")).toThrow(/^(?!.*secret-path).*not HTTPS/);
+  expect(() => checkUrl("http://example.com/secret-path", { reach: "public" })).toThrow(
+    /^(?!.*secret-path).*not HTTPS/,
+  );
+});
+
+test("an origin of the gateway never passes, however it is spelt", () => {
+  const guard = { reach: "all", ownOrigins: ["https://wicket.example"] };
+  expect(() => checkUrl("HTTPS://Wicket.Example:443/mcp/a", guard)).toThrow(/the gateway itself/);
+  expect(checkUrl("https://wicket.example:8443/", guard).port).toBe("8443");
 });

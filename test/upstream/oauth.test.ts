@@ -19,11 +19,11 @@ test("a gateway on HTTPS names itself by its metadata document, and one on loopb
     redirect_uris: [`${GATEWAY}/oauth/callback`],
     application_type: "web",
   });
-  expect(await introduce({ metadata }, undefined, GATEWAY, "public")).toEqual({
+  expect(await introduce({ metadata }, undefined, GATEWAY, { reach: "public" })).toEqual({
     issuer: metadata.issuer,
     client_id: document.client_id,
   });
-  await expect(introduce({ metadata }, undefined, "http://127.0.0.1:8787", "loopback")).rejects.toThrow(
+  await expect(introduce({ metadata }, undefined, "http://127.0.0.1:8787", { reach: "loopback" })).rejects.toThrow(
     /give its client_id/,
   );
 });
@@ -39,5 +39,7 @@ test.each([
     client: { client_id: "c" },
     resource: "https://server.example",
   };
-  await expect(beginAuthorization(terms, `${GATEWAY}/oauth/callback`, "state", "public")).rejects.toThrow(cause);
+  await expect(beginAuthorization(terms, `${GATEWAY}/oauth/callback`, "state", { reach: "public" })).rejects.toThrow(
+    cause,
+  );
 });

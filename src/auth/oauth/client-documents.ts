@@ -4,8 +4,9 @@ import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { readBounded } from "../../json/bytes.ts";
 import { messageOf, quote } from "../../json/text.ts";
-import { checkUrl, guardedFetch } from "../../security/outbound.ts";
-import { type Env, reachOf } from "../../state/env.ts";
+import { checkUrl, type Guard, guardedFetch } from "../../security/outbound.ts";
+import type { Env } from "../../state/env.ts";
+import { guardOf } from "../../state/guard.ts";
 import { Rejection } from "../../state/rejection.ts";
 
 export const MAX_METADATA_BYTES = 5 * 1024;
@@ -34,22 +35,22 @@ export function publicClient(clientId: string, redirectUris: string[], clientNam
 }
 
 export async function readClientDocument(env: Env, origin: string, clientId: string): Promise<ClientInfo> {
+  const guard = guardOf(env, origin);
   try {
-    const url = checkUrl(clientId, reachOf(env));
-    if (url.origin === origin) throw new Error("It is at the gateway itself.");
+    const url = checkUrl(clientId, guard);
     if (url.href !== clientId || url.pathname === "/" || clientId.includes("#") || clientId.length > MAX_URL_LENGTH)
       throw new Error(
         `Its URL must have a path, no dot segment or fragment, and at most ${MAX_URL_LENGTH} characters.`,
       );
-    return documents.get(clientId) ?? (await fetchDocument(env, clientId));
+    return documents.get(clientId) ?? (await fetchDocument(clientId, guard));
   } catch (error) {
     throw new Rejection("bad_request", `The client's metadata document cannot be used. ${messageOf(error)}`);
   }
 }
 
-async function fetchDocument(env: Env, clientId: string): Promise<ClientInfo> {
+async function fetchDocument(clientId: string, guard: Guard): Promise<ClientInfo> {
   const request = { headers: { accept: "application/json" }, signal: AbortSignal.timeout(TIMEOUT_MS) };
-  const response = await guardedFetch(clientId, request, reachOf(env));
+  const response = await guardedFetch(clientId, request, guard);
   const bytes = await readBounded(response.body, MAX_METADATA_BYTES);
   if (response.status !== 200) throw new Error(`Its server answered with HTTP ${response.status}.`);
   if (!bytes) throw new Error("It is larger than 5 KiB.");

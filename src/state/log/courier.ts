@@ -4,7 +4,8 @@ import { discard } from "../../upstream/endpoint.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { withDeadline } from "../../upstream/timing.ts";
 import { earliest } from "../alarm.ts";
-import { type Env, reachOf } from "../env.ts";
+import type { Env } from "../env.ts";
+import { guardOf } from "../guard.ts";
 import { openReceiver, type Receiver, type ReceiverSecrets } from "../workspace/receivers.ts";
 import type { Deliveries, Delivery } from "./deliveries.ts";
 
@@ -65,7 +66,7 @@ export class Courier {
       const secrets = await openReceiver(this.env, workspaceId, receiver);
       const init = { method: "POST", headers: await headersFor(secrets, delivery), body: delivery.body };
       const response = await withDeadline(TIMEOUT_MS, (signal) =>
-        guardedFetch(secrets.url, { ...init, signal }, reachOf(this.env)),
+        guardedFetch(secrets.url, { ...init, signal }, guardOf(this.env)),
       );
       await discard(response);
       return response.ok ? undefined : `The receiver answered HTTP ${response.status}.`;

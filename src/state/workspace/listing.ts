@@ -4,7 +4,8 @@ import { LIST_TTL_MS } from "../../mcp/translate.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { type ServerProfile, surveyServer } from "../../upstream/survey.ts";
-import { type Env, reachOf } from "../env.ts";
+import type { Env } from "../env.ts";
+import { guardOf } from "../guard.ts";
 import { Rejection } from "../rejection.ts";
 import { endpointOf } from "../server-access.ts";
 import { type ListedTool, readListedTools } from "./listed-tools.ts";
@@ -60,7 +61,7 @@ export async function listUnlessLocked(
     if (!(error instanceof UpstreamFailure) || error.status !== 401 || address.headers.authorization)
       throw unusable(name, error);
     const { takesOAuth } = await import("../../upstream/oauth/discovery.ts");
-    const isLocked = await takesOAuth(address.url, error.challenge, reachOf(env)).catch(({ message }: Error) => {
+    const isLocked = await takesOAuth(address.url, error.challenge, guardOf(env)).catch(({ message }: Error) => {
       throw new Rejection("server_unusable", `The server ${quote(name)} wants a sign-in. ${message}`);
     });
     if (isLocked) return undefined;

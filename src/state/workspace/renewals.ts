@@ -1,7 +1,8 @@
 import type { FailureData } from "../../upstream/failure.ts";
 import type { Grant } from "../../upstream/oauth/grant.ts";
 import type { Act } from "../audit.ts";
-import { reachOf, sealerOf } from "../env.ts";
+import { sealerOf } from "../env.ts";
+import { guardOf } from "../guard.ts";
 import { Turns } from "../turns.ts";
 import type { Core } from "./core.ts";
 import { type Credential, type Credentials, credentialContext } from "./credentials.ts";
@@ -62,7 +63,7 @@ export class Renewals {
       import("../../upstream/oauth/http.ts"),
     ]);
     try {
-      const next = await obtainToken(grant, reachOf(env));
+      const next = await obtainToken(grant, guardOf(env, this.core.identity.origin));
       this.credentials.update(id, {
         sealed: await (await sealerOf(env)).seal(JSON.stringify(next), this.contextOf(id)),
       });

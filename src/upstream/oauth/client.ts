@@ -1,7 +1,7 @@
 import { type OAuthClientMetadata, registerClient, resolveClientMetadata } from "@modelcontextprotocol/client";
 import { quote } from "../../json/text.ts";
 import { IMPLEMENTATION } from "../../mcp/revisions.ts";
-import type { Reach } from "../../security/outbound.ts";
+import type { Guard } from "../../security/outbound.ts";
 import type { Authority } from "./discovery.ts";
 import { OAuthFailure, step } from "./http.ts";
 
@@ -30,7 +30,7 @@ export async function introduce(
   { metadata }: Authority,
   scope: string | undefined,
   origin: string,
-  reach: Reach,
+  guard: Guard,
 ): Promise<Client> {
   const { issuer } = metadata;
   // The authorization server fetches the document, which it cannot do from a gateway on someone's own machine.
@@ -47,7 +47,7 @@ export async function introduce(
   const clientMetadata = { ...metadataAt(origin), token_endpoint_auth_method: method };
   const { client_id, client_secret, token_endpoint_auth_method } = await step(
     "Registering the gateway",
-    reach,
+    guard,
     (fetchFn) => registerClient(issuer, { metadata, clientMetadata, scope, fetchFn }),
   );
   return { issuer, client_id, client_secret, token_endpoint_auth_method };

@@ -6,7 +6,7 @@ import {
   extractWWWAuthenticateParams,
 } from "@modelcontextprotocol/client";
 import { quote } from "../../json/text.ts";
-import type { Reach } from "../../security/outbound.ts";
+import type { Guard } from "../../security/outbound.ts";
 import { OAuthFailure, step } from "./http.ts";
 
 /** Who issues tokens for a server, and what to ask them for. */
@@ -21,14 +21,14 @@ export interface Authority {
 export async function discoverAuthority(
   serverUrl: string,
   challenge: string | undefined,
-  reach: Reach,
+  guard: Guard,
 ): Promise<Authority | undefined> {
   // The query may hold a key, which the authorization server has no business seeing.
   const { origin, pathname } = new URL(serverUrl);
   const canonical = origin + (pathname === "/" ? "" : pathname);
   const { resourceMetadataUrl, scope } = readChallenge(challenge);
 
-  const described = await step("Reading the server's OAuth metadata", reach, (fetchFn) =>
+  const described = await step("Reading the server's OAuth metadata", guard, (fetchFn) =>
     discoverOAuthProtectedResourceMetadata(canonical, { resourceMetadataUrl }, fetchFn),
   ).catch((error: unknown) => {
     if (resourceMetadataUrl) throw error;
@@ -43,7 +43,7 @@ export async function discoverAuthority(
 
   // A server of revision 2025-03-26 has no metadata of its own, and is its own authorization server.
   const issuer = described?.authorization_servers?.[0] ?? `${origin}/`;
-  const metadata = await step("Reading the authorization server's metadata", reach, (fetchFn) =>
+  const metadata = await step("Reading the authorization server's metadata", guard, (fetchFn) =>
     discoverAuthorizationServerMetadata(issuer, { fetchFn }),
   ).catch((error: unknown) => {
     if (described) throw error;
@@ -54,9 +54,9 @@ export async function discoverAuthority(
 }
 
 /** A server that names its metadata takes OAuth, though its authorization server may be down just now. */
-export async function takesOAuth(serverUrl: string, challenge: string | undefined, reach: Reach): Promise<boolean> {
+export async function takesOAuth(serverUrl: string, challenge: string | undefined, guard: Guard): Promise<boolean> {
   try {
-    return (await discoverAuthority(serverUrl, challenge, reach)) !== undefined;
+    return (await discoverAuthority(serverUrl, challenge, guard)) !== undefined;
   } catch (error) {
     if (error instanceof OAuthFailure && !error.isFinal) return true;
     throw error;

@@ -8,7 +8,7 @@ import {
   startAuthorization,
 } from "@modelcontextprotocol/client";
 import { messageOf, quote } from "../../json/text.ts";
-import { checkUrl, type Reach } from "../../security/outbound.ts";
+import { checkUrl, type Guard } from "../../security/outbound.ts";
 import type { Client } from "./client.ts";
 import type { Authority } from "./discovery.ts";
 import { OAuthFailure, step } from "./http.ts";
@@ -42,7 +42,7 @@ export async function beginAuthorization(
   terms: Terms,
   redirectUri: string,
   state: string,
-  reach: Reach,
+  guard: Guard,
 ): Promise<Authorization> {
   const { metadata, client, scope, resource } = terms;
   // The library goes ahead where PKCE is not mentioned at all.
@@ -52,11 +52,11 @@ export async function beginAuthorization(
     );
   }
   try {
-    checkUrl(metadata.authorization_endpoint, reach);
+    checkUrl(metadata.authorization_endpoint, guard);
   } catch (error) {
     throw new OAuthFailure(`Its sign-in page cannot be used. ${messageOf(error)}`);
   }
-  const { authorizationUrl, codeVerifier } = await step("Starting the sign-in", reach, () =>
+  const { authorizationUrl, codeVerifier } = await step("Starting the sign-in", guard, () =>
     startAuthorization(metadata.issuer, {
       metadata,
       clientInformation: client,
@@ -74,7 +74,7 @@ export async function redeemCode(
   authorization: Authorization,
   code: string,
   iss: string | undefined,
-  reach: Reach,
+  guard: Guard,
 ): Promise<Grant> {
   const { url: _, redirectUri, verifier, ...terms } = authorization;
   const { metadata, client, resource } = terms;
@@ -89,14 +89,14 @@ export async function redeemCode(
   };
   return grantOf(
     terms,
-    await step("Redeeming the code", reach, (fetchFn) =>
+    await step("Redeeming the code", guard, (fetchFn) =>
       exchangeAuthorization(metadata.issuer, { ...options, fetchFn }),
     ),
   );
 }
 
 /** Gets a token with no person present: by client credentials, or by a refresh token. */
-export async function obtainToken(terms: Terms & Partial<Grant>, reach: Reach): Promise<Grant> {
+export async function obtainToken(terms: Terms & Partial<Grant>, guard: Guard): Promise<Grant> {
   const { flow, metadata, client, resource, scope, refreshToken } = terms;
   if (flow === "client_credentials") {
     const {
@@ -110,7 +110,7 @@ export async function obtainToken(terms: Terms & Partial<Grant>, reach: Reach): 
       : new ClientCredentialsProvider({ clientId, clientSecret });
     return grantOf(
       terms,
-      await step("Asking for a token", reach, (fetchFn) =>
+      await step("Asking for a token", guard, (fetchFn) =>
         fetchToken(provider, metadata.issuer, { metadata, resource, scope, fetchFn }),
       ),
     );
@@ -119,7 +119,7 @@ export async function obtainToken(terms: Terms & Partial<Grant>, reach: Reach): 
   const options = { metadata, clientInformation: client, refreshToken, resource };
   return grantOf(
     terms,
-    await step("Refreshing the token", reach, (fetchFn) =>
+    await step("Refreshing the token", guard, (fetchFn) =>
       refreshAuthorization(metadata.issuer, { ...options, fetchFn }),
     ),
   );

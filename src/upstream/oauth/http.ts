@@ -6,7 +6,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { readBounded } from "../../json/bytes.ts";
 import { messageOf, quote } from "../../json/text.ts";
-import { guardedFetch, type Reach, UrlRefused } from "../../security/outbound.ts";
+import { type Guard, guardedFetch, UrlRefused } from "../../security/outbound.ts";
 import { UpstreamFailure } from "../failure.ts";
 import { withDeadline } from "../timing.ts";
 
@@ -34,10 +34,10 @@ export class OAuthFailure extends Error {
 }
 
 /** Runs one of the library's steps. Every URL in it came from the server, so each goes through the guard. */
-export async function step<T>(what: string, reach: Reach, work: (fetchFn: FetchLike) => Promise<T>): Promise<T> {
+export async function step<T>(what: string, guard: Guard, work: (fetchFn: FetchLike) => Promise<T>): Promise<T> {
   const fetchFn: FetchLike = (url, init) =>
     withDeadline(TIMEOUT_MS, async (signal) => {
-      const response = await guardedFetch(String(url), { ...init, signal }, reach);
+      const response = await guardedFetch(String(url), { ...init, signal }, guard);
       const body = await readBounded(response.body, MAX_REPLY_BYTES);
       if (!body) throw new OAuthFailure("Its answer is too large.");
       return new Response(body.length > 0 ? new Uint8Array(body) : null, response);
