@@ -19,11 +19,19 @@ const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const PRIVATE_NAME = /^[^.]*$|\.(?:local|localdomain|internal|intranet|lan|home|corp|arpa)$/;
 
-/** The guard refused a URL. `afterRedirect` means that a first request did go out. */
+/**
+ * What is known of a request that failed.
+ * - `not_sent`: it never left, or met a session that no longer exists.
+ * - `refused`: the server turned it away without running it.
+ * - `unknown`: it may have run, and so is never sent again.
+ */
+export type Delivery = "not_sent" | "refused" | "unknown";
+
+/** The guard refused a URL, or where it led. */
 export class UrlRefused extends Error {
   constructor(
     message: string,
-    readonly afterRedirect = false,
+    readonly delivery: Delivery = "not_sent",
   ) {
     super(message);
   }
@@ -56,24 +64,28 @@ export async function guardedFetch(target: string, init: RequestInit, guard: Gua
   const [headers, marker] = [new Headers(init.headers), await guard.marker?.()];
   if (marker) headers.set(MARKER_HEADER, marker);
   let request = { ...init, headers };
+  // 303 says that the request was carried out and the answer is elsewhere. No later refusal can take that back.
+  let hasRun = false;
+  const refusal = (message: string): UrlRefused => new UrlRefused(message, hasRun ? "unknown" : "refused");
+
   for (let redirects = 0; ; redirects++) {
     const response = await fetch(url.href, { ...request, redirect: "manual" });
-    const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
-    const hasLooped = response.status === LOOP_DETECTED && response.headers.get(MARKER_HEADER) === marker;
-    if (location === null && !hasLooped) return response;
+    const { status } = response;
+    const location = REDIRECTS.includes(status) ? response.headers.get("location") : null;
+    const hasLooped = status === LOOP_DETECTED && response.headers.get(MARKER_HEADER) === marker;
+    if (location === null && !hasLooped && (response.ok || !hasRun)) return response;
     await response.body?.cancel();
-    if (location === null) throw new UrlRefused(isItself(url), true);
+    if (hasLooped) throw refusal(isItself(url));
+    if (location === null) throw refusal("It points to its answer elsewhere, and does not give it there.");
 
-    const next = URL.parse(location, url.href);
-    if (next?.origin !== url.origin || next.username || next.password) {
-      throw new UrlRefused(
-        `It redirects to another origin, ${quote(next?.origin ?? "")}, which is not followed.`,
-        true,
-      );
+    if (status === 303 && (request.method ?? "GET") !== "GET") {
+      hasRun = true;
+      request = { ...request, method: "GET", body: null };
     }
-    if (redirects === MAX_REDIRECTS) throw new UrlRefused(`It redirects more than ${MAX_REDIRECTS} times.`, true);
-    // 303 says that the request was carried out and the answer is elsewhere, so it must not be sent again.
-    if (response.status === 303) request = { ...request, method: "GET", body: null };
+    const next = URL.parse(location, url.href);
+    if (next?.origin !== url.origin || next.username || next.password)
+      throw refusal(`It redirects to another origin, ${quote(next?.origin ?? "")}, which is not followed.`);
+    if (redirects === MAX_REDIRECTS) throw refusal(`It redirects more than ${MAX_REDIRECTS} times.`);
     url = next;
   }
 }

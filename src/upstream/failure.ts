@@ -1,13 +1,5 @@
 import { JsonError } from "../json/parse.ts";
-import { UrlRefused } from "../security/outbound.ts";
-
-/**
- * What is known of a request that failed.
- * - `not_sent`: it never left, or met a session that no longer exists.
- * - `refused`: the server turned it away without running it.
- * - `unknown`: it may have run, and so is never sent again.
- */
-export type Delivery = "not_sent" | "refused" | "unknown";
+import { type Delivery, UrlRefused } from "../security/outbound.ts";
 
 export type FailureCause =
   "unreachable" | "timeout" | "credentials" | "sign_in" | "session_lost" | "http" | "protocol" | "outdated" | "url";
@@ -36,11 +28,7 @@ export class UpstreamFailure extends Error implements FailureData {
   static from(error: unknown): UpstreamFailure {
     if (error instanceof UpstreamFailure) return error;
     if (error instanceof UrlRefused) {
-      return new UpstreamFailure(
-        "url",
-        error.afterRedirect ? "refused" : "not_sent",
-        `cannot be used. ${error.message.slice(0, -1)}`,
-      );
+      return new UpstreamFailure("url", error.delivery, `cannot be used. ${error.message.slice(0, -1)}`);
     }
     // A part of a message that was left raw shows its repeated keys only when it is opened.
     if (error instanceof JsonError) return protocolFailure(`sent a message that cannot be read (${error.message})`);

@@ -59,3 +59,18 @@ test("one gateway can stand in front of another, even with the same secrets", as
   });
   expect([await (await outer.agent.raw()).outcome("t"), server.calls.length]).toEqual(["allowed", 1]);
 });
+
+test("a call answered with 303 may have run, so it is never sent again, whatever follows", async () => {
+  const [{ server, space, client }, elsewhere] = [await guarded(["t"], OPEN), await mockServer()];
+  server.before = ({ url, response }) => {
+    const status = Number(url.slice(1));
+    return status > 0 && response.writeHead(status, { location: elsewhere.url }).end();
+  };
+  const locations = [elsewhere.url, "/307", "/401", "/404", "/400"];
+  for (const location of locations) {
+    server.on["tools/call"] = ({ response }) => void response.writeHead(303, { location }).end();
+    expect((await client.call("t")).body, location).toMatch(/may have run/);
+  }
+  expect([server.calls.length, elsewhere.requests]).toEqual([locations.length, []]);
+  expect((await space.loggedCalls(locations.length)).filter(({ status }) => status !== "unknown")).toEqual([]);
+});
