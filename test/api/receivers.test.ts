@@ -42,7 +42,9 @@ test("approval requests, denials, bursts and changed tools are announced, signed
   }
   expect((await space.api("GET", "/webhooks")).text).not.toMatch(/secret-path|whsec_/);
 
-  const { url, approval_id } = receiver.received.find(({ json }) => json.type === "approval.requested").json.data;
+  const { data, text } = receiver.received.find(({ json }) => json.type === "approval.requested").json;
+  const { url, approval_id } = data;
+  expect([new URL(url).pathname, text.includes(` ${url} `)]).toEqual([`/w/${space.id}/approvals/${approval_id}`, true]);
   for (const method of ["GET", "POST"])
     expect((await fetch(url, { method, redirect: "manual" })).status).toBeGreaterThanOrEqual(300);
   expect((await space.must("GET", `/approvals/${approval_id}`)).status).toBe("pending");

@@ -54,8 +54,8 @@ export class CallEvents {
     const [who, what] = [`Agent ${inert(agent_name)} in ${name}`, inert(tool ?? row.method)];
 
     if (row.opened_approval) {
-      const url = `${origin}/api/workspaces/${name}/approvals/${approval_id}`;
-      const text = `${who} asks to call ${what}. To see the arguments and decide: wicket approvals show ${approval_id} --workspace ${name}`;
+      const url = `${origin}/w/${name}/approvals/${approval_id}`;
+      const text = `${who} asks to call ${what}. To see the arguments and decide, open ${url} or run: wicket approvals show ${approval_id} --workspace ${name}`;
       return { type: "approval.requested", time, text, data: { ...data, approval_id, url } };
     }
     if ((outcome === "denied" || outcome === "hidden") && this.tally(agent, "denied", time) <= DENIALS_PER_MINUTE) {
