@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
 import { decodeFile, EncodingError, readBounded } from "../json/bytes.ts";
-import { messageOf } from "../json/text.ts";
+import { messageOf, tidied } from "../json/text.ts";
 import type { Problem } from "../policy/model.ts";
 import { Exit, Failure, InvalidFile } from "./failure.ts";
 
@@ -35,11 +35,8 @@ export async function readBytes(path: string): Promise<Uint8Array> {
 /** A file's text without what saving and pasting add. Every line keeps its number. */
 export async function readText(path: string): Promise<string> {
   try {
-    return decodeFile(await readBytes(path))
-      .replace(/^\ufeff+/gm, "")
-      .replace(/\r{1,2}\n|\r/g, "\n")
-      .replace(/^```\w*$/gm, "")
-      .replace(/\cZ$/, "");
+    // Files that were joined end to end each bring their byte order mark.
+    return tidied(decodeFile(await readBytes(path)).replace(/^\ufeff+/gm, ""));
   } catch (error) {
     throw error instanceof EncodingError ? invalidAt(path, error.message, error.line) : error;
   }

@@ -79,3 +79,11 @@ export function deferred<Name extends string>(
 ): (...args: unknown[]) => Promise<void> {
   return async (...args) => (await load())[name](...(args as never[]));
 }
+
+/** Only what follows `--` is ever run. */
+export function sourceOf(words: string[], argv: string[]): string | string[] {
+  const command = argv.includes("--") ? argv.slice(argv.indexOf("--") + 1) : [];
+  if (command.length === words.length) return command;
+  if (command.length === 0 && words.length === 1) return words[0] ?? "";
+  throw new Failure("Give one URL or file, or a command after --, as in: -- npx some-server", Exit.usage);
+}

@@ -27,3 +27,19 @@ export function plural(count: number, noun: string): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Takes off what saving and pasting add. Every line keeps its number. */
+export function tidied(text: string): string {
+  // A byte order mark can be doubled, and Ctrl-Z ends some files written on Windows.
+  const lines = text
+    .replace(/^\ufeff+/, "")
+    .replace(/\r{1,2}\n|\r/g, "\n")
+    .replace(/\cZ$/, "");
+  const isFenced = /^\s*```/.test(lines) && lines.trimEnd().endsWith("\n```");
+  return isFenced
+    ? lines
+        .trimEnd()
+        .slice(0, -3)
+        .replace(/```[\w ]*/, "")
+    : lines;
+}

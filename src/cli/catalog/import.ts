@@ -9,6 +9,7 @@ import { type ApiClient, route } from "../api-client.ts";
 import { type GlobalOptions, openGateway } from "../connection.ts";
 import { Exit, Failure } from "../failure.ts";
 import { type HeaderOptions, readHeaders } from "../headers.ts";
+import { sourceOf } from "../options.ts";
 import { note, print, refuseIf, show, withProgress } from "../output.ts";
 import { readToolSource, type ToolListing } from "../tool-source.ts";
 import { type CreditOptions, creditsOf, importedLine } from "./outcome.ts";
@@ -53,13 +54,6 @@ export async function importSource(words: string[], argv: string[], options: Imp
     `Anyone can read the catalogue at ${groups.length > 1 ? `${api.url}/tools` : servers[0]?.url}`,
   ]);
   refuseIf(failed.length > 0);
-}
-
-function sourceOf(words: string[], argv: string[]): string | string[] {
-  const afterDashes = argv.includes("--") ? argv.length - argv.indexOf("--") - 1 : 0;
-  if (afterDashes === words.length) return words;
-  if (afterDashes === 0 && words.length === 1) return words[0] ?? "";
-  throw new Failure("Give one URL or file, or a command after --.", Exit.usage);
 }
 
 /** Only a file's rows name their server. A live server could otherwise replace the pages of any other. */

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { SEVERITIES, type Severity } from "../../risk/tool.ts";
-import { Exit, Failure } from "../failure.ts";
-import { examples, wholeNumber, withHeaderOptions } from "../options.ts";
+import { examples, sourceOf, wholeNumber, withHeaderOptions } from "../options.ts";
 import type { ScanOptions } from "../scan/scan.ts";
 
 /** `argv` shows whether `--` was given, which commander does not tell. */
@@ -32,14 +31,6 @@ export function addScanCommand(program: Command, argv: string[]): void {
       const { scan } = await import("../scan/scan.ts");
       await scan(sourceOf(words, argv), options);
     });
-}
-
-/** Only what follows `--` is ever run. */
-function sourceOf(words: string[], argv: string[]): string | string[] {
-  const command = argv.includes("--") ? argv.slice(argv.indexOf("--") + 1) : [];
-  if (command.length === words.length) return command;
-  if (command.length === 0 && words.length === 1) return words[0] ?? "";
-  throw new Failure("Give one URL or file, or a command after --, as in: wicket scan -- npx some-server", Exit.usage);
 }
 
 function readSeverity(text: string): Severity {

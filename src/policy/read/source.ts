@@ -1,4 +1,5 @@
 import { decodeFile, EncodingError } from "../../json/bytes.ts";
+import { tidied } from "../../json/text.ts";
 import { readJsonc } from "./jsonc.ts";
 import { Source } from "./source-map.ts";
 
@@ -29,22 +30,6 @@ export async function readSource(file: Uint8Array | string): Promise<Source> {
     return failed("The file is nested too deeply.");
   }
   return source;
-}
-
-/** Takes off what saving and pasting add. Every line keeps its number. */
-function tidied(text: string): string {
-  // A byte order mark can be doubled, and Ctrl-Z ends some files written on Windows.
-  const lines = text
-    .replace(/^\ufeff+/, "")
-    .replace(/\r{1,2}\n|\r/g, "\n")
-    .replace(/\cZ$/, "");
-  const isFenced = /^\s*```/.test(lines) && lines.trimEnd().endsWith("\n```");
-  return isFenced
-    ? lines
-        .trimEnd()
-        .slice(0, -3)
-        .replace(/```[\w ]*/, "")
-    : lines;
 }
 
 function failed(message: string, line?: number): Source {
