@@ -3,7 +3,7 @@ import { type Json, JsonNumber, type JsonObject, RawJson } from "../json/value.t
 import type { Message } from "../mcp/jsonrpc.ts";
 import { maskStrings } from "../mcp/large-json.ts";
 import { SMALL_TEXT } from "../mcp/utf8.ts";
-import { maskSecrets, maskSecretsInJson } from "../policy/secrets.ts";
+import { maskSecrets, maskSecretsAfter, maskSecretsInJson } from "../policy/secrets.ts";
 import type { View } from "./visit.ts";
 
 /** These go back to where they came from, and a server's state is often a signed token. */
@@ -32,5 +32,5 @@ function redactValue(value: Json | undefined): Json | undefined {
   if (typeof value === "string") return maskSecrets(value);
   if (typeof value !== "object" || value === null || value instanceof JsonNumber) return value;
   const json = stringify(value);
-  return new RawJson(json.length > SMALL_TEXT ? maskStrings(json, maskSecrets) : maskSecretsInJson(json));
+  return new RawJson(json.length > SMALL_TEXT ? maskStrings(json, maskSecretsAfter) : maskSecretsInJson(json));
 }

@@ -26,15 +26,20 @@ export function canonical(value: Json): string {
   return `{${members.join(",")}}`;
 }
 
+/** Is given one string of a JSON text, and the string before it. */
+export type Rewrite = (value: string, previous: string) => string;
+
 /** Rewrites the strings of a JSON text, keys included, and leaves every other character as it is. */
-export function mapStrings(text: string, rewrite: (value: string) => string): string {
+export function mapStrings(text: string, rewrite: Rewrite): string {
   let output = "";
   let copiedTo = 0;
+  let previous = "";
   for (let start = text.indexOf('"'); start !== -1; ) {
     const end = endOfString(text, start);
     const token = text.slice(start, end);
     const value: string = token.includes("\\") ? JSON.parse(token) : token.slice(1, -1);
-    const rewritten = rewrite(value);
+    const rewritten = rewrite(value, previous);
+    previous = value;
     if (rewritten !== value) {
       output += text.slice(copiedTo, start) + JSON.stringify(rewritten);
       copiedTo = end;

@@ -1,3 +1,4 @@
+import type { Rewrite } from "../json/stringify.ts";
 import { type Json, RawJson } from "../json/value.ts";
 import { Utf8Builder } from "./utf8.ts";
 
@@ -37,15 +38,17 @@ export function canOpen(value: Json | undefined): boolean {
 }
 
 /** `mapStrings` for a large text, and for a `mask` that replaces what it finds and leaves the rest. */
-export function maskStrings(json: string, mask: (text: string) => string): string {
+export function maskStrings(json: string, mask: Rewrite): string {
   const output = new Utf8Builder();
   let copiedTo = 0;
+  let previous = "";
   for (let opening = json.indexOf('"'); opening !== -1; ) {
     let start = opening + 1;
     while (json[start] !== '"') {
       const end = endOfStretch(json, start, mask);
       const text = decode(json, start, end);
-      const masked = mask(text);
+      const masked = mask(text, previous);
+      previous = text;
       if (masked !== text) {
         output.add(json.slice(copiedTo, start));
         output.add(JSON.stringify(masked).slice(1, -1));
@@ -61,13 +64,13 @@ export function maskStrings(json: string, mask: (text: string) => string): strin
 }
 
 /** The end of the string, or the first end of a block at which nothing to be masked is cut in two. */
-function endOfStretch(json: string, from: number, mask: (text: string) => string): number {
+function endOfStretch(json: string, from: number, mask: Rewrite): number {
   let [start, end] = [from, endOfBlock(json, from)];
   while (json[end] !== '"') {
     const next = endOfBlock(json, end);
     if (next === end) throw new SyntaxError("JSON has an unterminated string");
     const [before, after] = [decode(json, start, end), decode(json, end, next)];
-    if (mask(before) + mask(after) === mask(before + after)) break;
+    if (mask(before, "") + mask(after, "") === mask(before + after, "")) break;
     [start, end] = [end, next];
   }
   return end;

@@ -100,23 +100,21 @@ function isAwsSecret(key: string, value: string): boolean {
   return value.length === 40 && IS_AWS_SECRET_NAME.test(key) && /^[A-Za-z0-9/+]+$/.test(value);
 }
 
+/** One string of a JSON text. `previous` is the string before it, which for a member's value is its key. */
+export function maskSecretsAfter(text: string, previous: string): string {
+  return isAwsSecret(previous, text) ? `${MASK_START} AWS secret key]` : maskSecrets(text);
+}
+
 /** Masks within the strings of a JSON text, at any depth and however they are escaped. */
 export function maskSecretsInJson(json: string): string {
-  let previous = "";
-  return mapStrings(json, (value) => {
-    const rewritten = isAwsSecret(previous, value) ? `${MASK_START} AWS secret key]` : maskSecrets(value);
-    previous = value;
-    return rewritten;
-  });
+  return mapStrings(json, maskSecretsAfter);
 }
 
 /** The kind of the first credential within the strings of a JSON text. */
 export function findSecretInJson(json: string): string | undefined {
   let kind: string | undefined;
-  let previous = "";
-  mapStrings(json, (value) => {
+  mapStrings(json, (value, previous) => {
     kind ??= isAwsSecret(previous, value) ? "AWS secret key" : (kindIn(value) ?? escapedKindIn(value));
-    previous = value;
     return value;
   });
   return kind;

@@ -58,3 +58,11 @@ test("the server's own credentials are masked under any policy", async () => {
   server.on["tools/call"] = ({ headers }) => says(`I got ${headers.authorization.split(" ")[1]}`);
   expect((await client.call("t")).result).toEqual(says("I got [redacted]"));
 });
+
+test("a secret that is known by its key is masked in a large result too", async () => {
+  const { server, client } = await guarded(["t"], GUARDED);
+  const secret = "Ab1/".repeat(10);
+  const structuredContent = { padding: "x".repeat(1_100_000), SecretAccessKey: secret };
+  server.on["tools/call"] = () => ({ content: [], structuredContent });
+  expect((await client.call("t")).result.structuredContent.SecretAccessKey).toBe("[redacted AWS secret key]");
+});
