@@ -11,14 +11,18 @@ export class CredentialMask {
   private readonly secrets: string[];
 
   constructor(url: string, headers: Record<string, string>) {
-    const { searchParams, pathname } = new URL(url);
-    const found = [...Object.entries(headers), ...searchParams].flatMap(([name, value]) =>
+    const { search, searchParams, pathname } = new URL(url);
+    // A server may echo its URL as it was sent, or decoded.
+    const asSent = new URLSearchParams(search.replace(/[%+]/g, encodeURIComponent));
+    const unnamed = [...pathname.split("/"), ...asSent.keys()].filter(looksLikeToken);
+    const found = [...Object.entries(headers), ...searchParams, ...asSent].flatMap(([name, value]) =>
       CREDENTIAL_NAME.test(name)
         ? partsOf(value).filter((part) => part.length >= SHORTEST.credential)
         : [value].filter((whole) => whole.length >= SHORTEST.other),
     );
-    const spellings = [...found, ...pathname.split("/").filter(looksLikeToken)].flatMap((secret) => [
+    const spellings = [...found, ...unnamed].flatMap((secret) => [
       secret,
+      decoded(secret),
       encodeURIComponent(secret),
       // As it stands in JSON that is itself inside a string.
       JSON.stringify(secret).slice(1, -1),
@@ -42,8 +46,18 @@ export class CredentialMask {
 export function displayUrl(url: string): string {
   const { origin, pathname, searchParams } = new URL(url);
   const path = pathname.split("/").map((segment) => (looksLikeToken(segment) ? MASK : segment));
-  const query = Array.from(searchParams.keys(), (name) => `${encodeURIComponent(name)}=${MASK}`).join("&");
+  const query = Array.from(searchParams.keys(), (name) =>
+    looksLikeToken(name) ? MASK : `${encodeURIComponent(name)}=${MASK}`,
+  ).join("&");
   return origin + path.join("/") + (query && `?${query}`);
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
 }
 
 function looksLikeToken(segment: string): boolean {
