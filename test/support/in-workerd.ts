@@ -101,6 +101,7 @@ export async function workspaceInside(tools, policy) {
     workspace: () => env.WORKSPACES.getByName(id),
     agent: () => env.AGENTS.getByName(agent.id),
     log: () => env.LOGS.getByName(id),
+    budget: () => env.BUDGETS.getByName(id),
   };
   return { name, id, agent, server, api: inside, call, objects };
 }

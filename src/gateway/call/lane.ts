@@ -14,7 +14,8 @@ const MAX_BATCH = 100;
 
 interface Applicant {
   application: Application;
-  answer: PromiseWithResolvers<Answer<Admission>>;
+  /** Undefined if the object failed. */
+  answer: PromiseWithResolvers<Answer<Admission> | undefined>;
 }
 
 const lanes = new LRUCache<string, Lane>({ max: 10_000 });
@@ -39,16 +40,19 @@ export class Lane {
   }
 
   async apply(visit: Visit, application: Application): Promise<Answer<Admission>> {
-    const applicant = { application, answer: Promise.withResolvers<Answer<Admission>>() };
+    const applicant: Applicant = { application, answer: Promise.withResolvers() };
     this.applicants.push(applicant);
     // A lone call never waits. Each of the others has a timer of its own, since any request may end at any time.
     if (this.underWay > 0 || this.applicants.length > 1) await scheduler.wait(GATHER_MS);
-    if (this.applicants.includes(applicant)) {
-      while (this.applicants.length > 0) this.send(visit, this.applicants.splice(0, MAX_BATCH));
-      return applicant.answer.promise;
-    }
-    const timer = setTimeout(() => applicant.answer.reject(new Error("The Agent object did not answer.")), PATIENCE_MS);
-    return applicant.answer.promise.finally(() => clearTimeout(timer));
+    const isSender = this.applicants.includes(applicant);
+    while (isSender && this.applicants.length > 0) this.send(visit, this.applicants.splice(0, MAX_BATCH));
+
+    // Without a timer, the runtime would end a request that only waits for another one's answer.
+    const timer = isSender ? undefined : setTimeout(() => applicant.answer.resolve(undefined), PATIENCE_MS);
+    const answer = await applicant.answer.promise;
+    if (timer !== undefined) clearTimeout(timer);
+    if (answer) return answer;
+    throw new Error("The Agent object did not decide the call.");
   }
 
   /** Nobody waits for this. If it is lost, the row ends as `unknown` and nothing is given back. */
@@ -77,13 +81,10 @@ export class Lane {
           applicants.map(({ application }) => application),
           reports,
         );
-        for (const [index, { answer }] of applicants.entries()) {
-          const given = answers[index];
-          if (given) answer.resolve(given);
-          else answer.reject(new Error("The Agent object could not decide a call."));
-        }
+        for (const [index, { answer }] of applicants.entries()) answer.resolve(answers[index]);
       } catch (error) {
-        for (const { answer } of applicants) answer.reject(error);
+        console.error("The Agent object could not be reached:", error);
+        for (const { answer } of applicants) answer.resolve(undefined);
         // Unlike an admission, a report can safely come twice.
         if (reports.length > 0) await visit.agent.admitAll([], reports).catch(() => undefined);
       } finally {

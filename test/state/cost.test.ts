@@ -1,0 +1,34 @@
+// The operations that docs/deploy.md prices.
+import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
+import { expect, test, vi } from "vitest";
+import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
+
+const CALLS = 200;
+
+test.each([
+  ["no limit", {}, 6],
+  ["a limit of scope agent", { limits: [{ counter: "c", window: 60, max: 1000 }] }, 8],
+  ["a rate_limit", { rate_limit: { max: 1000, window: 60 } }, 10],
+  ["a limit of scope workspace", { limits: [{ counter: "c", window: 60, max: 1000, scope: "workspace" }] }, 10],
+])(
+  "from its admission to the end of its retention, a call with %s writes its share of rows",
+  async (_, all_tools, rows) => {
+    const { api, call, objects } = await workspaceInside(["a"], { default: "allow", all_tools });
+    const logged = async () => (await api("GET", "/calls?limit=1000&status=ok")).calls.length;
+    const sql = await runInDurableObject(objects.agent(), (__, { storage }) => Object.getPrototypeOf(storage.sql));
+    let written = 0;
+    intercept(sql, "exec", (exec, ...args) => {
+      const cursor = exec(...args);
+      written += cursor.rowsWritten;
+      return cursor;
+    });
+
+    for (let count = 0; count < CALLS; count++) await call("a");
+    await vi.waitFor(async () => expect(await logged()).toBe(CALLS), 20_000);
+    skipAhead(31 * 86_400_000);
+    for (const object of [objects.agent, objects.budget, objects.log]) await runDurableObjectAlarm(object());
+    expect(await logged()).toBe(0);
+    // The fraction is what is written once a second or once a lease.
+    expect(Math.floor(written / CALLS)).toBe(rows);
+  },
+);
