@@ -10,8 +10,12 @@ import { fileURLToPath } from "node:url";
 export const WICKET = fileURLToPath(new URL("../../bin/wicket.js", import.meta.url));
 
 /** The gateway as `npm start` runs it, in a process group and a state folder of its own. */
-export async function startGateway({ demo = false, env = {}, program = WICKET } = {}) {
-  const state = mkdtempSync(join(tmpdir(), "wicket-test-"));
+export async function startGateway({
+  demo = false,
+  env = {},
+  program = WICKET,
+  state = mkdtempSync(join(tmpdir(), "wicket-test-")),
+} = {}) {
   const adminToken = randomUUID();
   let child;
 

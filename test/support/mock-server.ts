@@ -18,9 +18,13 @@ export const says = (words) => ({ content: [{ type: "text", text: words }] });
  *
  * `mock.on[method] = (request) => result` replaces a method's answer; `GET` and `DELETE` count as methods. A handler
  * that returns nothing answers by itself, through `request.response`, `reply`, `fail` or `stream`, or never.
+ * Outside a test, `closeWith` takes the place of `onTestFinished`.
  * `mock.requests` is everything that arrived, and `mock.calls` the tool calls that got as far as running.
  */
-export async function mockServer(tools = [], { era = "legacy", capabilities = { tools: {} }, instructions } = {}) {
+export async function mockServer(
+  tools = [],
+  { era = "legacy", capabilities = { tools: {} }, instructions, closeWith = onTestFinished } = {},
+) {
   const cacheHints = () => (mock.era === "modern" ? { ttlMs: 0, cacheScope: "private" } : {});
   const defaults = {
     GET: ({ response }) => void response.writeHead(405).end(),
@@ -74,7 +78,7 @@ export async function mockServer(tools = [], { era = "legacy", capabilities = { 
     received: (method) => mock.requests.filter((request) => request.method === method),
     close: http.close,
   };
-  onTestFinished(() => http.close());
+  closeWith(() => http.close());
   return mock;
 }
 
