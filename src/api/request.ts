@@ -4,6 +4,7 @@ import { messageOf, quote } from "../json/text.ts";
 import { isObject } from "../json/value.ts";
 import { Rejection } from "../state/rejection.ts";
 import type { Route } from "./routes.ts";
+import { policyIn, settablePart } from "./sent-back.ts";
 
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 const DISCARDED_BYTES = 28 * 1024 * 1024;
@@ -32,14 +33,14 @@ function readQuery({ url }: Request): object {
   return Object.fromEntries(pairs);
 }
 
-async function readBody(request: Request, { takesFile }: Route): Promise<object> {
+async function readBody(request: Request, { takesFile, readOnly }: Route): Promise<object> {
   const bytes = await readBounded(request.body, MAX_BODY_BYTES, DISCARDED_BYTES);
   if (!bytes)
     throw new Rejection(
       "too_large",
       takesFile ? "The policy is larger than the limit of 1 MiB." : "The body is larger than the limit of 4 MiB.",
     );
-  if (takesFile) return { text: bytes };
+  if (takesFile) return { text: policyIn(bytes) };
   if (bytes.length === 0) return {};
   let body: unknown;
   try {
@@ -47,8 +48,9 @@ async function readBody(request: Request, { takesFile }: Route): Promise<object>
   } catch (error) {
     throw new Rejection("bad_request", `The body is not valid JSON: ${messageOf(error)}.`);
   }
-  if (isObject(body)) return body;
-  throw new Rejection("bad_request", "The body must be a JSON object.");
+  if (!isObject(body)) throw new Rejection("bad_request", "The body must be a JSON object.");
+  const name = new URL(request.url).pathname.split("/").findLast(Boolean) ?? "";
+  return readOnly ? settablePart(body, readOnly, name) : body;
 }
 
 function readPrecondition(headers: Headers): number[] | "any" | undefined {

@@ -23,6 +23,7 @@ import { createSignInLink } from "../control/sign-in-links.ts";
 import { readStatus } from "../control/status.ts";
 import * as tools from "../control/tools.ts";
 import * as workspaces from "../control/workspaces.ts";
+import { READ_ONLY, type ReadOnly } from "./sent-back.ts";
 
 export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
@@ -37,10 +38,17 @@ export interface Route {
   takesFile?: true;
   /** `If-Match` becomes the input `if_match`, and the reply's revision its `ETag`. */
   versioned?: true;
+  /** Members of the body that are passed over, so that an object can be sent back as it was read. */
+  readOnly?: ReadOnly;
 }
 
 function route(method: Method, path: string, operation: Operation, options: Partial<Route> = {}): Route {
   return { method, path, operation, ...options };
+}
+
+/** PUT does as PATCH does. To reset what it omits would lift a suspension or an expiry that nobody named. */
+function updates(path: string, operation: Operation, readOnly: ReadOnly): Route[] {
+  return [route("PATCH", path, operation, { readOnly }), route("PUT", path, operation, { readOnly })];
 }
 
 const W = "/api/workspaces/:workspace";
@@ -77,7 +85,7 @@ export const ROUTES: Route[] = [
   route("GET", "/api/workspaces", workspaces.listWorkspaces),
   route("POST", "/api/workspaces", workspaces.createWorkspace, CREATED),
   route("GET", W, workspaces.readWorkspace),
-  route("PATCH", W, workspaces.updateWorkspace),
+  ...updates(W, workspaces.updateWorkspace, READ_ONLY.workspace),
   route("DELETE", W, workspaces.deleteWorkspace),
   route("GET", `${W}/status`, readStatus),
   route("GET", `${W}/audit`, audit.readAudit),
@@ -93,7 +101,8 @@ export const ROUTES: Route[] = [
 
   route("GET", `${W}/servers`, servers.listServers),
   route("GET", `${W}/servers/:server`, servers.readServer),
-  route("PUT", `${W}/servers/:server`, servers.putServer),
+  route("PUT", `${W}/servers/:server`, servers.putServer, { readOnly: READ_ONLY.server }),
+  route("PATCH", `${W}/servers/:server`, servers.updateServer, { readOnly: READ_ONLY.server }),
   route("DELETE", `${W}/servers/:server`, servers.deleteServer),
   route("POST", `${W}/servers/:server/refresh`, servers.refreshServer),
   route("POST", `${W}/servers/:server/connect`, connectServer),
@@ -113,14 +122,14 @@ export const ROUTES: Route[] = [
   route("GET", `${W}/agents`, agents.listAgents),
   route("POST", `${W}/agents`, agents.createAgent, CREATED),
   route("GET", `${W}/agents/:agent`, agents.readAgent),
-  route("PATCH", `${W}/agents/:agent`, agents.updateAgent),
+  ...updates(`${W}/agents/:agent`, agents.updateAgent, READ_ONLY.agent),
   route("DELETE", `${W}/agents/:agent`, agents.deleteAgent),
   route("POST", `${W}/agents/:agent/rotate`, agents.rotateAgentKey),
 
   route("GET", `${W}/members`, members.listMembers),
   route("POST", `${W}/members`, members.createMember, CREATED),
   route("GET", `${W}/members/:member`, members.readMember),
-  route("PATCH", `${W}/members/:member`, members.updateMember),
+  ...updates(`${W}/members/:member`, members.updateMember, READ_ONLY.member),
   route("DELETE", `${W}/members/:member`, members.deleteMember),
   route("POST", `${W}/members/:member/rotate`, members.rotateMemberToken),
 
@@ -136,10 +145,10 @@ export const ROUTES: Route[] = [
   route("GET", `${W}/webhooks`, receivers.listWebhooks),
   route("POST", `${W}/webhooks`, receivers.createWebhook, CREATED),
   route("GET", `${W}/webhooks/:webhook`, receivers.readWebhook),
-  route("PATCH", `${W}/webhooks/:webhook`, receivers.updateWebhook),
+  ...updates(`${W}/webhooks/:webhook`, receivers.updateWebhook, READ_ONLY.webhook),
   route("DELETE", `${W}/webhooks/:webhook`, receivers.deleteWebhook),
   route("POST", `${W}/webhooks/:webhook/test`, receivers.testWebhook, { status: 202 }),
   route("GET", `${W}/otlp`, receivers.readCollector),
-  route("PUT", `${W}/otlp`, receivers.putCollector),
+  route("PUT", `${W}/otlp`, receivers.putCollector, { readOnly: READ_ONLY.collector }),
   route("DELETE", `${W}/otlp`, receivers.deleteCollector),
 ];

@@ -3,7 +3,7 @@ import type { Problem } from "../policy/model.ts";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
 import type { AgentDetail } from "../state/workspace/member-agents.ts";
-import { expiry, flag, inputOf, iso, label, nothing, slug, text } from "./inputs.ts";
+import { expiry, flag, inputOf, iso, label, nothing, slug, text, time } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { mcpUrl } from "./workspaces.ts";
 
@@ -72,7 +72,7 @@ export const updateAgent = workspaceOperation({
     agent: text,
     name: label.optional(),
     policy: slug.nullish(),
-    expires_at: expiry,
+    expires_at: time.nullish(),
     suspended: flag.optional(),
   }),
   async run(context, { agent, suspended, ...changes }) {

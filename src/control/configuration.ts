@@ -4,6 +4,7 @@ import { quote } from "../json/text.ts";
 import { pointer } from "../json/value.ts";
 import { CATEGORIES } from "../policy/model.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
+import { MASK } from "../security/credential-mask.ts";
 import { asRejection, Rejection } from "../state/rejection.ts";
 import { createAgent, listAgents, updateAgent } from "./agents.ts";
 import { flag, inputOf, nothing, oneOf, slug, text } from "./inputs.ts";
@@ -139,7 +140,7 @@ async function importServer(
   const old = (await context.store.directory.details()).find((each) => each.server.name === name)?.server;
   // A server that is already here as it was exported keeps its secrets.
   const lacksSecrets =
-    old?.display_url !== url && (String(url).includes("[redacted]") || (header_names.length > 0 && !headers));
+    old?.display_url !== url && (String(url).includes(MASK) || (header_names.length > 0 && !headers));
   if (lacksSecrets)
     return `The server ${quote(name)} has credentials, which an export leaves out. Add its full url and its headers to the file, and import it again.`;
   try {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
 import { type MemberRow, ROLES, type Role } from "../state/workspace/holders.ts";
-import { expiry, flag, inputOf, iso, label, nothing, oneOf, slug, text } from "./inputs.ts";
+import { expiry, flag, inputOf, iso, label, nothing, oneOf, slug, text, time } from "./inputs.ts";
 import { workspaceOperation } from "./operation.ts";
 
 export interface MemberView {
@@ -76,7 +76,7 @@ export const updateMember = workspaceOperation({
     member: text,
     name: label.optional(),
     role: oneOf(ROLES).optional(),
-    expires_at: expiry,
+    expires_at: time.nullish(),
     ...signInOptions,
   }),
   run: async ({ act, store }, { member, ...changes }) => present(await store.members.update(act, member, changes)),

@@ -81,7 +81,7 @@ export const updateWebhook = workspaceOperation({
     const old = await findWebhook(context, input.webhook);
     const before = await openReceiver(context.env, context.workspace.id, old);
     const secret = input.rotate_secret ? newSigningSecret() : undefined;
-    const target = input.url === undefined || input.url === old.display_url ? before.url : input.url;
+    const target = urlMeant(input.url ?? old.display_url, before);
     const secrets = {
       url: target,
       headers: input.headers ?? headersKept(before, target),
@@ -136,7 +136,7 @@ export const putCollector = workspaceOperation({
     const [old] = await receiversOf(context, "otlp");
     const before = old && (await openReceiver(context.env, context.workspace.id, old));
     const given = URL.parse(input.url);
-    const target = given?.pathname === "/" ? `${given.origin}/v1/traces${given.search}` : input.url;
+    const target = given?.pathname === "/" ? `${given.origin}/v1/traces${given.search}` : urlMeant(input.url, before);
     const receiver = { id: COLLECTOR, kind: "otlp", events: null, created_at: old?.created_at ?? Date.now() } as const;
     await checkReachable(context, input.url);
     return save(context, receiver, { url: target, headers: input.headers ?? headersKept(before, target) });
@@ -150,6 +150,15 @@ export const deleteCollector = workspaceOperation({
   input: nothing,
   run: ({ act, store }) => store.receivers.remove(act, "otlp", COLLECTOR),
 });
+
+function shownUrl(full: string): string {
+  return `${new URL(full).origin}/…`;
+}
+
+/** The API shows only a URL's origin, and sending that back means "as it is". */
+function urlMeant(given: string, before: ReceiverSecrets | undefined): string {
+  return before && given === shownUrl(before.url) ? before.url : given;
+}
 
 /** Credentials that are not given again are kept only for the origin that they were given for. */
 function headersKept(before: ReceiverSecrets | undefined, target: string): Record<string, string> {
@@ -165,7 +174,7 @@ async function save(
   await checkReachable(context, secrets.url);
   const receiver = {
     ...given,
-    display_url: `${new URL(secrets.url).origin}/…`,
+    display_url: shownUrl(secrets.url),
     sealed: await sealReceiver(env, workspace.id, given.id, secrets),
   };
   await store.receivers.put(act, receiver);

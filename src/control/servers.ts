@@ -59,29 +59,31 @@ export const readServer = workspaceOperation({
   run: (context, { server }) => readServerView(context, server),
 });
 
+const settings = inputOf({
+  server: slug,
+  url,
+  headers: headers.nullish(),
+  prefix: text.regex(/^[\w.-]{0,64}$/, "A prefix has at most 64 letters, digits, _, - or dots.").nullish(),
+  expose: z.array(oneOf(FEATURES), `Expected a list of any of ${FEATURES.join(", ")}.`).nullish(),
+  timeout: seconds(86_400).nullish(),
+});
+
 export const putServer = workspaceOperation({
   summary: "Adds or changes a server. Nothing is stored unless its tools can be listed, or it needs OAuth.",
   role: "admin",
   audit: "server.put",
-  input: inputOf({
-    server: slug,
-    url,
-    headers: headers.nullish(),
-    prefix: text.regex(/^[\w.-]{0,64}$/, "A prefix has at most 64 letters, digits, _, - or dots.").nullish(),
-    expose: z.array(oneOf(FEATURES), `Expected a list of any of ${FEATURES.join(", ")}.`).nullish(),
-    timeout: seconds(86_400).nullish(),
-  }),
-  async run(context, { server, ...given }) {
-    await checkReachable(context, given.url);
-    const input = {
-      url: given.url,
-      headers: given.headers ?? undefined,
-      prefix: given.prefix ?? undefined,
-      expose: FEATURES.filter((feature) => given.expose?.includes(feature)),
-      timeoutMs: Math.ceil((given.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000),
-    };
-    await context.store.inventory.put(context.act, server, input);
-    return readServerView(context, server);
+  input: settings,
+  run: save,
+});
+
+export const updateServer = workspaceOperation({
+  summary: "Changes some of a server's settings, and keeps the others.",
+  role: "admin",
+  audit: "server.put",
+  input: settings.partial({ url: true }),
+  async run(context, changes) {
+    const old = await readServerView(context, changes.server);
+    return save(context, { expose: old.expose, timeout: old.timeout, ...changes, url: changes.url ?? old.url });
   },
 });
 
@@ -110,6 +112,18 @@ export async function readServerView(context: WorkspaceContext, name: string): P
 
 export async function serverDetail({ store }: WorkspaceContext, name: string): Promise<ServerDetail> {
   return found((await store.directory.details(name))[0], "such server");
+}
+
+async function save(context: WorkspaceContext, { server, ...given }: z.output<typeof settings>): Promise<ServerView> {
+  await checkReachable(context, given.url);
+  await context.store.inventory.put(context.act, server, {
+    url: given.url,
+    headers: given.headers ?? undefined,
+    prefix: given.prefix ?? undefined,
+    expose: FEATURES.filter((feature) => given.expose?.includes(feature)),
+    timeoutMs: Math.ceil((given.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000),
+  });
+  return readServerView(context, server);
 }
 
 function present({ server, tools, credentials }: ServerDetail): ServerView {

@@ -1,7 +1,7 @@
 import { fromBase64 } from "../json/bytes.ts";
 import { mapStrings } from "../json/stringify.ts";
 
-const MASK = "[redacted]";
+export const MASK = "[redacted]";
 const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|credential|sig|session/i;
 /** Masking a short, ordinary value such as `X-Region: eu` would mangle results. */
 const SHORTEST = { credential: 6, other: 12 };

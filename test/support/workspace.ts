@@ -25,7 +25,8 @@ export async function api(
     body: isFile ? body : JSON.stringify(body),
   });
   const text = await response.text();
-  const json = response.headers.get("content-type") === "application/json" ? JSON.parse(text) : undefined;
+  const json =
+    method !== "HEAD" && response.headers.get("content-type") === "application/json" ? JSON.parse(text) : undefined;
   return { status: response.status, headers: response.headers, text, json };
 }
 

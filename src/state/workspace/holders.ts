@@ -1,6 +1,6 @@
 import { quote } from "../../json/text.ts";
 import type { Database } from "../database.ts";
-import { found } from "../rejection.ts";
+import { found, Rejection } from "../rejection.ts";
 
 export const ROLES = ["viewer", "approver", "editor", "admin"] as const;
 export type Role = (typeof ROLES)[number];
@@ -54,8 +54,14 @@ export class Holders<Row extends Holder> {
   }
 
   update(id: string, changes: Partial<Row>): Row {
+    const [old, { expires_at }] = [this.get(id), changes];
+    // One that has expired may be sent back as it is.
+    if (expires_at !== old.expires_at && (expires_at ?? Infinity) <= Date.now()) {
+      const message = "This time has already passed.";
+      throw new Rejection("invalid_input", `expires_at: ${message}`, [{ path: "/expires_at", message }]);
+    }
     const given = Object.entries(changes).filter(([, value]) => value !== undefined);
-    return this.put({ ...this.get(id), ...Object.fromEntries(given) });
+    return this.put({ ...old, ...Object.fromEntries(given) });
   }
 
   remove(id: string): void {

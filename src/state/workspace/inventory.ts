@@ -1,7 +1,7 @@
 import { quote } from "../../json/text.ts";
 import type { Feature } from "../../mcp/capabilities.ts";
 import { findPoisonInText } from "../../risk/poisoning.ts";
-import { displayUrl } from "../../security/credential-mask.ts";
+import { displayUrl, MASK } from "../../security/credential-mask.ts";
 import { randomId } from "../../security/digest.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import type { Act } from "../audit.ts";
@@ -181,6 +181,8 @@ export class Inventory {
     const before = old && (await this.addressOf(old));
     // The API shows a URL without its secrets, and sending that back means "as it is".
     const fullUrl = before && url === old.display_url ? before.url : url;
+    if (fullUrl.includes(MASK))
+      throw new Rejection("invalid_input", `url: A part of it reads ${MASK}. Give the full URL.`);
     const isSameOrigin = before !== undefined && new URL(before.url).origin === new URL(fullUrl).origin;
     return {
       address: { url: fullUrl, headers: headers ?? (isSameOrigin ? before.headers : {}) },

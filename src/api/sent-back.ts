@@ -1,0 +1,54 @@
+// A script often reads an object, changes one member and sends the whole of it back.
+import { decodeFile } from "../json/bytes.ts";
+import { parseJson } from "../json/parse.ts";
+import { isObject, type JsonObject, without } from "../json/value.ts";
+import { Rejection } from "../state/rejection.ts";
+
+/** The members of a reply that an update cannot set. The first is the one that the path also gives. */
+export type ReadOnly = readonly [identity: string, ...others: string[]];
+
+const RECEIVER = ["id", "created_at", "queued", "dropped", "delivered_at", "last_error", "last_error_at"] as const;
+
+export const READ_ONLY = {
+  workspace: ["id", "url", "created_at", "log"],
+  server: [
+    "name",
+    "header_names",
+    "protocol",
+    "info",
+    "tool_count",
+    "unreviewed",
+    "withheld",
+    "listed_at",
+    "oauth",
+    "credentials",
+    "health",
+    "warnings",
+  ],
+  agent: ["id", "url", "created_at", "member", "clients", "warnings"],
+  member: ["id", "created_at"],
+  webhook: RECEIVER,
+  collector: [...RECEIVER, "events"],
+} as const;
+
+/** Passed over only in the reply that showed them, so that nobody believes they have chosen their own. */
+const SHOWN_ONCE = ["key", "token", "secret"];
+
+/** `name` is the last part of the path. */
+export function settablePart(body: JsonObject, readOnly: ReadOnly, name: string): JsonObject {
+  const [identity] = readOnly;
+  const isWhole = body[identity] !== undefined;
+  if (isWhole && body[identity] !== name)
+    throw new Rejection("invalid_input", `${identity} cannot be changed, and differs from the path's.`);
+  return without(body, (key) => readOnly.includes(key) || (isWhole && SHOWN_ONCE.includes(key)));
+}
+
+/** The text within the reply to a policy's GET, or else the file as it is. No policy has these two keys. */
+export function policyIn(file: Uint8Array): Uint8Array | string {
+  try {
+    const body = parseJson(decodeFile(file), { levels: 1 });
+    return isObject(body) && body.revision !== undefined && typeof body.text === "string" ? body.text : file;
+  } catch {
+    return file;
+  }
+}
