@@ -86,7 +86,7 @@ export class Registry extends DurableObject<Env> {
   remove(act: Act, id: string): void {
     const name = this.db.value<string>("DELETE FROM workspaces WHERE id = ? RETURNING name", id);
     if (name) this.trail.record(act, name);
-    this.db.run("DELETE FROM emails WHERE workspace_id = ?", id);
+    for (const table of ["emails", "tickets"]) this.db.run(`DELETE FROM ${table} WHERE workspace_id = ?`, id);
   }
 
   async noteEmail(email: string, workspaceId: string): Promise<void> {

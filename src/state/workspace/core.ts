@@ -3,7 +3,7 @@ import type { Alarm } from "../alarm.ts";
 import { type Act, AuditTrail } from "../audit.ts";
 import type { Database } from "../database.ts";
 import { type Env, logOf } from "../env.ts";
-import { found } from "../rejection.ts";
+import { found, Rejection } from "../rejection.ts";
 import { type AgentRow, Holders, type MemberRow } from "./holders.ts";
 import { Leases } from "./leases.ts";
 
@@ -76,10 +76,20 @@ export class Core {
     this.leases.markStale();
   }
 
+  /** Every write that follows an await goes through here, since the workspace may have been deleted meanwhile. */
+  transaction<T>(work: () => T): T {
+    this.checkExists();
+    return this.db.transaction(work);
+  }
+
+  checkExists(): void {
+    if (!this.exists) throw new Rejection("not_found", "There is no such workspace.");
+  }
+
   /** Runs `change` as one transaction, and resolves once it binds the next call of every agent. */
   async commit<T>(change: (record: (act: Act, target: string, details?: object) => void) => T): Promise<T> {
     try {
-      return this.db.transaction(() => change((act, target, details) => this.audit.record(act, target, details)));
+      return this.transaction(() => change((act, target, details) => this.audit.record(act, target, details)));
     } finally {
       // Also after a refusal: it may be the retry of a change whose announcement a crash cut short.
       await this.leases.publish();

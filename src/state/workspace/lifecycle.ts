@@ -50,10 +50,11 @@ export class Lifecycle {
     const { db, env, agents } = this.core;
     const identity = db.fact<Identity>("identity");
     if (identity) {
-      await this.core.commit(() => {
+      db.transaction(() => {
         db.setFact("deleting", true);
         this.core.bumpRevision();
       });
+      await this.core.leases.publish();
       await Promise.all(agents.list().map(({ id }) => agentOf(env, id).erase()));
       await Promise.all([
         this.policies.removeFromKv(),

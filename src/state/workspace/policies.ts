@@ -40,7 +40,7 @@ export class Policies {
   resolve(policy: string, seen: KvPolicy): PolicyInForce {
     const now = Date.now();
     const resolution =
-      this.history.resolve(policy, seen, now) ?? this.core.db.transaction(() => this.notice(policy, seen, now));
+      this.history.resolve(policy, seen, now) ?? this.core.transaction(() => this.notice(policy, seen, now));
     const content = resolution.revision === null ? null : this.history.find(policy, resolution.revision)?.content;
     return { ...resolution, content: content ?? null };
   }
@@ -98,6 +98,8 @@ export class Policies {
   /** Writes each policy's newest save, if KV lacks it. One run at a time, so that an older write cannot land last. */
   copyToKv(): Promise<void> {
     const copy = async (): Promise<void> => {
+      // What is written after a deletion would be the policy of the next workspace of this name.
+      if (!this.core.exists) return;
       const waiting = this.history.heads().filter(({ in_kv_at }) => in_kv_at === null);
       const writes = waiting.map(async ({ policy, revision }) => {
         await writeKvPolicy(

@@ -72,6 +72,7 @@ export class Renewals {
       if (!(error instanceof OAuthFailure)) throw error;
       if (!error.isFinal) return void this.failedAt.set(id, Date.now());
       db.transaction(() => {
+        if (!this.credentials.find(id)) return;
         this.credentials.update(id, { lost: error.message });
         audit.record(REFUSED_BY_ISSUER, server, { holder, cause: error.message });
       });

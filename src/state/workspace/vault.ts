@@ -25,8 +25,10 @@ export class Vault {
   async putNote(name: string, value: unknown, expiresAt: number | null): Promise<void> {
     const { db, env, identity } = this.core;
     const sealed = await (await sealerOf(env)).seal(JSON.stringify(value), noteContext(identity.id, name));
-    db.run("DELETE FROM notes WHERE expires_at <= ?", Date.now());
-    db.put("notes", { name, sealed, expires_at: expiresAt });
+    this.core.transaction(() => {
+      db.run("DELETE FROM notes WHERE expires_at <= ?", Date.now());
+      db.put("notes", { name, sealed, expires_at: expiresAt });
+    });
   }
 
   /** With `spend`, nobody else gets it. */

@@ -31,7 +31,10 @@ export class Workspace extends DurableObject<Env> {
   /** The other end of `storeOf`. */
   operate(part: keyof Store, method: string, args: unknown[]): Promise<Outcome<unknown>> {
     const target = this.parts[part];
-    return attempt(() => Reflect.apply(Reflect.get(target, method), target, args));
+    return attempt(() => {
+      this.core.checkExists();
+      return Reflect.apply(Reflect.get(target, method), target, args);
+    });
   }
 
   initialize(act: Act, identity: Identity): void {
@@ -48,7 +51,7 @@ export class Workspace extends DurableObject<Env> {
   }
 
   reseal(): Promise<Outcome<number>> {
-    return attempt(() => this.parts.vault.reseal());
+    return attempt(() => (this.core.exists ? this.parts.vault.reseal() : 0));
   }
 
   // For Workers and other objects
@@ -120,12 +123,12 @@ export class Workspace extends DurableObject<Env> {
     return this.parts.clients.beginExchange(grantId, hash);
   }
 
-  settleExchange(grantId: string, exchange: Exchange | undefined): Promise<void> {
-    return this.core.commit(() => this.parts.clients.grants.settle(grantId, exchange));
+  async settleExchange(grantId: string, exchange: Exchange | undefined): Promise<void> {
+    if (this.core.exists) await this.core.commit(() => this.parts.clients.grants.settle(grantId, exchange));
   }
 
-  disconnectClient(grantId: string, cause: string, refreshHash?: string): Promise<void> {
-    return this.parts.clients.disconnect(grantId, cause, refreshHash);
+  async disconnectClient(grantId: string, cause: string, refreshHash?: string): Promise<void> {
+    if (this.core.exists) await this.parts.clients.disconnect(grantId, cause, refreshHash);
   }
 
   override alarm(): Promise<void> {

@@ -1,0 +1,74 @@
+import { runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import { Workspace } from "../../src/index.ts";
+import { intercept, workspaceInside } from "../support/in-workerd.ts";
+
+const OPEN = { default: "allow" };
+
+const sql = (object, query) => runInDurableObject(object, (_, { storage }) => storage.sql.exec(query).toArray());
+
+/** Starts `request`, holds it where it first reaches the named method of a part, and runs `meanwhile`. */
+async function overtaken(name, request, meanwhile) {
+  const gate = { isReached: false, isOpen: false };
+  const spy = intercept(Workspace.prototype, "operate", async (original, part, method, args) => {
+    if (`${part}.${method}` === name && !gate.isReached) await waitAt(gate);
+    return original(part, method, args);
+  });
+  const result = await passing(gate, request, meanwhile);
+  spy.mockRestore();
+  return result;
+}
+
+async function passing(gate, request, meanwhile) {
+  const held = request().catch(({ message }) => message);
+  await vi.waitFor(() => expect(gate.isReached).toBe(true), 20_000);
+  await meanwhile();
+  gate.isOpen = true;
+  return held;
+}
+
+async function waitAt(gate) {
+  gate.isReached = true;
+  while (!gate.isOpen) await scheduler.wait(10);
+}
+
+/** The same, where the gateway first asks the server for anything. */
+function whileListing(request, meanwhile) {
+  const [gate, serve] = [{ isReached: false, isOpen: false }, fetch.getMockImplementation()];
+  fetch.mockImplementationOnce(async (...args) => {
+    await waitAt(gate);
+    return serve(...args);
+  });
+  return passing(gate, request, meanwhile);
+}
+
+test("a change that the workspace's deletion overtakes stores nothing", async () => {
+  const [first, second] = [await workspaceInside([]), await workspaceInside([])];
+  const server = { url: "http://127.0.0.1/mcp", headers: { "x-key": "a-secret" } };
+  const answers = [
+    await whileListing(
+      () => first.api("PUT", "/servers/main", server),
+      () => first.api("DELETE", ""),
+    ),
+    await overtaken(
+      "agents.add",
+      () => second.api("POST", "/agents", { name: "late" }),
+      () => second.api("DELETE", ""),
+    ),
+  ];
+  expect(answers).toEqual(Array(2).fill(expect.stringContaining("404")));
+  for (const { objects } of [first, second])
+    expect(await sql(objects.workspace(), "SELECT name FROM servers UNION SELECT name FROM agents")).toEqual([]);
+});
+
+test("a deletion that failed midway leaves a workspace that takes no change, and can be deleted again", async () => {
+  const { name, api } = await workspaceInside(["a"], OPEN);
+  intercept(console, "error", () => {});
+  const outage = intercept(env.POLICIES, "delete", () => Promise.reject(new Error("KV is down")));
+  await expect(api("DELETE", "")).rejects.toThrow("503");
+  outage.mockRestore();
+  await expect(api("POST", "/agents", { name: "late" })).rejects.toThrow("404");
+  await api("DELETE", "");
+  expect(await env.POLICIES.get(`policy:${name}`)).toBeNull();
+});
