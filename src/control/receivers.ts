@@ -137,7 +137,7 @@ export const putCollector = workspaceOperation({
     const before = old && (await openReceiver(context.env, context.workspace.id, old));
     const given = URL.parse(input.url);
     const target = given?.pathname === "/" ? `${given.origin}/v1/traces${given.search}` : urlMeant(input.url, before);
-    const receiver = { id: COLLECTOR, kind: "otlp", events: null, created_at: old?.created_at ?? Date.now() } as const;
+    const receiver = old ?? ({ id: COLLECTOR, kind: "otlp", events: null, created_at: Date.now() } as const);
     await checkReachable(context, input.url);
     return save(context, receiver, { url: target, headers: input.headers ?? headersKept(before, target) });
   },
@@ -167,7 +167,7 @@ function headersKept(before: ReceiverSecrets | undefined, target: string): Recor
 
 async function save(
   context: WorkspaceContext,
-  given: Omit<Receiver, "sealed" | "display_url">,
+  given: Omit<Receiver, "sealed" | "display_url"> & Partial<Receiver>,
   secrets: ReceiverSecrets,
 ): Promise<ReceiverView> {
   const { env, act, store, workspace } = context;
@@ -177,7 +177,7 @@ async function save(
     display_url: shownUrl(secrets.url),
     sealed: await sealReceiver(env, workspace.id, given.id, secrets),
   };
-  await store.receivers.put(act, receiver);
+  await store.receivers.put(act, receiver, given.sealed);
   return presentOne(context, receiver);
 }
 

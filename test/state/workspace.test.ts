@@ -72,3 +72,36 @@ test("a deletion that failed midway leaves a workspace that takes no change, and
   await api("DELETE", "");
   expect(await env.POLICIES.get(`policy:${name}`)).toBeNull();
 });
+
+test("a server, a webhook or an agent that is deleted does not come back with a change in flight", async () => {
+  const { api, agent, objects } = await workspaceInside(["a"]);
+  const own = `/servers/main/credentials/${agent.id}`;
+  const hook = `/webhooks/${(await api("POST", "/webhooks", { url: "http://127.0.0.1/hook" })).id}`;
+  const headers = { "x-key": "a-secret" };
+  await overtaken(
+    "inventory.putCredential",
+    () => api("PUT", own, { headers }),
+    () => api("DELETE", `/agents/${agent.id}`),
+  );
+  expect.soft(await sql(objects.workspace(), "SELECT holder FROM credentials")).toEqual([]);
+  await overtaken(
+    "receivers.put",
+    () => api("PATCH", hook, { headers }),
+    () => api("DELETE", hook),
+  );
+  expect.soft((await api("GET", "/webhooks")).webhooks).toEqual([]);
+  await whileListing(
+    () => api("PATCH", "/servers/main", { timeout: 5 }),
+    () => api("DELETE", "/servers/main"),
+  );
+  expect.soft((await api("GET", "/servers")).servers).toEqual([]);
+});
+
+test("a change to a webhook does not undo the rotation of its secret", async () => {
+  const { api } = await workspaceInside([]);
+  const hook = `/webhooks/${(await api("POST", "/webhooks", { url: "http://127.0.0.1/hook" })).id}`;
+  const [change, rotate] = [{ events: ["call.denied"] }, { rotate_secret: true }].map(
+    (body) => () => api("PATCH", hook, body),
+  );
+  expect(await overtaken("receivers.put", change, rotate)).toMatch("409");
+});

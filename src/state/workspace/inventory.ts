@@ -49,6 +49,7 @@ export class Inventory {
     return this.turns.take(name, async () => {
       const { env, identity } = this.core;
       this.checkRoomFor(name);
+      const wasThere = this.servers.find(name) !== undefined;
       const { address, hasMoved } = await this.completeAddress(name, input);
       const replacesSignIn = input.headers?.authorization !== undefined;
       const credential = hasMoved || replacesSignIn ? undefined : this.listingCredential(name);
@@ -64,6 +65,8 @@ export class Inventory {
       await this.core.commit((record) => {
         this.checkRoomFor(name);
         const old = this.servers.find(name);
+        // It would come back with the credentials that were kept from before.
+        if (wasThere && !old) throw new Rejection("conflict", `The server ${quote(name)} was removed meanwhile.`);
         const shown = {
           display_url: displayUrl(address.url),
           header_names: Object.keys(address.headers),
@@ -130,6 +133,8 @@ export class Inventory {
         if (this.servers.get(server).upstream_id !== upstreamId) {
           throw new Rejection("conflict", `The server ${quote(server)} was changed meanwhile. Connect it again.`);
         }
+        // A sign-in can outlast the agent that it was begun for.
+        if (holder !== SHARED) this.core.agents.get(holder);
         this.credentials.put(credential);
         this.core.bumpRevision();
         record(act, server, { holder, kind, issuer, scope });
