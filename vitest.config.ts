@@ -7,6 +7,13 @@ const bindings = {
   ALLOW_PRIVATE_URLS: "loopback",
 };
 
+export const insideWorkerd = () =>
+  cloudflareTest({
+    main: "./src/index.ts",
+    wrangler: { configPath: "./wrangler.toml" },
+    miniflare: { bindings, modulesRules: [{ type: "Text", include: ["**/*.css", "**/*.served.js"] }] },
+  });
+
 export default defineConfig({
   test: {
     onConsoleLog: (text) => !text.includes("oidc-provider WARNING"),
@@ -21,7 +28,7 @@ export default defineConfig({
       },
       // Inside workerd, where a test can move the clock and reach into an object.
       {
-        plugins: [cloudflareTest({ wrangler: { configPath: "./wrangler.toml" }, miniflare: { bindings } })],
+        plugins: [insideWorkerd()],
         test: { name: "workerd", include: ["test/state/**/*.test.ts"], testTimeout: 60_000 },
       },
       // From outside, against the gateway as `npm start` runs it.

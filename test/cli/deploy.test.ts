@@ -44,7 +44,8 @@ test("the first deploy makes the secrets and the namespaces, and a later one rep
       .map(({ name }) => name)
       .sort(),
   ).toEqual(["OAUTH_KV", "POLICIES"]);
-  expect(cloudflare.script).toContain("wicket/decision");
+  const imported = Array.from(cloudflare.script.matchAll(/"\.\/([\w-]+\.mjs)"/g), ([, name]) => name);
+  expect([imported.length > 1, cloudflare.modules]).toEqual([true, expect.arrayContaining(imported)]);
 
   delete cloudflare.secrets.ADMIN_TOKEN;
   const second = await deploy(cloudflare);

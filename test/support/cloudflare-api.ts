@@ -28,6 +28,7 @@ export async function mockCloudflare() {
     state.bindings = bindings.map((binding) =>
       binding.type === "inherit" ? state.bindings.find(({ name }) => name === binding.name) : binding,
     );
+    state.modules = [...form.keys()].filter((name) => name.endsWith(".mjs"));
     state.script = await form.get(main_module).text();
     state.uploads++;
     return { ...script(), deployment_id: crypto.randomUUID(), startup_time_ms: 1 };

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { DeployOptions } from "../deploy/deploy.ts";
 import type { StartOptions } from "../local/start.ts";
@@ -19,6 +20,13 @@ export function addLocalCommands(program: Command, root: string): void {
     .argument("<url>", "the workspace's URL, as start prints it", readUrl)
     .argument("<key>", "its agent key")
     .action(async (url: string, key: string) => (await import("../demo/tour.ts")).tour(url, key));
+
+  program
+    .command("build", { hidden: true })
+    .description("write the Worker to dist/worker; wrangler.toml runs this")
+    .action(
+      async () => void (await (await import("../local/worker.ts")).writeWorker(root, join(root, "dist", "worker"))),
+    );
 
   program
     .command("deploy")

@@ -3,11 +3,12 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { randomId } from "../../security/digest.ts";
 import { Exit, Failure } from "../failure.ts";
-import { bundleWorker, readWranglerConfig } from "../local/worker.ts";
+import { readWranglerConfig, writeWorker } from "../local/worker.ts";
 import { linesOf, note, type OutputOptions, show } from "../output.ts";
 import { askWrangler, runWrangler } from "./wrangler.ts";
 
 const SECRETS = ["ADMIN_TOKEN", "SEALING_KEY"];
+const CONFIG = "wrangler.json";
 
 export interface DeployOptions extends OutputOptions {
   name?: string;
@@ -27,29 +28,43 @@ interface Deployed {
 
 /** Deploys the Worker. A secret that Cloudflare already has is never replaced. */
 export async function deploy(root: string, options: DeployOptions): Promise<void> {
-  const { dryRun = false, domain } = options;
-  const configPath = resolve(options.config ?? join(root, "wrangler.toml"));
-  const name = options.name ?? (await readWranglerConfig(configPath)).name;
-  const target = ["--config", configPath, "--name", name];
+  // Built apart, since an installed copy may be read-only, and wrangler writes beside its configuration.
+  const folder = await mkdtemp(join(tmpdir(), "wicket-deploy-"));
+  try {
+    const config = await readWranglerConfig(resolve(options.config ?? join(root, "wrangler.toml")));
+    const name = options.name ?? config.name;
+    const main = await writeWorker(root, join(folder, "worker"));
+    await writeFile(join(folder, CONFIG), JSON.stringify({ ...config, name, main, build: undefined }));
+    show(options, await deployFrom(folder, name, options), nextSteps);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
 
+async function deployFrom(folder: string, name: string, { dryRun = false, domain }: DeployOptions): Promise<Deployed> {
+  const target = ["--config", join(folder, CONFIG)];
   if (!dryRun) await checkLogin();
   const created = dryRun ? [] : await missingSecrets(target);
   const secretsFile = created.length > 0 ? await saveNewSecrets(name, created) : undefined;
-  const url = await upload(root, [
-    ...target,
+
+  const args = [
     ...(secretsFile ? ["--secrets-file", secretsFile] : []),
     ...(domain ? ["--domain", domain] : []),
     // Variables that were set in Cloudflare's dashboard would otherwise be deleted.
-    ...(dryRun ? ["--dry-run"] : ["--keep-vars"]),
-  ]).catch((error: unknown) => {
-    if (secretsFile) note(`If the secrets were uploaded before this failure, ${secretsFile} has them.`);
-    throw error;
-  });
-  show(
-    options,
-    { name, url: domain ? `https://${domain}` : url, created, secrets_file: secretsFile, dry_run: dryRun },
-    nextSteps,
-  );
+    dryRun ? "--dry-run" : "--keep-vars",
+  ];
+  const report = join(folder, "report.ndjson");
+  if (!(await runWrangler(["deploy", ...target, ...args], { WRANGLER_OUTPUT_FILE_PATH: report }))) {
+    const kept = secretsFile ? ` If the new secrets were uploaded before that, ${secretsFile} has them.` : "";
+    throw new Failure(`wrangler could not deploy the Worker. Its message is above.${kept}`);
+  }
+  return {
+    name,
+    url: domain ? `https://${domain}` : await urlIn(report),
+    created,
+    secrets_file: secretsFile,
+    dry_run: dryRun,
+  };
 }
 
 async function checkLogin(): Promise<void> {
@@ -84,21 +99,9 @@ async function saveNewSecrets(worker: string, names: string[]): Promise<string> 
   return path;
 }
 
-/** Returns the Worker's URL, if it has one. */
-async function upload(root: string, args: string[]): Promise<string | undefined> {
-  const folder = await mkdtemp(join(tmpdir(), "wicket-deploy-"));
-  const [script, report] = [join(folder, "worker.js"), join(folder, "report.ndjson")];
-  try {
-    await writeFile(script, await bundleWorker(join(root, "src", "index.ts"), { minify: true }));
-    const isDone = await runWrangler(["deploy", script, "--no-bundle", "--no-minify", ...args], {
-      WRANGLER_OUTPUT_FILE_PATH: report,
-    });
-    if (!isDone) throw new Failure("wrangler could not deploy the Worker. Its message is above.");
-    const entries: { targets?: string[] }[] = linesOf(await readFile(report, "utf8")).map((line) => JSON.parse(line));
-    return entries.flatMap(({ targets = [] }) => targets).find((target) => target.startsWith("https://"));
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+async function urlIn(report: string): Promise<string | undefined> {
+  const entries: { targets?: string[] }[] = linesOf(await readFile(report, "utf8")).map((line) => JSON.parse(line));
+  return entries.flatMap(({ targets = [] }) => targets).find((target) => target.startsWith("https://"));
 }
 
 function nextSteps({

@@ -5,34 +5,41 @@ import { bundleWorker, readWranglerConfig } from "./worker.ts";
 export interface HostOptions {
   /** The folder that holds wrangler.toml. */
   root: string;
+  /** The source to bundle, where `main` names the result of a build. */
+  entry?: string;
   /** 0 takes any free one. */
   port: number;
   stateDir: string;
   variables: Record<string, string>;
+  /** Opens the V8 inspector on loopback, for measurements. */
+  inspect?: boolean;
 }
 
 export interface Host {
   url: string;
+  inspectorUrl: string | undefined;
   stop(): Promise<void>;
 }
 
 /** Runs the Worker of a wrangler.toml in workerd, on loopback. */
-export async function hostWorker({ root, port, stateDir, variables }: HostOptions): Promise<Host> {
+export async function hostWorker({ root, entry, port, stateDir, variables, inspect }: HostOptions): Promise<Host> {
   const config = await readWranglerConfig(join(root, "wrangler.toml"));
   const objects = config.durable_objects.bindings.map(({ name, class_name }) => [
     name,
     { className: class_name, useSQLite: true },
   ]);
+  const modules = await bundleWorker(entry ?? config.main);
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
       host: "127.0.0.1",
       port: 0,
+      inspectorPort: inspect ? 0 : undefined,
       cf: false,
       // Where `wrangler --persist-to` keeps its own, so the two share KV.
       resourcePersistencePath: join(stateDir, "v3"),
       name: config.name,
       modulesRoot: root,
-      modules: [{ type: "ESModule", path: join(root, "worker.js"), contents: await bundleWorker(config.main) }],
+      modules: modules.map(({ name, text }) => ({ type: "ESModule", path: join(root, name), contents: text })),
       compatibilityDate: config.compatibility_date,
       compatibilityFlags: config.compatibility_flags,
       // As wrangler names them, which is by their id once a deploy has written one.
@@ -44,7 +51,11 @@ export async function hostWorker({ root, port, stateDir, variables }: HostOption
     }),
   );
   try {
-    return { url: (await miniflare.unsafeGetDirectURL()).origin, stop: () => miniflare.dispose() };
+    return {
+      url: (await miniflare.unsafeGetDirectURL()).origin,
+      inspectorUrl: inspect ? `${(await miniflare.getInspectorURL()).origin}/core:user:${config.name}` : undefined,
+      stop: () => miniflare.dispose(),
+    };
   } catch (error) {
     await miniflare.dispose().catch(() => undefined);
     throw error;

@@ -6,6 +6,7 @@ import { Exit, Failure } from "../failure.ts";
 import { hostWorker } from "./host.ts";
 import { listenOnLoopback } from "./loopback.ts";
 import { StateDir } from "./state-dir.ts";
+import { sourceEntry } from "./worker.ts";
 
 export interface StartOptions {
   port: number;
@@ -38,7 +39,13 @@ export async function start(root: string, options: StartOptions): Promise<void> 
     ACCESS_TEAM_DOMAIN: env.ACCESS_TEAM_DOMAIN ?? "",
     ACCESS_AUD: env.ACCESS_AUD ?? "",
   };
-  const host = await hostWorker({ root, port: options.port, stateDir: state.path, variables });
+  const host = await hostWorker({
+    root,
+    entry: sourceEntry(root),
+    port: options.port,
+    stateDir: state.path,
+    variables,
+  });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
     process.once(signal, () => void host.stop().finally(() => process.exit(0)));
 

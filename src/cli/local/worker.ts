@@ -1,9 +1,11 @@
-import { readFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { parse } from "smol-toml";
 import { messageOf } from "../../json/text.ts";
 import { Exit, Failure } from "../failure.ts";
+
+const ENTRY_MODULE = "index.mjs";
 
 export interface WranglerConfig {
   name: string;
@@ -24,11 +26,22 @@ export async function readWranglerConfig(path: string): Promise<WranglerConfig> 
   }
 }
 
-/** The Worker as one module. The same code runs locally and is deployed. */
-export async function bundleWorker(entry: string, { minify = false } = {}): Promise<string> {
+export interface WorkerModule {
+  name: string;
+  text: string;
+}
+
+/**
+ * The Worker's modules, its entry first. wrangler's own bundler would make one, and every isolate would then compile the
+ * dashboard, YAML and OAuth at start-up.
+ */
+export async function bundleWorker(entry: string, { minify = false } = {}): Promise<WorkerModule[]> {
   const { outputFiles } = await build({
-    entryPoints: [entry],
+    entryPoints: { index: entry },
+    outdir: "worker",
+    outExtension: { ".js": ".mjs" },
     bundle: true,
+    splitting: true,
     write: false,
     minify,
     format: "esm",
@@ -38,8 +51,21 @@ export async function bundleWorker(entry: string, { minify = false } = {}): Prom
     // As tsconfig.json says, which esbuild ignores once Wicket is installed under node_modules.
     jsx: "automatic",
     jsxImportSource: "hono/jsx",
-    // As the rules of wrangler.toml say.
     loader: { ".css": "text", ".served.js": "text" },
   });
-  return outputFiles[0]?.text ?? "";
+  const modules = outputFiles.map(({ path, text }) => ({ name: basename(path), text }));
+  return modules.sort((a, b) => Number(b.name === ENTRY_MODULE) - Number(a.name === ENTRY_MODULE));
+}
+
+/** Replaces `folder` with Wicket's Worker as it is deployed, and returns the path of its entry. */
+export async function writeWorker(root: string, folder: string): Promise<string> {
+  const modules = await bundleWorker(sourceEntry(root), { minify: true });
+  await rm(folder, { recursive: true, force: true });
+  await mkdir(folder, { recursive: true });
+  for (const { name, text } of modules) await writeFile(join(folder, name), text);
+  return join(folder, ENTRY_MODULE);
+}
+
+export function sourceEntry(root: string): string {
+  return join(root, "src", "index.ts");
 }
