@@ -1,8 +1,8 @@
-import { runInDurableObject } from "cloudflare:test";
+import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { Workspace } from "../../src/index.ts";
-import { intercept, workspaceInside } from "../support/in-workerd.ts";
+import { Agent, Workspace } from "../../src/index.ts";
+import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const OPEN = { default: "allow" };
 
@@ -104,4 +104,24 @@ test("a change to a webhook does not undo the rotation of its secret", async () 
     (body) => () => api("PATCH", hook, body),
   );
   expect(await overtaken("receivers.put", change, rotate)).toMatch("409");
+});
+
+test("a deleted agent's storage is freed, also if its object could not be told at first", async () => {
+  const { api, agent, call, objects } = await workspaceInside(["a"], OPEN);
+  await call("a");
+  const outage = intercept(Agent.prototype, "retire", () => Promise.reject(new Error("overloaded")));
+  intercept(console, "error", () => {});
+  await api("DELETE", `/agents/${agent.id}`);
+  outage.mockRestore();
+  await runDurableObjectAlarm(objects.workspace());
+  const tables = () => sql(objects.agent(), "SELECT name FROM sqlite_master WHERE name = 'facts'");
+  await vi.waitFor(async () => expect(await tables()).toEqual([]), 10_000);
+});
+
+test("a sign-in that nobody finishes is dropped with its secrets", async () => {
+  const { objects } = await workspaceInside(["a"]);
+  await objects.workspace().operate("vault", "putNote", ["sign-in", "secret", Date.now() + 60_000]);
+  skipAhead(61_000);
+  await runDurableObjectAlarm(objects.workspace());
+  expect(await sql(objects.workspace(), "SELECT name FROM notes")).toEqual([]);
 });

@@ -7,6 +7,8 @@ import { type AgentRow, auditable } from "./holders.ts";
 import type { Lease } from "./leases.ts";
 import type { AgentDetail, MemberAgents } from "./member-agents.ts";
 
+const RETIRE_AGAIN_MS = 5000;
+
 /** A workspace's agents, and what goes with one when it is deleted. */
 export class Agents {
   constructor(
@@ -53,7 +55,7 @@ export class Agents {
       record(act, id, { name: this.core.agents.get(id).name });
       this.drop(id);
     });
-    await this.retire(id);
+    await this.retireDropped().catch(() => undefined);
   }
 
   /** Call within `commit`. */
@@ -63,12 +65,25 @@ export class Agents {
     this.credentials.removeAll("holder", id);
     this.memberAgents.grants.endAll(id);
     this.core.leases.markStale(id);
+    this.core.db.setFact("dropped", [...this.dropped, id]);
+    this.core.chores.within(RETIRE_AGAIN_MS);
   }
 
-  /** Its key is dead either way. This only frees the agent's storage. */
-  retire(id: string): Promise<void> {
-    return agentOf(this.core.env, id)
-      .retire()
-      .catch(() => undefined);
+  /** Their keys are dead either way. This frees their storage, and the alarm repeats it until it has. */
+  async retireDropped(): Promise<void> {
+    for (const id of this.dropped) {
+      await agentOf(this.core.env, id).retire();
+      this.core.transaction(() =>
+        this.core.db.setFact(
+          "dropped",
+          this.dropped.filter((each) => each !== id),
+        ),
+      );
+    }
+  }
+
+  /** Deleted agents whose objects have yet to hear of it. */
+  get dropped(): string[] {
+    return this.core.db.fact<string[]>("dropped") ?? [];
   }
 }

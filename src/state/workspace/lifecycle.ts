@@ -1,6 +1,7 @@
 import type { Act, AuditRow } from "../audit.ts";
 import { agentOf, budgetOf, logOf } from "../env.ts";
 import { removeGrantsFromKv } from "../grant-kv.ts";
+import type { Agents } from "./agents.ts";
 import type { ClientGrants } from "./client-grants.ts";
 import type { Core, Identity, Settings } from "./core.ts";
 import type { Policies } from "./policies.ts";
@@ -15,6 +16,7 @@ export interface Overview extends Identity {
 export class Lifecycle {
   constructor(
     private readonly core: Core,
+    private readonly agents: Agents,
     private readonly policies: Policies,
     private readonly grants: ClientGrants,
     private readonly receivers: Receivers,
@@ -47,7 +49,7 @@ export class Lifecycle {
 
   /** Keys stop working first and this object's own data goes last, so that a failure midway can be retried. */
   async destroy(): Promise<void> {
-    const { db, env, agents } = this.core;
+    const { db, env } = this.core;
     const identity = db.fact<Identity>("identity");
     if (identity) {
       db.transaction(() => {
@@ -55,7 +57,8 @@ export class Lifecycle {
         this.core.bumpRevision();
       });
       await this.core.leases.publish();
-      await Promise.all(agents.list().map(({ id }) => agentOf(env, id).erase()));
+      const agents = [...this.agents.list().map(({ id }) => id), ...this.agents.dropped];
+      await Promise.all(agents.map((id) => agentOf(env, id).erase()));
       await Promise.all([
         this.policies.removeFromKv(),
         removeGrantsFromKv(env, identity.id),

@@ -40,7 +40,7 @@ export class Members {
       this.core.members.remove(id);
       if (agent) this.agents.drop(agent.id);
     });
-    if (agent) await this.agents.retire(agent.id);
+    if (agent) await this.agents.retireDropped().catch(() => undefined);
   }
 
   /** The Registry hears of an address first. It is only a hint, so one that is then refused does no harm. */

@@ -37,7 +37,7 @@ export function partsOf(core: Core): Parts {
   const agents = new Agents(core, clients, approvals, inventory.credentials);
   return {
     ...{ inventory, tools: inventory.tools, policies, agents, clients, approvals, receivers },
-    workspace: new Lifecycle(core, policies, clients.grants, receivers),
+    workspace: new Lifecycle(core, agents, policies, clients.grants, receivers),
     directory: new Directory(core, inventory),
     reviews: new Reviews(core, inventory),
     members: new Members(core, clients, agents),

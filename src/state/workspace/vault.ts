@@ -25,10 +25,14 @@ export class Vault {
   async putNote(name: string, value: unknown, expiresAt: number | null): Promise<void> {
     const { db, env, identity } = this.core;
     const sealed = await (await sealerOf(env)).seal(JSON.stringify(value), noteContext(identity.id, name));
-    this.core.transaction(() => {
-      db.run("DELETE FROM notes WHERE expires_at <= ?", Date.now());
-      db.put("notes", { name, sealed, expires_at: expiresAt });
-    });
+    this.core.transaction(() => db.put("notes", { name, sealed, expires_at: expiresAt }));
+    if (expiresAt !== null) this.core.chores.within(0);
+  }
+
+  /** Returns when the next note expires. */
+  dropExpiredNotes(): number | undefined {
+    this.core.db.run("DELETE FROM notes WHERE expires_at <= ?", Date.now());
+    return this.core.db.value("SELECT min(expires_at) FROM notes");
   }
 
   /** With `spend`, nobody else gets it. */

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Approval } from "../agent/approvals.ts";
-import { Alarm } from "../alarm.ts";
+import { Alarm, earliest } from "../alarm.ts";
 import type { Act } from "../audit.ts";
 import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
@@ -136,8 +136,9 @@ export class Workspace extends DurableObject<Env> {
     return core.chores.run(async () => {
       if (!core.exists) return undefined;
       const nextRefresh = this.refresher.sweep(core.settings.tool_refresh_minutes * 60_000);
-      await Promise.all([parts.policies.copyToKv(), parts.inventory.notices.send()]);
-      return nextRefresh;
+      const nextExpiry = parts.vault.dropExpiredNotes();
+      await Promise.all([parts.policies.copyToKv(), parts.inventory.notices.send(), parts.agents.retireDropped()]);
+      return earliest(nextRefresh, nextExpiry);
     });
   }
 }
