@@ -125,3 +125,16 @@ test("a sign-in that nobody finishes is dropped with its secrets", async () => {
   await runDurableObjectAlarm(objects.workspace());
   expect(await sql(objects.workspace(), "SELECT name FROM notes")).toEqual([]);
 });
+
+test("a server that keeps changing cannot fill the audit trail, or push a person's entry out of it", async () => {
+  const { api, server, objects } = await workspaceInside(["a"]);
+  await sql(
+    objects.workspace(),
+    `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600)
+     INSERT INTO audit SELECT NULL, 0, 'server', '', 'server.notice', 'main', '{}' FROM n`,
+  );
+  server.tools = ["b"];
+  await api("POST", "/servers/main/refresh");
+  const counts = await sql(objects.workspace(), "SELECT action, count(*) AS count FROM audit GROUP BY 1");
+  expect(Object.fromEntries(counts.map(Object.values))).toMatchObject({ "server.notice": 500, "server.put": 1 });
+});

@@ -9,6 +9,8 @@ import type { Sync } from "./tools.ts";
 const LISTED_BY_SERVER: Act = { actor: { id: "server", name: "listed by the server" }, action: "server.notice" };
 const MAX_NAMED = 50;
 const MAX_WAITING = 100;
+/** A server can change every second, and a full object could not even record a revocation. */
+const MAX_AUDITED_EACH = 500;
 
 /** Tells people of definitions that await a review. A notice is stored with the change, so a crash cannot lose it. */
 export class ChangeNotices {
@@ -34,6 +36,8 @@ export class ChangeNotices {
     db.put("notices", { event: JSON.stringify(event) });
     db.run("DELETE FROM notices WHERE id <= last_insert_rowid() - ?", MAX_WAITING);
     audit.record(LISTED_BY_SERVER, server, details);
+    const newestFirst = "SELECT id FROM audit WHERE action = 'server.notice' AND target = ? ORDER BY id DESC";
+    db.run(`DELETE FROM audit WHERE id IN (${newestFirst} LIMIT -1 OFFSET ?)`, server, MAX_AUDITED_EACH);
     this.core.chores.within(0);
   }
 

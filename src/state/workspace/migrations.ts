@@ -64,5 +64,6 @@ export const MIGRATIONS: Migrations = [
    CREATE TABLE audit (
      id INTEGER PRIMARY KEY, time INTEGER NOT NULL, actor TEXT NOT NULL, actor_name TEXT NOT NULL,
      action TEXT NOT NULL, target TEXT NOT NULL, details TEXT NOT NULL
-   );`,
+   );
+   CREATE INDEX audit_notices ON audit (target, id) WHERE action = 'server.notice';`,
 ];
