@@ -6,6 +6,8 @@ import { CATEGORIES } from "../policy/model.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
 import { MASK } from "../security/credential-mask.ts";
 import { asRejection, Rejection } from "../state/rejection.ts";
+import type { Pin } from "../state/workspace/review.ts";
+import type { ToolRow } from "../state/workspace/tools.ts";
 import { createAgent, listAgents, updateAgent } from "./agents.ts";
 import { flag, inputOf, nothing, oneOf, slug, text } from "./inputs.ts";
 import { createMember, listMembers } from "./members.ts";
@@ -69,20 +71,12 @@ export const exportWorkspace = workspaceOperation({
     return {
       format: FORMAT,
       settings: overview.settings,
-      servers: servers.map(({ server: { name, display_url, header_names, prefix, expose, timeout_ms }, tools }) => ({
-        ...{ name, url: display_url, header_names, prefix, expose, timeout: timeout_ms / 1000 },
-        pins: tools.map((tool) => ({
-          ...{
-            name: tool.own_name,
-            hash: tool.pinned_hash,
-            category: tool.pinned_category,
-            accepted: tool.is_accepted === 1,
-          },
-          override: tool.override_category
-            ? { category: tool.override_category, reason: tool.override_reason }
-            : undefined,
+      servers: await Promise.all(
+        servers.map(async ({ server: { name, display_url, header_names, prefix, expose, timeout_ms } }) => ({
+          ...{ name, url: display_url, header_names, prefix, expose, timeout: timeout_ms / 1000 },
+          pins: (await store.tools.of(name)).map(pinOf),
         })),
-      })),
+      ),
       policy: await textOf(""),
       policies: Object.fromEntries(await Promise.all(named.map(async ({ policy }) => [policy, await textOf(policy)]))),
       // A member's agent comes back when they connect again.
@@ -112,6 +106,18 @@ export const importWorkspace = workspaceOperation({
     return report;
   },
 });
+
+function pinOf({
+  own_name,
+  pinned_hash,
+  pinned_category,
+  is_accepted,
+  override_category,
+  override_reason,
+}: ToolRow): Pin {
+  const override = override_category ? { category: override_category, reason: override_reason } : undefined;
+  return { name: own_name, hash: pinned_hash, category: pinned_category, accepted: is_accepted === 1, override };
+}
 
 async function check(document: Document): Promise<void> {
   const faultsOf = ({ input }: Operation, at: PropertyKey[], given: object): ImportReport["skipped"] =>

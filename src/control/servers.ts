@@ -5,14 +5,12 @@ import type { Problem } from "../policy/model.ts";
 import { found } from "../state/rejection.ts";
 import { type Credential, SHARED } from "../state/workspace/credentials.ts";
 import type { ServerDetail } from "../state/workspace/directory.ts";
-import { reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
+import { reviewOfInstructions } from "../state/workspace/review.ts";
 import { headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { checkReachable } from "./reachable.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
-/** What the stricter model APIs accept as a tool's name. */
-const PORTABLE_NAME = /^[\w-]{1,64}$/;
 
 export interface ServerView {
   name: string;
@@ -28,6 +26,7 @@ export interface ServerView {
   tool_count: number;
   /** How many definitions, the instructions included, nobody has accepted. */
   unreviewed: number;
+  /** The first 200. */
   withheld: { name: string; reason: string }[];
   /** Null until the server has let the gateway in. */
   listed_at: string | null;
@@ -128,34 +127,25 @@ async function save(context: WorkspaceContext, { server, ...given }: z.output<ty
 
 function present({ server, tools, credentials }: ServerDetail): ServerView {
   const { name, display_url, header_names, prefix, expose, profile, last_error } = server;
-  const withheld = tools.flatMap(({ own_name, problem, name: visibleAs, takenBy }) => {
-    const reason =
-      problem ??
-      (visibleAs === null ? `its name belongs to the server ${quote(takenBy ?? "")}; give this one a prefix` : null);
-    return reason === null ? [] : [{ name: own_name, reason }];
-  });
-  const awkward = tools.flatMap((tool) =>
-    tool.name === null || tool.problem || PORTABLE_NAME.test(tool.name) ? [] : [tool.name],
-  );
+  const { withheld, awkward } = tools;
   const shown = credentials.map(presentCredential);
   const warnings = [
     ...(server.listed_at === null
       ? [`It needs a sign-in with OAuth, and has no tools until then: wicket server connect ${name}`]
       : []),
     ...withheld.slice(0, 20).map((tool) => `${quote(tool.name)} is withheld from agents: ${tool.reason}.`),
-    ...awkward
-      .slice(0, 1)
-      .map(
-        (first) =>
-          `Some model APIs refuse names that are longer than 64 characters or hold more than letters, digits, _ and -. That concerns ${plural(awkward.length, "tool")}, such as ${quote(first)}.`,
-      ),
+    ...(awkward
+      ? [
+          `Some model APIs refuse names that are longer than 64 characters or hold more than letters, digits, _ and -. That concerns ${plural(awkward.count, "tool")}, such as ${quote(awkward.first)}.`,
+        ]
+      : []),
   ];
   return {
     ...{ name, url: display_url, header_names, prefix, expose, timeout: server.timeout_ms / 1000 },
     protocol: { version: profile.version, transport: profile.transport === "sse" ? "http_sse" : "streamable_http" },
     info: profile.info,
-    tool_count: tools.length - withheld.length,
-    unreviewed: tools.filter(reviewOf).length + (reviewOfInstructions(server) ? 1 : 0),
+    tool_count: tools.offered,
+    unreviewed: tools.unreviewed + (reviewOfInstructions(server) ? 1 : 0),
     withheld,
     listed_at: iso(server.listed_at),
     oauth:

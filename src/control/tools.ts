@@ -152,9 +152,9 @@ export async function storedTools({ store }: WorkspaceContext, server: string): 
 }
 
 async function toolDetail(context: WorkspaceContext, server: string, name: string): Promise<ToolDetail> {
-  const [page, { tools: siblings }, onChange] = await Promise.all([
+  const [page, siblings, onChange] = await Promise.all([
     context.store.reviews.read(server, { only: name }),
-    serverDetail(context, server),
+    context.store.tools.of(server),
     onToolChange(context),
   ]);
   const tool = found(page.tools[0], "such tool");

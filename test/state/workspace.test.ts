@@ -138,3 +138,28 @@ test("a server that keeps changing cannot fill the audit trail, or push a person
   const counts = await sql(objects.workspace(), "SELECT action, count(*) AS count FROM audit GROUP BY 1");
   expect(Object.fromEntries(counts.map(Object.values))).toMatchObject({ "server.notice": 500, "server.put": 1 });
 });
+
+test("the servers of a workspace with 100,000 tools can be listed and exported", async () => {
+  const { api, objects } = await workspaceInside(["a"]);
+  const numbers = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
+  for (let index = 0; index < 20; index++) await api("PUT", `/servers/s${index}`, { url: "http://127.0.0.1/mcp" });
+  await sql(
+    objects.workspace(),
+    `${numbers(99_900)} INSERT INTO tools SELECT NULL, 's' || (i % 20), 'a_usual_tool_name_' || i, 'a_usual_tool_name_' || i,
+       1, NULL, '{}', 1, hash, category, 0, hash, category, 1, NULL, NULL FROM n, (SELECT * FROM tools LIMIT 1)`,
+  );
+  expect((await api("GET", "/servers")).servers.at(-1).tool_count).toBe(4996);
+  expect((await api("GET", "/export")).servers.at(-1).pins).toHaveLength(4996);
+});
+
+test("a listing is refused if Workers could no longer load the workspace's routes", async () => {
+  const { api, server, call, objects } = await workspaceInside(["a"], OPEN);
+  await sql(
+    objects.workspace(),
+    `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 25)
+     INSERT INTO tools SELECT NULL, 'other', i, i, 1, NULL, json_object('wide', hex(zeroblob(498000))), 1, '', 'Read', 0, '', 'Read', 1, NULL, NULL FROM n`,
+  );
+  server.tools = Array.from({ length: 300 }, (_, index) => `${"x".repeat(200)}${index}`);
+  await expect(api("POST", "/servers/main/refresh")).rejects.toThrow(/limit_reached/);
+  expect(await call("a")).toBe("allowed");
+});

@@ -1,11 +1,17 @@
+import { quote } from "../../json/text.ts";
 import type { Transport } from "../../upstream/channel.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { addressFor, type CredentialRef } from "../server-access.ts";
 import type { Core } from "./core.ts";
 import type { Credential } from "./credentials.ts";
 import type { Inventory } from "./inventory.ts";
+import { reviewOf } from "./review.ts";
 import type { Server } from "./servers.ts";
-import type { Route, ToolRow } from "./tools.ts";
+import type { Route } from "./tools.ts";
+
+const MAX_WITHHELD_SHOWN = 200;
+/** What the stricter model APIs accept as a tool's name. */
+const PORTABLE_NAME = /^[\w-]{1,64}$/;
 
 /** What a Worker decides from, besides the policy. */
 export interface Snapshot {
@@ -19,7 +25,16 @@ export interface Snapshot {
 export interface ServerDetail {
   server: Server;
   credentials: Credential[];
-  tools: (ToolRow & { takenBy: string | undefined })[];
+  tools: ToolTally;
+}
+
+/** The rows of a whole workspace are more than one call to an object can carry. */
+export interface ToolTally {
+  offered: number;
+  unreviewed: number;
+  /** The first of them. */
+  withheld: { name: string; reason: string }[];
+  awkward: { count: number; first: string } | undefined;
 }
 
 export interface Contact {
@@ -52,14 +67,11 @@ export class Directory {
   }
 
   details(only?: string): ServerDetail[] {
-    const { servers, tools, credentials } = this.inventory;
+    const { servers, credentials } = this.inventory;
     return (only === undefined ? servers.list() : [servers.get(only)]).map((server) => ({
       server,
       credentials: credentials.list(server.name),
-      tools: tools.of(server.name).map((tool) => ({
-        ...tool,
-        takenBy: tool.name === null ? tools.holderOf(server.prefix + tool.own_name) : undefined,
-      })),
+      tools: this.tally(server),
     }));
   }
 
@@ -72,6 +84,24 @@ export class Directory {
     return {
       address: await addressFor(this.core.env, this.core.identity.id, server, credential),
       transport: server.profile.transport,
+    };
+  }
+
+  private tally({ name: server, prefix }: Server): ToolTally {
+    const { tools } = this.inventory;
+    const rows = tools.of(server);
+    const offered = rows.flatMap(({ name, problem }) => (name === null || problem !== null ? [] : [name]));
+    const withheld = rows.filter(({ name, problem }) => name === null || problem !== null);
+    const taken = (name: string): string =>
+      `its name belongs to the server ${quote(tools.holderOf(prefix + name) ?? "")}; give this one a prefix`;
+    const awkward = offered.filter((name) => !PORTABLE_NAME.test(name));
+    return {
+      offered: offered.length,
+      unreviewed: rows.filter(reviewOf).length,
+      withheld: withheld
+        .slice(0, MAX_WITHHELD_SHOWN)
+        .map(({ own_name: name, problem }) => ({ name, reason: problem ?? taken(name) })),
+      awkward: awkward[0] === undefined ? undefined : { count: awkward.length, first: awkward[0] },
     };
   }
 }

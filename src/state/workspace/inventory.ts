@@ -19,6 +19,8 @@ import { Tools } from "./tools.ts";
 const MAX_SERVERS = 50;
 /** Every Worker holds a route for each. */
 const MAX_TOOLS = 100_000;
+/** They reach it in one call, which carries 32 MiB. Past that, one server would stop the whole workspace. */
+const MAX_ROUTE_BYTES = 25_000_000;
 
 export interface ServerInput {
   url: string;
@@ -168,9 +170,7 @@ export class Inventory {
     this.servers.put(server);
 
     const { isChanged, unreviewed } = this.tools.sync(server, tools, isFirst);
-    if (this.tools.countOffered() > MAX_TOOLS) {
-      throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
-    }
+    this.checkWeight();
     const hasNewInstructions =
       profile.instructions !== old.profile.instructions && reviewOfInstructions(server) !== undefined;
     if (unreviewed.length > 0 || hasNewInstructions) this.notices.add(server.name, unreviewed, hasNewInstructions);
@@ -207,6 +207,14 @@ export class Inventory {
       if (mayBeSame && fingerprint(await this.addressOf(server)) === fingerprint(address)) return server.upstream_id;
     }
     return randomId();
+  }
+
+  private checkWeight(): void {
+    const { count, bytes } = this.tools.weight();
+    if (count > MAX_TOOLS)
+      throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
+    if (bytes > MAX_ROUTE_BYTES)
+      throw new Rejection("limit_reached", "The names and header mappings of a workspace's tools take at most 25 MB.");
   }
 
   private checkRoomFor(name: string): void {

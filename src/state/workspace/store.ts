@@ -9,7 +9,7 @@ export interface Store {
   workspace: Only<"workspace", "overview" | "configure" | "audit">;
   directory: Only<"directory", "details" | "snapshot">;
   inventory: Only<"inventory", "put" | "refresh" | "remove" | "putCredential" | "removeCredential">;
-  tools: Only<"tools", "definitions" | "signals" | "search">;
+  tools: Only<"tools", "of" | "definitions" | "signals" | "search">;
   reviews: Only<"reviews", "read" | "accept" | "restore" | "override">;
   policies: Only<"policies", "current" | "named" | "save" | "revisions" | "revision">;
   agents: Only<"agents", "list" | "get" | "add" | "update" | "remove">;

@@ -48,6 +48,8 @@ export interface Sync {
 
 /** No less than a page of `tools/list`, and well within what one call to an object can carry. */
 export const CHARACTERS_PER_REPLY = 4_000_000;
+/** Its keys, its hash and its category. */
+const ROUTE_OVERHEAD_BYTES = 170;
 const OFFERED = "present AND name IS NOT NULL AND problem IS NULL";
 
 /** The `tools`, `assessments` and `definitions` tables. */
@@ -65,8 +67,12 @@ export class Tools {
     return having("name") ?? having("own_name");
   }
 
-  countOffered(): number {
-    return this.db.value<number>(`SELECT count(*) FROM tools WHERE ${OFFERED}`) ?? 0;
+  /** How many routes there are, and about how many bytes they take together. */
+  weight(): { count: number; bytes: number } {
+    const bytes = `total(length(CAST(server || name || own_name || traits AS BLOB)) + ${ROUTE_OVERHEAD_BYTES})`;
+    return (
+      this.db.one(`SELECT count(*) AS count, ${bytes} AS bytes FROM tools WHERE ${OFFERED}`) ?? { count: 0, bytes: 0 }
+    );
   }
 
   /** The server that has this name, or had it first. */
