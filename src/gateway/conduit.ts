@@ -14,6 +14,7 @@ import { LOG_LEVELS, Meta } from "../mcp/revisions.ts";
 import { withoutMeta, withoutWicketMeta } from "../mcp/translate.ts";
 import { decideResource } from "../policy/exposure.ts";
 import { answerAlone } from "../upstream/channel.ts";
+import { unlessAborted } from "../upstream/timing.ts";
 import type { Audience } from "./exchange.ts";
 import { noticeChange } from "./health.ts";
 import { askOnStream, permitQuestion } from "./questions.ts";
@@ -51,7 +52,10 @@ export class Conduit {
     if (message.kind === "request") await this.ask(message, signal).catch(() => undefined);
     else if (method === "notifications/cancelled") this.openQuestions.get(idKey(params.requestId ?? null))?.abort();
     else if (method === "notifications/tools/list_changed") this.noticeNewTools();
-    else if (this.passes(method, params)) await this.audience.reply.send(notification(method, this.tagged(params)));
+    else if (this.passes(method, params)) {
+      // A client that has stopped reading must not hold a call open past its timeout.
+      await unlessAborted(this.audience.reply.send(notification(method, this.tagged(params))), signal);
+    }
   }
 
   close(): void {
