@@ -35,7 +35,8 @@ export class Budget extends DurableObject<Env> {
       const overrun = findOverrun(this.ledger, charges, now);
       if (overrun) return overrun;
       this.db.put("reservations", { call, receipts: JSON.stringify(reserve(this.ledger, charges, now)), made_at: now });
-      this.chores.within(REFUNDABLE_MS);
+      // At a fixed time, since an object that was evicted has forgotten its alarm, and would keep putting it off.
+      this.chores.within(REFUNDABLE_MS - (now % REFUNDABLE_MS));
       return undefined;
     });
   }

@@ -49,6 +49,10 @@ export class SqlLedger implements Ledger {
 
   put(counter: string, spend: Spend): void {
     const { expiresAt, amount, through } = spend;
+    if (amount.compare(Decimal.ZERO) === 0) {
+      this.drop(counter, expiresAt);
+      return;
+    }
     const ends = this.endsOf(counter);
     this.db.run(
       "INSERT OR REPLACE INTO spends VALUES (?, ?, ?, ?)",
@@ -76,6 +80,12 @@ export class SqlLedger implements Ledger {
     this.db.run("DELETE FROM spends WHERE expires_at <= ?", now);
     this.memo.clear();
     return this.db.value<number>("SELECT max(expires_at) FROM spends");
+  }
+
+  /** A spend of nothing changes no total. If it were kept, each refunded call would leave a row for a whole window. */
+  private drop(counter: string, expiresAt: number): void {
+    this.db.run("DELETE FROM spends WHERE counter = ? AND expires_at = ?", counter, expiresAt);
+    this.memo.delete(counter);
   }
 
   private endsOf(counter: string): Ends {

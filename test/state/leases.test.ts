@@ -109,3 +109,18 @@ test.each([{ ADMIN_TOKEN: undefined }, { ADMIN_TOKEN: " " }, { SEALING_KEY: unde
     }
   },
 );
+
+test("a budget that is evicted between calls does not keep putting off its pruning", async () => {
+  const limits = [{ counter: "c", window: 600, max: 9, scope: "workspace" }];
+  const { id, call } = await workspaceInside(["a"], { default: "allow", all_tools: { limits } });
+  const alarms = new Set();
+  for (let calls = 0; calls < 3; calls++) {
+    await call("a");
+    const alarm = await runInDurableObject(env.BUDGETS.getByName(id), (_, { storage }) => storage.getAlarm());
+    alarms.add(Math.round(alarm / 10_000));
+    await evictDurableObject(env.BUDGETS.getByName(id));
+    skipAhead(60_000);
+  }
+  // The first alarm may have come due meanwhile.
+  expect(alarms.size).toBeLessThan(3);
+});

@@ -41,10 +41,11 @@ export class Housekeeping {
 
   /** Returns when to run next. */
   async run(identity: Identity): Promise<number | undefined> {
-    const { db, calls, approvals, listeners } = this.tables;
+    const { db, calls, approvals, listeners, upstreams } = this.tables;
     const now = Date.now();
     const isRetired = db.fact<boolean>("retired");
     listeners.sweep(now);
+    void upstreams.tellServers(identity.workspaceId, upstreams.removeExcess());
     approvals.expire(isRetired ? Number.MAX_SAFE_INTEGER : now);
     const nextDeadline = calls.sweep(now);
     const nextShipment = await this.shipCalls(identity);
@@ -52,10 +53,7 @@ export class Housekeeping {
     if (!isRetired || !calls.isEmpty)
       return earliest(nextShipment, nextDeadline, approvals.prune(now), this.prune(identity, now));
 
-    await this.tables.upstreams.tellServers(
-      identity.workspaceId,
-      this.tables.upstreams.removeIdle(Number.MAX_SAFE_INTEGER),
-    );
+    await upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(Number.MAX_SAFE_INTEGER));
     await db.erase();
     return undefined;
   }

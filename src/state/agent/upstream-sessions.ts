@@ -44,6 +44,7 @@ const ENDED = "RETURNING server, upstream_id, session";
 export class UpstreamSessions {
   private readonly handshakes = new Map<string, Promise<Connection>>();
   private readonly memo: LRUCache<string, { session: UpstreamSession; usedAt: number }>;
+  private hasGrown = false;
 
   constructor(
     private readonly db: Database,
@@ -107,6 +108,14 @@ export class UpstreamSessions {
     );
   }
 
+  /** The oldest of too many. Labels cost an agent nothing, so this cannot wait for the next pruning. */
+  removeExcess(): EndedSession[] {
+    if (!this.hasGrown) return [];
+    this.hasGrown = false;
+    const count = this.db.value<number>("SELECT count(*) FROM upstream_sessions") ?? 0;
+    return count > MAX_UPSTREAM_SESSIONS ? this.removeIdle(0) : [];
+  }
+
   nextExpiry(): number | undefined {
     return this.db.value<number>("SELECT min(used_at) + ? FROM upstream_sessions", SESSION_IDLE_MS);
   }
@@ -140,6 +149,7 @@ export class UpstreamSessions {
     if ("session" in connection) {
       const session = JSON.stringify(connection.session);
       this.memo.delete(`${key} ${owner}`);
+      this.hasGrown = true;
       this.db.put("upstream_sessions", {
         owner,
         link: key,
