@@ -32,6 +32,7 @@ test("each filter narrows the log, and counts add up", async () => {
     "tool=good": [before[0], last],
     "tool=made%20up": [before[2]],
     "status=not_sent": before.slice(1),
+    "status=unknown&tool=good": [],
     [`since=${last.time}`]: [last],
     [`until=${last.time}&limit=&cursor=`]: before,
     "tool=%25&session='%20OR%201=1--": [],

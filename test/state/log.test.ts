@@ -53,7 +53,7 @@ test("a call whose end is never reported becomes unknown", async () => {
   await eventually(async () => expect(await logged(space)).toMatchObject([{ status: "pending" }]));
   skipAhead(7 * 60_000);
   await runDurableObjectAlarm(space.objects.agent());
-  expect(await logged(space)).toMatchObject([{ status: "unknown" }]);
+  expect((await space.api("GET", "/calls?status=unknown")).calls).toMatchObject([{ status: "unknown" }]);
 });
 
 test("rows are kept for 30 days, or as long as the workspace says", async () => {

@@ -7,6 +7,8 @@ const MAX_SERIES_TO_MERGE = 3000;
 const MAX_PAGE_CHARACTERS = 8_000_000;
 const DELETE_AT_ONCE = 10_000;
 const TOP = 10;
+/** The condition of the index on statuses, which SQLite uses only for a query that repeats it. */
+const RARE_STATUS = "status NOT IN ('ok', 'not_sent')";
 
 export interface CallFilter {
   agents?: string[];
@@ -154,24 +156,26 @@ export class LoggedCalls {
       ["tool IN (?, '')", filter.tool],
       ["outcome = ?", filter.outcome],
     ]);
+    const isRareStatus = filter.status !== undefined && filter.status !== "ok" && filter.status !== "not_sent";
     const calls = allOf([
       ["session = ?", filter.session],
       ["tool = ?", filter.tool],
-      ["status = ?", filter.status],
+      [isRareStatus ? `status = ? AND ${RARE_STATUS}` : "status = ?", filter.status],
       ["time >= ?", filter.since],
       ["time < ?", filter.until],
       ["(time, agent, seq) < (?, ?, ?)", before],
     ]);
-    const bySession = filter.session === undefined ? "" : "INDEXED BY calls_by_session";
+    const narrowIndex =
+      filter.session !== undefined ? "INDEXED BY calls_by_session" : isRareStatus ? "INDEXED BY calls_by_status" : "";
     if (series.bindings.length === 0)
-      return { sql: `FROM calls ${bySession} WHERE ${calls.sql}`, bindings: calls.bindings };
+      return { sql: `FROM calls ${narrowIndex} WHERE ${calls.sql}`, bindings: calls.bindings };
 
     const count = this.db.value<number>(`SELECT count(*) FROM series WHERE ${series.sql}`, ...series.bindings) ?? 0;
     // The unary plus keeps SQLite from using the index on the column.
     const access =
-      !bySession && count <= MAX_SERIES_TO_MERGE
+      !narrowIndex && count <= MAX_SERIES_TO_MERGE
         ? "INDEXED BY calls_by_series WHERE series"
-        : `${bySession} WHERE +series`;
+        : `${narrowIndex} WHERE +series`;
     return {
       sql: `FROM calls ${access} IN (SELECT id FROM series WHERE ${series.sql}) AND ${calls.sql}`,
       bindings: [...series.bindings, ...calls.bindings],

@@ -12,6 +12,7 @@ export const MIGRATIONS: Migrations = [
    ) WITHOUT ROWID;
    CREATE INDEX calls_by_series ON calls (series, time, agent, seq);
    CREATE INDEX calls_by_session ON calls (session, time, agent, seq, series) WHERE session IS NOT NULL;
+   CREATE INDEX calls_by_status ON calls (status, time, agent, seq, series) WHERE status NOT IN ('ok', 'not_sent');
 
    CREATE TABLE deliveries (
      id INTEGER PRIMARY KEY, receiver TEXT NOT NULL, message_id TEXT NOT NULL, created_at INTEGER NOT NULL,
