@@ -6,5 +6,5 @@ import { root } from "./lib/setup.js";
 
 // Chunks of earlier builds would be packed too.
 if (process.env.npm_command === "pack" || process.env.npm_command === "publish")
-  rmSync(join(root, "dist"), { recursive: true, force: true });
+  rmSync(join(root, "dist", "cli"), { recursive: true, force: true });
 await buildCli();
