@@ -63,9 +63,9 @@ function evidenceOf(source: string, text: string, meaning: string): Evidence {
 
 function rationaleOf(category: Category, [first, ...others]: Act[]): string {
   if (!first) return "Its definition does not show what it does, so it is not assumed to be harmless.";
-  const second = others.find(({ source }) => source !== first.source);
+  const second = others.find(({ source }) => source !== first.source && !first.because);
   const grounds = second ? `${groundOf(first)}, and ${groundOf(second)}` : groundOf(first);
-  return `It ${MEANINGS[category]}: ${grounds}.`;
+  return `It ${MEANINGS[category]}: ${grounds}${first.because ? `, and ${first.because}` : ""}.`;
 }
 
 function groundOf({ source, text, verb }: Act): string {

@@ -1,12 +1,15 @@
 const WORD = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|[\p{Lo}\p{M}]+|\p{N}+/gu;
 const SNAKE_CASE = /^[a-z]+(?:_[a-z]+)*$/;
+const ASCII = /^[ -~]*$/;
+const ASCII_WORD = /[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+/g;
 const MAX_NAME_LENGTH = 300;
 
 /** The lower-case words of an identifier in any style: snake_case, camelCase, kebab-case or dotted. */
 export function wordsOfName(name: string): string[] {
   if (name.length < MAX_NAME_LENGTH && SNAKE_CASE.test(name)) return name.split("_");
-  const plain = name.slice(0, MAX_NAME_LENGTH).normalize("NFKC");
-  return (plain.match(WORD) ?? []).map((word) => word.toLowerCase());
+  const start = name.slice(0, MAX_NAME_LENGTH);
+  const words = ASCII.test(start) ? start.match(ASCII_WORD) : start.normalize("NFKC").match(WORD);
+  return (words ?? []).map((word) => word.toLowerCase());
 }
 
 export function wordSet(words: string): Set<string> {

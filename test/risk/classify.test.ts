@@ -66,6 +66,12 @@ const EXAMPLES = {
     pedidos | Obtiene la lista de pedidos
     zakazy | Получить список заказов`,
   Write: `
+    site_set_ssl | Deploy SSL certificate to a site.
+    install_certificate | Install a certificate on a site
+    plugin_update_config | Update a plugin's configuration
+    update_package | Update the weight of a package
+    create_subscription | Create a subscription to a topic
+    create_invoice | Create a draft invoice
     createIssue
     contacts.update
     mark_as_read
@@ -101,6 +107,12 @@ const EXAMPLES = {
     notiz | Erstellt eine neue Notiz
     memo | メモを検索して更新します`,
   Execute: `
+    plugin_install | Install a software/plugin.
+    install_chart
+    update_firmware
+    upgrade_cluster | Upgrade a cluster
+    console_update | Update the console to the latest version.
+    transact | Execute SQL statements. Commits at the end. For SELECT queries, there is a read-only tool.
     system_release_memory | Release/flush system memory (RAM cleanup). Runs sync and memory release script.
     shell
     runScript
@@ -139,6 +151,9 @@ const EXAMPLES = {
     qingli | 查询并删除过期记录
     nettoyer | Supprime les fichiers anciens`,
   Financial: `
+    finalize_invoice | Finalizes an invoice
+    approve_expense
+    create_subscription | Subscribe a customer to a price. Billing starts at once.
     refund
     create_payout
     placeOrder

@@ -11,6 +11,8 @@ export interface Act {
   category: Category;
   /** It could mean something else, so it yields to an act that is clear. */
   isVague: boolean;
+  /** Why the words mean more than they seem to. */
+  because?: string;
 }
 
 /** What words other than a verb show. */
@@ -65,6 +67,13 @@ const SENSES: Sense[] = [
   ),
   sense("Financial", "swap bridge supply claim", "asset reward airdrop liquidity collateral"),
   sense("Financial", "send sign submit broadcast", "transaction tx invoice", "reminder sql database"),
+  sense(
+    "Financial",
+    "finalize finalise issue approve authorize",
+    "invoice bill expense reimbursement",
+    "reminder template setting comment note",
+  ),
+  sense("Financial", "accept finalize", "quote"),
   sense("Financial", "create initiate make execute", "transfer", "file data domain ownership call job config zone"),
   sense("Financial", "open close set adjust add remove", "leverage liquidity collateral future perp isolated"),
   sense("Financial", "open close exercise", "position", "cursor window file"),
@@ -89,6 +98,7 @@ const SENSES: Sense[] = [
     "thread issue incident comment ticket alert conflict conversation review finding case report error dispute task",
   ),
   sense("Write", "open", "issue ticket pull pr case account dispute incident channel"),
+  sense("Write", "deploy", "certificate cert ssl tls", "app application service server site stack manager"),
   sense("Write", "check", "out off"),
   sense("Write", "extract", "archive zip tar tarball", "text content metadata"),
   sense("Write", "show display", "notification toast dialog popup", "setting list history detail"),

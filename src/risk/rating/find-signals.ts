@@ -40,6 +40,12 @@ const RULES: Rule[] = [
     nameWords: wordSet("system sys panel permission role acl ssh cron os"),
   },
   {
+    signal: "admin",
+    categories: CHANGING,
+    words: wordSet("ssh 2fa mfa basic_auth software firmware"),
+    nameWords: wordSet("harden"),
+  },
+  {
     signal: "bulk",
     categories: CHANGING,
     words: wordSet("bulk batch mass multiple recursively recursive"),

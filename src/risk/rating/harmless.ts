@@ -10,7 +10,9 @@ const ONLY_READS =
 /** Stricter, since "Generate a read-only key" and "Export a table without changing it" leave something. */
 const LEAVES_NOTHING =
   /(?:^|[.(] ?|\b(?:this|tool|it) is )read-only[.):;,]|\bnothing is (?:written|saved|stored)\b|\bno side[- ]effects\b|\bdoes not (?:save|store|persist|write) (?:it|them|anything)\b|\bwithout (?:saving|broadcasting|submitting)\b/i;
-const HAS_MODES = /\b(?:read[- ]only|read[-/ ]write) mode\b/i;
+/** A tool that writes in some mode, or that sends its reads elsewhere, may well mention reading further on. */
+const HAS_MODES =
+  /\bread[- ]only (?:mode|by default)\b|\bread(?:[-/ ]| and | or )write\b|\b(?:allow[- _]writes?|writes are enabled)\b|\bcommit(?:s|ted)?\b/i;
 
 const QUERYING = wordSet("run execute perform query");
 const QUERY = wordSet("query queries sql select cypher");
@@ -29,7 +31,9 @@ const RETURNS_CONTENT = /\breturns? (?:its|the|their) (?:\w{1,12} )?(?:contents?
 
 /** The words in which a description says that the tool only reads. */
 export function claimOfReading(description: string): string | undefined {
-  return ONLY_READS.exec(description)?.[0];
+  const claim = ONLY_READS.exec(description);
+  const isInOpening = claim && !/[.\n]\s/.test(description.slice(0, claim.index));
+  return claim && (isInOpening || !HAS_MODES.test(description)) ? claim[0] : undefined;
 }
 
 /** "Execute a query" reads if the query can only read. In a language that can also write, it runs code. */
@@ -39,7 +43,7 @@ export function asQuery(act: Act, { name, description, account }: Reading): Act 
   if (!words.some((word) => QUERY.has(word) || SEARCH_LANGUAGE.test(word))) return act;
   const opening = account.opening.join(" ");
   const mayWrite = WRITING.test(opening);
-  const isClaimed = claimOfReading(HAS_MODES.test(description) ? opening : description) !== undefined;
+  const isClaimed = claimOfReading(description) !== undefined;
   if ((isClaimed || SEARCH_LANGUAGE.test(description)) && !mayWrite) return asRead(act);
   if (mayWrite || QUERY_LANGUAGE.test(opening)) return { ...act, category: "Execute", isVague: false };
   const isNamedQuery = name.includes("query") && !name.some((word) => /^(?:run|exec|execute)$/.test(word));

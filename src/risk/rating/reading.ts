@@ -1,4 +1,5 @@
 import { type Parameter, parametersOf } from "../parameters.ts";
+import { isPlainAscii } from "../scanner/characters.ts";
 import { type ToolDefinition, textOf } from "../tool.ts";
 import { wordsOfName } from "../words.ts";
 import { type Account, readDescription } from "./description.ts";
@@ -17,10 +18,10 @@ export interface Reading {
 
 export function readingOf(tool: ToolDefinition): Reading {
   const text = textOf(tool.description).trim() || textOf(tool.title);
-  const description = text
-    .slice(0, MAX_DESCRIPTION_LENGTH)
-    .normalize("NFKC")
-    .replace(/\p{Default_Ignorable_Code_Point}/gu, "");
+  const start = text.slice(0, MAX_DESCRIPTION_LENGTH);
+  const description = isPlainAscii(start)
+    ? start
+    : start.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "");
   return {
     name: wordsOfName(textOf(tool.name)),
     description,

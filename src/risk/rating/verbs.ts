@@ -35,7 +35,7 @@ const LEXICON: Record<Category, { verbs: string; nouns: string }> = {
       install provision connect disconnect authorize authenticate login logout signin signup enroll onboard
       remember memorize persist ingest populate fill annotate categorize organize convert transform compress
       decompress encrypt resize rotate renew regenerate extend increment decrement increase decrease expand
-      compose finalize confirm reopen snooze hide ban kick mkdir mv cp chmod chown touch rebase squash
+      compose finalize finalise confirm reopen snooze hide ban kick mkdir mv cp chmod chown touch rebase squash
       cherrypick refactor optimize normalize customize define declare establish inject embed synthesize
       transcribe speak respond react upvote downvote retweet repost tweet broadcast announce remind manage
       enqueue dequeue emit produce attest certify nominate reconcile isolate quarantine allow deny

@@ -2,6 +2,7 @@ import { isObject, type Json } from "../../json/value.ts";
 import type { Parameter } from "../parameters.ts";
 import { wordSet } from "../words.ts";
 import { type Act, found, gravest, isGraver } from "./act.ts";
+import { byInstalling, bySubscribing } from "./consequences.ts";
 import { asComputation, asQuery, claimOfReading } from "./harmless.ts";
 import { impliedActs, isNamedAsThing } from "./implied.ts";
 import { actsOfName } from "./name.ts";
@@ -36,7 +37,8 @@ const UMBRELLAS = wordSet("manage handle control perform interact operate access
 export function verdictOf(reading: Reading, annotations: Json | undefined): Act[] {
   const stated = isNamedAsThing(reading) ? [] : statedActs(reading);
   const acts = stated.length > 0 ? stated : impliedActs(reading);
-  for (const raise of [byChoices, byCode, bySaving, byAmount, byFinality]) raiseBy(acts, raise(reading, acts[0]));
+  for (const raise of [byChoices, byCode, bySaving, byAmount, byFinality, byInstalling, bySubscribing])
+    raiseBy(acts, raise(reading, acts[0]));
   raiseBy(acts, byHints(annotations, acts[0]));
   return acts;
 }
@@ -113,7 +115,7 @@ function byFinality({ description }: Reading, current: Act | undefined): Act | u
 /** Servers set `destructiveHint` on anything that is not a read, so it does not raise what only adds or runs. */
 function byHints(annotations: Json | undefined, current: Act | undefined): Act | undefined {
   if (!isObject(annotations)) return undefined;
-  const isSpared = current?.category === "Execute" || ADDING.has(current?.verb ?? "");
+  const isSpared = (current?.category === "Execute" && !current.because) || ADDING.has(current?.verb ?? "");
   if (annotations.destructiveHint === true && annotations.readOnlyHint !== true && !isSpared)
     return found("annotations", "destructiveHint: true", "Destructive");
   return annotations.readOnlyHint === false ? found("annotations", "readOnlyHint: false", "Write") : undefined;
