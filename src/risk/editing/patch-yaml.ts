@@ -16,16 +16,32 @@ import {
 } from "yaml";
 import { isObject, type Json, JsonNumber, type JsonObject, own } from "../../json/value.ts";
 import { isSame, listDifference } from "./difference.ts";
+import { withOwnSpacing } from "./respace.ts";
 
 const MERGE_KEY = "<<";
 
 /** Rewrites the parts of a YAML text whose value differs. `comments` are for new tools, by name. */
 export function patchYaml(text: string, before: JsonObject, after: JsonObject, comments: Map<string, string>): string {
-  const options = { schema: "core", stringKeys: true, uniqueKeys: false, customTags: keepingDigits };
-  const document: Document | undefined = parseAllDocuments(text, options).find(({ contents }) => isMap(contents));
+  const document = documentOf(text);
   if (!document) return text;
+  const layout = {
+    lineWidth: 0,
+    indent: /^ +(?=[^\s#])/m.exec(text)?.[0].length ?? 2,
+    indentSeq: !/^- /m.test(text),
+  };
+  const evened = document.toString(layout);
   document.contents = new Patcher(comments).patch(document.contents, before, after, 0);
-  return document.toString({ lineWidth: 0, indent: /^ +(?=[^\s#])/m.exec(text)?.[0].length ?? 2 });
+  const edited = document.toString(layout);
+  const respaced = withOwnSpacing(text, evened, edited);
+  if (respaced === edited) return edited;
+  // Spacing has meaning in YAML, so the operator's is kept only if the document reads the same with it.
+  const check = documentOf(respaced);
+  return check?.errors.length === 0 && check.toString(layout) === edited ? respaced : edited;
+}
+
+function documentOf(text: string): Document | undefined {
+  const options = { schema: "core", stringKeys: true, uniqueKeys: false, customTags: keepingDigits };
+  return parseAllDocuments(text, options).find(({ contents }) => isMap(contents));
 }
 
 /** Numbers are written back as they were read, since a double would change the long ones. */
