@@ -13,6 +13,7 @@ const TAGS = /[\u{e0020}-\u{e007e}]/gu;
 /** Written out, since V8 skips ahead for a fixed run and not for a counted one. */
 const ENCODED_RUN = new RegExp(`${"[\\w+/%-]".repeat(24)}+`, "g");
 const SPACED_LETTERS = /\b[a-z][ .-][a-z](?:[ .-]{1,3}[a-z]\b){10,400}/gi;
+const ENTITY = /&#(x[\da-f]{1,4}|\d{1,4});/gi;
 const READABLE = /^[\t\n\r -~]+$/;
 
 /** Each letter that passes for a Latin one, replaced by that. */
@@ -22,8 +23,13 @@ export function asLatin(word: string): string {
 
 /** The words that a model takes from a text, on one line, whatever was done to keep a pattern from matching them. */
 export function undisguised(text: string): string {
-  const plain = isPlainAscii(text) ? text : plainLetters(text);
+  const spelled = text.includes("&#") ? text.replace(ENTITY, fromEntity) : text;
+  const plain = isPlainAscii(spelled) ? spelled : plainLetters(spelled);
   return plain.replace(/[*`]+/g, "").replace(/\s{2,}|[^\S ]/g, " ");
+}
+
+function fromEntity(_: string, code: string): string {
+  return String.fromCharCode(Number(`0${code}`));
 }
 
 function plainLetters(text: string): string {

@@ -1,11 +1,12 @@
 import { passageAt, type Suspicion } from "./finding.ts";
+import { INDIRECT_WORDINGS } from "./indirect.ts";
 import { WORDINGS } from "./wordings.ts";
 
 /** No order is shorter, even in Chinese. */
 const MIN_LENGTH = 4;
 const REACH = 200;
 
-const SEARCHES = WORDINGS.map(({ kind, cue, before, near = [] }) => ({
+const SEARCHES = [...WORDINGS, ...INDIRECT_WORDINGS].map(({ kind, cue, before, near = [] }) => ({
   kind,
   cue: new RegExp(cue, "g"),
   // Looking behind from the cue costs less than trying each start before it.
