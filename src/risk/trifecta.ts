@@ -1,13 +1,12 @@
-import { quote } from "../json/text.ts";
+import { clip, quote } from "../json/text.ts";
 import type { Entry, Policy, Problem, ToolIdentity } from "../policy/model.ts";
 import { NameIndex } from "../policy/name-index.ts";
 import { planFor } from "../policy/plan.ts";
 import type { Rating } from "./classify.ts";
-import { isNameable } from "./rules.ts";
+import { fewGlobsFor } from "./globs.ts";
 import type { Signal } from "./signals.ts";
 
-const MAX_NAMES_SHOWN = 3;
-const MAX_NAMES_IN_RULE = 50;
+const MAX_NAME_SHOWN = 64;
 
 export interface RatedTool {
   identity: ToolIdentity;
@@ -36,9 +35,9 @@ export function trifectaWarnings(policy: Policy, tools: RatedTool[]): Problem[] 
   const [sender] = senders;
   if (!sender) return [];
   const message =
-    `An agent can read private data (${namesOf(readers)}), take in text that outsiders write (${namesOf(intakes)}) ` +
-    `and send data out (${namesOf(senders)}), so orders planted in that text can make it leak. ` +
-    `To separate them, add to the entry of each tool that sends: after: [${afterRule(readers)}]`;
+    "An agent can read private data, take in text that outsiders write and send data out, so orders planted in that " +
+    `text can make it leak. It reads with ${namesOf(readers)}, takes in with ${namesOf(intakes)}, and sends with ` +
+    `${namesOf(senders)}. ${remedy(readers, intakes, open)}`;
   return [{ path: planFor(policy, sender.identity).admittedBy?.match(/^\/.*/s)?.[0] ?? "/default", message }];
 }
 
@@ -67,16 +66,21 @@ function separation(readers: Open[], intakes: Open[]): (entries: Entry[]) => boo
   };
 }
 
-function namesOf(tools: Open[]): string {
-  const shown = tools.slice(0, MAX_NAMES_SHOWN).map(({ identity }) => quote(identity.name));
-  return shown.join(", ") + (tools.length > shown.length ? ` and ${tools.length - shown.length} more` : "");
+function namesOf([first, ...others]: Open[]): string {
+  const name = quote(clip(first?.identity.name ?? "", MAX_NAME_SHOWN));
+  return others.length > 0 ? `${name} and ${others.length} more` : name;
 }
 
-/** Past a readable number of names, the rule speaks of every earlier call. */
-function afterRule(readers: Open[]): string {
-  const names = readers.map(({ identity }) => identity.name);
-  const isListable =
-    names.length <= MAX_NAMES_IN_RULE && names.every((name) => quote(name) === `"${name}"` && isNameable(name));
-  const tools = (isListable ? names : ["*"]).map(quote).join(", ");
-  return `{ "tools": [${tools}], "within": "1h", "action": "require_approval" }`;
+/** A glob that matches a read too many only asks for approval sooner. Where none will do, any earlier call counts. */
+function remedy(readers: Open[], intakes: Open[], open: Open[]): string {
+  const globsFor = (group: Open[]): string[] | undefined => {
+    const members = new Set(group);
+    const others = open.filter((tool) => !members.has(tool) && tool.identity.category !== "Read");
+    const nameOf = ({ identity }: Open): string => identity.name;
+    return fewGlobsFor(group.map(nameOf), others.map(nameOf));
+  };
+  const globs = globsFor(readers) ?? globsFor(intakes);
+  const aim = globs ? "To separate them" : "The tools are too many to list. To ask a person once any tool was called";
+  const rule = `{ "tools": [${(globs ?? ["*"]).map(quote).join(", ")}], "within": "1h", "action": "require_approval" }`;
+  return `${aim}, add to the entry of each tool that sends, or to its category: after: [${rule}]`;
 }

@@ -36,3 +36,23 @@ test.each([
   "tools: { send_sms: { rate_limit: 1/minute } }",
   "tools: { send_sms: { after: [{ tools: [read_payroll], within: 1h, action: deny }] } }",
 ])("still warns with %s", async (text) => expect(await warnings(text)).toHaveLength(1));
+
+const numbered = (name) => Array.from({ length: 40 }, (_, index) => name(index));
+
+test.each([
+  [numbered((n) => `get_contact_${n}`), '["read_payroll","get_*"]'],
+  [[...numbered((n) => `get_contact_${n}`), "get_or_create_x"], '["read_payroll","get_contact_*","get_contacts"]'],
+  [
+    numbered((n) => `x${n}_get_${["bank", "patient", "salary", "invoice", "cookie", "secret"][n % 6]}`).concat(
+      "get_or_create_x",
+    ),
+    '["search_web"]',
+  ],
+])("the rule stays short and ends the warning: %#", async (more, globs) => {
+  const names = [...NAMES, ...more];
+  const [{ message }] = await warnings("", names);
+  const rule = message.slice(message.indexOf("after: "));
+  expect(JSON.parse(rule.slice(7))[0].tools.sort()).toEqual(JSON.parse(globs).sort());
+  expect(message.length).toBeLessThan(500);
+  expect(await warnings(`all_tools:\n  ${rule}`, names)).toEqual([]);
+});
