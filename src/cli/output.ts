@@ -41,6 +41,12 @@ export function jsonLines(value: unknown): string[] {
   return pretty(value as Json).split("\n");
 }
 
+/** Several times quicker than `show` for a large result, which must hold no raw JSON and no exact numbers. */
+export function printPlainJson(data: unknown): void {
+  process.stdout.write(JSON.stringify(data, null, 2).replace(/[^\n -~]+/g, visible));
+  process.stdout.write("\n");
+}
+
 /** Prints a command's result: the data under `--json`, or else its description. */
 export function show<Data>({ json }: OutputOptions, data: Data, describe: (data: Data) => string | string[]): void {
   print(json ? jsonLines(data) : describe(data));

@@ -27,7 +27,7 @@ const ON_SIGNALS: Record<string, string> = {
 export function answersFor(name: string, category: Category, signals: string[], isSuspect: boolean): Answers {
   return {
     allow: isSuspect
-      ? "Not before you have read the findings: its definition may be poisoned."
+      ? "Not before you have read the findings: its definition may be poisoned, so the recommended rule hides it."
       : onAllowing(category, signals),
     limit: [onLimiting(category), ...signals.flatMap((signal) => ON_SIGNALS[signal] ?? [])].join(" "),
     block: isNameable(name)

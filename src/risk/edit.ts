@@ -5,11 +5,13 @@ import { planFor } from "../policy/plan.ts";
 import { type Draft, mergeInto } from "./editing/draft.ts";
 import { failure, type Rewritten, rewrite } from "./editing/rewrite.ts";
 import {
+  type Assessed,
   enablingEntry,
   entryFor,
   isNameable,
-  RECOMMENDED_TREATMENT,
   recommendedEntry,
+  recommendedTreatment,
+  suspectNote,
   type Treatment,
 } from "./rules.ts";
 
@@ -87,14 +89,15 @@ export async function addPredicate(
 }
 
 /** Adds one tool's recommended rule to what the policy says of it. A hide, a denial or a limit is never lifted. */
-export async function applyRule(current: string | undefined, tool: ToolIdentity): Promise<PolicyEdit> {
+export async function applyRule(current: string | undefined, tool: ToolIdentity & Assessed): Promise<PolicyEdit> {
   const { category = "Other" } = tool;
-  const treatment = RECOMMENDED_TREATMENT[category];
+  const treatment = recommendedTreatment(tool);
   const result = await rewriteFor([tool.name], current, (draft) => {
     if (planFor(draft.policy, tool).hidden) return;
     if (treatment === "hide") draft.hide(tool.name);
     else mergeInto(draft.entryOf(tool), recommendedEntry(category));
   });
+  if (tool.findings?.length) return noting(result, () => [suspectNote(tool.name)]);
   return noting(result, (policy) => (treatment !== "hide" && isRefused(policy, tool) ? stillBound(policy, tool) : []));
 }
 

@@ -3,11 +3,12 @@ import type { Category, Policy, Problem, ToolIdentity } from "../policy/model.ts
 import { planFor } from "../policy/plan.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
 import { MEANINGS } from "./classify.ts";
+import { treatmentOf } from "./edit.ts";
 import { inline, yamlText } from "./editing/inline.ts";
 import { failure, rewrite, TOO_LARGE } from "./editing/rewrite.ts";
 import { isGraver } from "./rating/act.ts";
 import type { ToolRecord } from "./record.ts";
-import { isNameable, recommendedEntry } from "./rules.ts";
+import { isNameable, recommendedEntry, recommendedTreatment, suspectNote } from "./rules.ts";
 
 export { addPredicate, allowOnly, applyRule, type PolicyEdit, setEntries, treatmentOf } from "./edit.ts";
 
@@ -54,6 +55,7 @@ export async function applyRules(current: string | undefined, records: Recommend
   if (current === undefined) {
     const text = recommendedPolicy(tools);
     if (byteLength(text) > MAX_FILE_BYTES) return failure(TOO_LARGE);
+    notes.push(...nameable.filter(isSuspect).map(({ name }) => suspectNote(name)));
     return { valid: true, text, added: nameable.map(({ name }) => name), kept: [], notes };
   }
 
@@ -63,32 +65,50 @@ export async function applyRules(current: string | undefined, records: Recommend
     for (const tool of nameable) {
       const isKept = isDecided(draft.policy, tool);
       (isKept ? kept : added).push(tool.name);
+      if (isSuspect(tool) && treatmentOf(draft.policy, tool) !== "hide")
+        notes.push(isKept ? keptSuspectNote(tool) : suspectNote(tool.name));
       if (isKept) continue;
       draft.comments.set(tool.name, `${tool.category}. ${commentOn(tool)}`.trim());
-      if (tool.category === "Destructive") draft.hide(tool.name);
+      if (recommendedTreatment(tool) === "hide") draft.hide(tool.name);
       else Object.assign(draft.entryOf(tool), recommendedEntry(tool.category));
     }
   });
   return result.valid ? { valid: true, text: result.text, added, kept, notes } : result;
 }
 
-function isDecided(policy: Policy, tool: ToolIdentity): boolean {
+/** Whoever wrote a glob or a category had not read a tool's findings, so only its name decides a suspect. */
+function isDecided(policy: Policy, tool: Recommendable): boolean {
   const { hidden, entries } = planFor(policy, tool);
-  return hidden || entries.length > policy.allTools.length;
+  if (hidden) return true;
+  if (isSuspect(tool)) return [tool.name, ...(tool.aliases ?? [])].some((name) => policy.tools.exact.has(name));
+  return entries.length > policy.allTools.length;
 }
 
-/** Where a name repeats, the gravest rating counts. */
+function isSuspect({ findings = [] }: Recommendable): boolean {
+  return findings.length > 0;
+}
+
+function keptSuspectNote({ name }: Recommendable): string {
+  return `${quote(name)} has signs of poisoning, and your own entry for it was kept. Read its findings, or hide it.`;
+}
+
+/** Where a name repeats, the gravest rating counts, and the findings of any. */
 function distinct(records: Recommendable[]): Recommendable[] {
   const byName = new Map<string, Recommendable>();
   for (const record of records) {
     const twin = byName.get(record.name);
-    if (!twin || isGraver(record.category, twin.category)) byName.set(record.name, record);
+    const graver = !twin || isGraver(record.category, twin.category) ? record : twin;
+    const findings = twin && isSuspect(twin) ? twin.findings : record.findings;
+    byName.set(record.name, { ...graver, findings: findings ?? [] });
   }
   return [...byName.values()];
 }
 
 function policyLines(tools: Recommendable[], subject: string | undefined, commentOf: typeof commentOn): string {
-  const groups = Map.groupBy(tools, ({ name, category }) => (isNameable(name) ? category : "unnameable"));
+  const groups = Map.groupBy(tools, (tool) => {
+    if (!isNameable(tool.name)) return "unnameable";
+    return isSuspect(tool) ? "suspect" : tool.category;
+  });
   const heading = (category: Category, count: number): string =>
     `${category} (${count}): a tool that ${MEANINGS[category]}.`;
   const line = (code: string, tool: Recommendable): string => {
@@ -96,13 +116,23 @@ function policyLines(tools: Recommendable[], subject: string | undefined, commen
     return comment ? `  ${code} # ${comment}` : `  ${code}`;
   };
 
-  const hidden = groups.get("Destructive") ?? [];
+  const hiding = (members: Recommendable[], ...comments: string[]): string[] =>
+    members.length > 0
+      ? ["", ...comments.map((each) => `  # ${each}`), ...members.map((tool) => line(`- ${yamlText(tool.name)}`, tool))]
+      : [];
+
+  const [suspects = [], destructive = []] = [groups.get("suspect"), groups.get("Destructive")];
   const hide = [
-    "",
-    `# ${heading("Destructive", hidden.length)} Hidden from agents.`,
-    "# To enable one, move it to tools with { action: require_approval }.",
-    "hide:",
-    ...hidden.map((tool) => line(`- ${yamlText(tool.name)}`, tool)),
+    ...hiding(
+      suspects,
+      `Signs of poisoning (${suspects.length}). Hidden until someone has read the findings.`,
+      "If they are harmless, move the tool to tools.",
+    ),
+    ...hiding(
+      destructive,
+      `${heading("Destructive", destructive.length)} Hidden from agents.`,
+      "To enable one, move it to tools with { action: require_approval }.",
+    ),
   ];
   const entries = SECTIONS.flatMap(([category, rule]) => {
     const members = groups.get(category) ?? [];
@@ -117,7 +147,7 @@ function policyLines(tools: Recommendable[], subject: string | undefined, commen
     ...(groups.get("unnameable") ?? []).map((tool) => `# ${unnameableNote(tool)}`),
     'version: "1"',
     "default: deny # also for tools that appear later",
-    ...(hidden.length > 0 ? hide : []),
+    ...(hide.length > 0 ? ["", "hide:", ...hide.slice(1)] : []),
     ...(entries.length > 0 ? ["", "tools:", ...entries.slice(1)] : []),
     "",
   ].join("\n");

@@ -3,10 +3,11 @@ import type { Category } from "../policy/model.ts";
 import { type Answers, answersFor } from "./answers.ts";
 import { attacksOn } from "./attacks.ts";
 import { classify, type Rating } from "./classify.ts";
-import { type Parameter, parametersOf } from "./parameters.ts";
+import { countParameters, type Parameter, parametersOf } from "./parameters.ts";
 import { type Finding, findPoison, type Neighbours, neighboursOf } from "./poisoning.ts";
 import { relatedNames } from "./related.ts";
 import { onlyRuleFor, ruleFor } from "./rules.ts";
+import { isPlainAscii } from "./scanner/characters.ts";
 import { severityOf, type ToolDefinition, textOf } from "./tool.ts";
 
 /** The usual rule of thumb for English and JSON. Tokenizers differ. */
@@ -24,6 +25,8 @@ export interface ToolRecord extends Rating {
   /** Present when an operator chose the category. `rated` is the classifier's. */
   override?: Override & { rated: Category };
   parameters: Parameter[];
+  /** How many more it has than a record lists. */
+  parameters_omitted?: number;
   /** Slugs in the attack library. */
   attacks: string[];
   findings: Finding[];
@@ -53,6 +56,8 @@ export function recordOf(tool: ToolDefinition, options: RecordOptions = {}): Too
   const { name = textOf(tool.name), rating = classify(tool), override, related = [] } = options;
   const findings = options.findings ?? findPoison(tool, options.neighbours);
   const { category, severity, rationale, evidence, signals } = override ? overridden(rating, override) : rating;
+  const parameters = parametersOf(tool);
+  const omitted = countParameters(tool) - parameters.length;
   return {
     name,
     description: textOf(tool.description),
@@ -62,11 +67,12 @@ export function recordOf(tool: ToolDefinition, options: RecordOptions = {}): Too
     evidence,
     signals,
     ...(override && { override: { ...override, rated: rating.category } }),
-    parameters: parametersOf(tool),
+    parameters,
+    ...(omitted > 0 && { parameters_omitted: omitted }),
     attacks: attacksOn({ category, signals }),
     findings,
-    rule: ruleFor(name, category),
-    only_rule: onlyRuleFor(name, category),
+    rule: ruleFor(name, category, findings),
+    only_rule: onlyRuleFor(name, category, findings),
     answers: answersFor(name, category, signals, findings.length > 0),
     tokens: tokensOf(tool),
     related,
@@ -92,7 +98,8 @@ export function recordsOf(
 
 /** Counts what clients pass to a model: the name, the description and the input schema. */
 export function tokensOf({ name, description, inputSchema }: ToolDefinition): number {
-  return Math.ceil(byteLength(JSON.stringify({ name, description, inputSchema })) / BYTES_PER_TOKEN);
+  const text = JSON.stringify({ name, description, inputSchema });
+  return Math.ceil((isPlainAscii(text) ? text.length : byteLength(text)) / BYTES_PER_TOKEN);
 }
 
 function overridden(rating: Rating, { category, reason }: Override): Rating {

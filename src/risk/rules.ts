@@ -2,12 +2,18 @@ import { quote } from "../json/text.ts";
 import type { JsonObject } from "../json/value.ts";
 import type { Category } from "../policy/model.ts";
 import { readName } from "../policy/read/fields.ts";
+import type { Finding } from "./poisoning.ts";
 
 /** Longer than any name that an agent can be shown, prefix included. */
 const MAX_NAME_LENGTH = 512;
 
 export const TREATMENTS = ["allow", "limit", "require_approval", "deny", "hide"] as const;
 export type Treatment = (typeof TREATMENTS)[number];
+
+export interface Assessed {
+  category?: Category | undefined;
+  findings?: Finding[] | undefined;
+}
 
 export const RECOMMENDED_TREATMENT: Record<Category, Treatment> = {
   Read: "allow",
@@ -17,6 +23,18 @@ export const RECOMMENDED_TREATMENT: Record<Category, Treatment> = {
   Destructive: "hide",
   Financial: "require_approval",
 };
+
+export const SUSPECT_ADVICE =
+  "Hidden until someone has read its findings: its definition may be poisoned, and being listed is enough to do harm.";
+
+/** A tool with findings is hidden whatever it does, since a model reads a definition without calling it. */
+export function recommendedTreatment({ category = "Other", findings = [] }: Assessed): Treatment {
+  return findings.length > 0 ? "hide" : RECOMMENDED_TREATMENT[category];
+}
+
+export function suspectNote(name: string): string {
+  return `${quote(name)} has signs of poisoning, so it is hidden. Read its findings before you take it out of hide.`;
+}
 
 export function callsPerMinute(category: Category): number {
   return category === "Execute" ? 10 : 30;
@@ -45,24 +63,33 @@ export function isNameable(name: string): boolean {
 }
 
 /** A whole policy with the recommended rule for one tool, which leaves the other tools working. */
-export function ruleFor(name: string, category: Category): string {
+export function ruleFor(name: string, category: Category, findings: Finding[] = []): string {
+  const treatment = recommendedTreatment({ category, findings });
+  const advice = findings.length > 0 ? [SUSPECT_ADVICE] : [];
   if (!isNameable(name)) {
+    const scope = `No policy can name ${quote(name)} alone, so this rule is for its whole category.`;
     return policyText({
-      description: `No policy can name ${quote(name)} alone, so this rule is for its whole category.`,
+      description: [...advice, scope].join(" "),
       default: "allow",
-      categories: { [category.toLowerCase()]: recommendedEntry(category) },
+      categories: { [category.toLowerCase()]: entryFor(treatment, category) },
     });
   }
-  return RECOMMENDED_TREATMENT[category] === "hide"
-    ? policyText({ default: "allow", hide: [name] })
-    : policyText({ default: "allow", tools: { [name]: recommendedEntry(category) } });
+  return treatment === "hide"
+    ? policyText({ description: advice[0], default: "allow", hide: [name] })
+    : policyText({ default: "allow", tools: { [name]: entryFor(treatment, category) } });
 }
 
 /** A whole policy that admits one tool and nothing else. */
-export function onlyRuleFor(name: string, category: Category): string {
-  return isNameable(name)
-    ? policyText({ default: "deny", tools: { [name]: enablingEntry(category) } })
-    : policyText({ description: `No policy can name ${quote(name)} alone, so this allows nothing.`, default: "deny" });
+export function onlyRuleFor(name: string, category: Category, findings: Finding[] = []): string {
+  if (!isNameable(name))
+    return policyText({
+      description: `No policy can name ${quote(name)} alone, so this allows nothing.`,
+      default: "deny",
+    });
+  const tools = { [name]: enablingEntry(category) };
+  return findings.length > 0
+    ? policyText({ description: `${SUSPECT_ADVICE} Then remove hide.`, default: "deny", hide: [name], tools })
+    : policyText({ default: "deny", tools });
 }
 
 export function policyText(document: JsonObject): string {

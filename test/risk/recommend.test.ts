@@ -49,6 +49,35 @@ describe("the recommendation", () => {
     });
   });
 
+  test.each([
+    "tools:\n  pay:   {limits: [{counter: c, window: day, max: 5}]}    # ours\n",
+    "tools:\n  pay:\n    limits: [\n      {counter: c, window: day, max: 5},\n      {counter: d,window: day,max: 6},\n    ]\n",
+    "hide:\n- a\n- 'b'   # why\ntools:\n  pay: {reason: a b}\n  x: {reason: ab}\n",
+  ])("leaves untouched lines as they were written: %j", async (rules) => {
+    const own = `default:  deny\n${rules}`;
+    expect((await applyRules(own, [GET])).text).toBe(`${own}  get_note: {} # Read. Read a note\n`);
+  });
+
+  describe("a poisoned tool", () => {
+    const POISONED = { ...GET, findings: [{ kind: "concealment" }] };
+    test.each([
+      undefined,
+      "default: allow",
+      "default: deny\ncategories: { read: {} }",
+      'default: deny\ntools: { "get_*": {} }',
+    ])("is hidden, with a note, in %j", async (own) => {
+      for (const { text, notes } of [await applyRules(own, [POISONED, GET]), await applyRule(own, POISONED)]) {
+        expect(treatmentOf((await read(text)).policy, GET)).toBe("hide");
+        expect(notes).toEqual([expect.stringContaining("so it is hidden")]);
+      }
+    });
+
+    test("stays if the operator named it, with a note", async () => {
+      const own = "default: deny\ntools: { get_note: {} }";
+      expect(await applyRules(own, [POISONED])).toMatchObject({ text: own, notes: [expect.stringContaining("kept")] });
+    });
+  });
+
   test("joins a JSON policy and keeps its comments and layout", async () => {
     const own = '{\r\n\t"default": "deny",\r\n\t"tools": {\r\n\t\t"pay": {} // ours\r\n\t}\r\n}';
     expect((await applyRules(own, [GET, DELETE])).text).toBe(

@@ -5,7 +5,7 @@ import { type ServerSummary, summaryOf } from "../../risk/summary.ts";
 import { type Severity, severityRank } from "../../risk/tool.ts";
 import { Exit, Failure } from "../failure.ts";
 import { type HeaderOptions, readHeaders } from "../headers.ts";
-import { fields, linesOf, note, type OutputOptions, refuseIf, show } from "../output.ts";
+import { fields, linesOf, note, type OutputOptions, print, printPlainJson, refuseIf } from "../output.ts";
 import { isUrl, readToolSource } from "../tool-source.ts";
 import { findingLines, toolTable } from "../tool-view.ts";
 
@@ -38,7 +38,8 @@ export async function scan(source: string | string[], options: ScanOptions): Pro
   const summary = summaryOf(tools, { origin, instructionFindings: instruction_findings.length });
   const policy = options.policy ? (await import("../../risk/recommend.ts")).recommendedPolicy(tools, label) : undefined;
   const result: Scan = { tools, instruction_findings, summary, policy };
-  show(options, result, () => (policy === undefined ? describe(result) : linesOf(policy)));
+  if (options.json) printPlainJson(result);
+  else print(policy === undefined ? describe(result) : linesOf(policy));
   if (options.failOn) judge(result, options.failOn);
 }
 
@@ -57,10 +58,11 @@ function describe({ tools, instruction_findings, summary }: Scan): string[] {
     ...fields({
       Tools: [tools.length, categories.join(", ")].filter((part) => part !== "").join(": "),
       Poisoning: findings.length > 0 ? `signs in ${poisoned.filter(Boolean).join(" and ")}` : "no signs found",
-      Grade: [`${grade}, ${score} of 100.`, ...deductions.map(({ reason }) => reason)].join(" "),
       Tokens: `about ${tokens.total.toLocaleString("en-US")}, of which the recommended policy saves ${tokens.saved.toLocaleString("en-US")}`,
       Verified: identity.verified,
+      Grade: `${grade}, ${score} of 100, for the harm that it allows without a policy`,
     }),
+    ...deductions.map(({ points, reason }) => `${`-${points}`.padStart(9)}  ${reason}`),
     "",
     "Add --policy for the recommended policy, or --json for the reasons behind each rating.",
   ];
