@@ -7,13 +7,6 @@ const bindings = {
   ALLOW_PRIVATE_URLS: "loopback",
 };
 
-export const insideWorkerd = () =>
-  cloudflareTest({
-    main: "./src/index.ts",
-    wrangler: { configPath: "./wrangler.toml" },
-    miniflare: { bindings, modulesRules: [{ type: "Text", include: ["**/*.css", "**/*.served.js"] }] },
-  });
-
 export default defineConfig({
   test: {
     onConsoleLog: (text) => !text.includes("oidc-provider WARNING"),
@@ -28,7 +21,13 @@ export default defineConfig({
       },
       // Inside workerd, where a test can move the clock and reach into an object.
       {
-        plugins: [insideWorkerd()],
+        plugins: [
+          cloudflareTest({
+            main: "./src/index.ts",
+            wrangler: { configPath: "./wrangler.toml" },
+            miniflare: { bindings, modulesRules: [{ type: "Text", include: ["**/*.css", "**/*.served.js"] }] },
+          }),
+        ],
         test: { name: "workerd", include: ["test/state/**/*.test.ts"], testTimeout: 60_000 },
       },
       // From outside, against the gateway as `npm start` runs it.

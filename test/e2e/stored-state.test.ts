@@ -1,45 +1,24 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { parse } from "smol-toml";
 import { Webhook } from "standardwebhooks";
 import { beforeAll, describe, expect, test } from "vitest";
-import { buildCli } from "../../bin/lib/build-cli.js";
 import { rawClient } from "../support/clients.ts";
-import { startGateway } from "../support/gateway.ts";
 import { mockServer } from "../support/mock-server.ts";
 import { oauthClient, statusWith } from "../support/oauth.ts";
 import { api, eventually } from "../support/workspace.ts";
+import { inProject, startWrapped } from "../support/wrapped-gateway.ts";
 
-const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const ARCHIVES = readdirSync(inProject("test/fixtures")).filter((name) => name.endsWith(".tar.gz"));
 /** Past every lease, and past the time in which a saved policy stands in for KV. */
 const DOWNTIME_MS = 5 * 60_000;
 
-/** `wicket start` on a state, with the Worker wrapped in `backThen`. */
-async function startBackThen(state, facts, server) {
-  const root = join(state, "wrapped");
-  const quoted = (path) => JSON.stringify(inProject(path));
-  const then = { gateway: facts.gateway, server: facts.server.origin };
-  const since = { elapsedMs: Date.now() - facts.time - DOWNTIME_MS, serverNow: new URL(server.url).origin };
-  const config = readFileSync(inProject("wrangler.toml"), "utf8");
-  const wrap = ({ class_name: name }) => `export const ${name} = withShiftedAlarms(real.${name}, since);`;
-  const files = {
-    "wrangler.toml": config,
-    "src/index.ts": `import * as real from ${quoted("src/index.ts")};
-      import { backThen, withShiftedAlarms } from ${quoted("test/fixtures/back-then.ts")};
-      const since = ${JSON.stringify(since)};
-      ${parse(config).durable_objects.bindings.map(wrap).join("")}
-      export default backThen(real.default, ${JSON.stringify(then)}, since);`,
-    "wicket.mjs": `import { main } from "${pathToFileURL(await buildCli())}";
-      await main(process.argv, import.meta.dirname);`,
-  };
-  mkdirSync(join(root, "src"), { recursive: true });
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(root, name), text);
+function startBackThen(state, facts, server) {
+  const elapsedMs = Date.now() - facts.time - DOWNTIME_MS;
+  const origins = { gateway: facts.gateway, server: facts.server.origin, serverNow: new URL(server.url).origin };
   // With no SEALING_KEY given, the state's own is used.
-  return startGateway({ state, program: join(root, "wicket.mjs"), env: { SEALING_KEY: "" } });
+  return startWrapped("test/fixtures/back-then.ts", { elapsedMs, ...origins }, { state, env: { SEALING_KEY: "" } });
 }
 
 test("there is a stored state", () => expect(ARCHIVES).not.toEqual([]));

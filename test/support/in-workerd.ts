@@ -38,14 +38,11 @@ export function intercept(target, method, replacement) {
 }
 
 /** A server to stand in for `fetch`. */
-export function modernServer(tools, onCall) {
+function modernServer(tools) {
   const server = { tools, calls: [] };
   server.fetch = async ({ body }) => {
     const { id, method, params } = JSON.parse(body);
-    if (method === "tools/call") {
-      server.calls.push(params);
-      onCall?.(params);
-    }
+    if (method === "tools/call") server.calls.push(params);
     const results = {
       "server/discover": { supportedVersions: [MODERN], capabilities: { tools: {} } },
       "tools/list": { tools: server.tools.map((name) => ({ name, inputSchema: { type: "object" } })) },

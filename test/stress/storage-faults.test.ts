@@ -1,0 +1,27 @@
+import { expect, inject, onTestFinished, test, vi } from "vitest";
+import { startWrapped } from "../support/wrapped-gateway.ts";
+import { expectPromisesKept, hasTriedEverything } from "./promises.ts";
+import { report, sized } from "./run.ts";
+import { newWorkload } from "./workload.ts";
+
+const ODDS = 0.08;
+const BINDINGS = ["POLICIES", "REGISTRY", "WORKSPACES", "AGENTS", "BUDGETS", "LOGS"];
+
+test("KV and objects that throw, lose their answers or are slow break no promise", async () => {
+  const gateway = await startWrapped("test/stress/unreliable-storage.ts", { seed: inject("seed") });
+  onTestFinished(gateway.stop);
+  const workload = await newWorkload(gateway);
+  const { answers } = workload.record;
+  const setOdds = async (odds) => (await fetch(`${gateway.url}/faults?odds=${odds}`)).json();
+
+  async function isEnough() {
+    const injected = await setOdds(ODDS);
+    const isEverywhere = BINDINGS.every((binding) => injected[binding] > 0);
+    return isEverywhere && answers.length >= sized(10_000, 1000) && hasTriedEverything(workload);
+  }
+  await workload.runDuring(() => vi.waitUntil(isEnough, { timeout: 300_000, interval: 250 }));
+  const faults = await setOdds(0);
+  expect(answers).toEqual(expect.arrayContaining(["(gateway failed)", "(budget unavailable)"]));
+  expect(gateway.output).not.toMatch(/different request|never complete|code had hung/);
+  report({ faults, ...(await expectPromisesKept(workload)) });
+});

@@ -1,0 +1,153 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ERAS, rawClient } from "../support/clients.ts";
+import { mockServer, says } from "../support/mock-server.ts";
+import { newWorkspace, times } from "../support/workspace.ts";
+import { chance } from "./run.ts";
+
+const AGENTS = 4;
+const LANES_PER_SESSION = 2;
+const DAY = 86_400;
+
+export const TOOLS = ["free", "banned", "versioned", "drop", "per_session", "per_agent", "per_workspace", "tip", "pay"];
+
+/**
+ * What each generation of the policy adds to each limit, amounts in cents. A save raises them a little and the agents
+ * use that up, so whenever a fault comes, some limit is about to be reached.
+ */
+export const ALLOWANCE = { session: 1, allSessions: 1.5, agent: 1, workspace: 2, agentCents: 75, workspaceCents: 100 };
+
+function policyAt(generation) {
+  const max = (name) => Math.ceil(ALLOWANCE[name] * generation);
+  const amount = (scope) => ({
+    ...{ counter: "paid", scope, window: DAY, increment_from: "args.amount" },
+    max: max(`${scope}Cents`) / 100,
+  });
+  return {
+    ...{ default: "deny", approval_wait: 0, log_arguments: "values" },
+    tools: {
+      free: {},
+      versioned: { deny_if: [{ conditions: [{ path: "args.generation", op: "lt", value: generation }] }] },
+      drop: { action: "require_approval", approval_timeout: DAY },
+      per_session: { rate_limit: { max: max("session"), agent_max: max("allSessions"), window: DAY } },
+      per_agent: { rate_limit: { max: max("agent"), scope: "agent", window: DAY } },
+      per_workspace: { rate_limit: { max: max("workspace"), scope: "workspace", window: DAY } },
+      tip: { limits: [amount("agent")] },
+      pay: { limits: [amount("agent"), amount("workspace")] },
+    },
+  };
+}
+
+/**
+ * Agents that call as fast as they can and an operator who keeps changing things, with a record of what each was told.
+ * A request may fail at any point. `whenUp` resolves when it is worth sending the next.
+ */
+export async function newWorkload(gateway, whenUp = () => undefined) {
+  const server = await mockServer(TOOLS);
+  const space = await newWorkspace({ gateway, servers: { main: server }, policy: policyAt(1) });
+  const agents = await times(AGENTS, () => space.addAgent());
+  const sessions = await Promise.all(
+    agents.flatMap((agent) => ERAS.map(async (era) => ({ agent: agent.id, era, client: await agent.raw(era) }))),
+  );
+
+  const record = {
+    /** `tried` may be in force, since a save whose answer is lost may have been made. `saved` must be. */
+    generation: { tried: 1, saved: 1 },
+    saves: [],
+    /** Short-lived agents, each with the `state` that the operator last heard of. */
+    guests: [],
+    /** By the call that they concern. */
+    approved: new Set(),
+    decisions: [],
+    /** What reached the server, in order, and the newest policy that can have let it through. */
+    seen: [],
+    /** The rule that refused each call, else `allowed` or `failed`. */
+    answers: [],
+  };
+  server.on["tools/call"] = ({ params }) => {
+    record.seen.push({ tool: params.name, ...params.arguments, under: record.generation.tried });
+    return says("done");
+  };
+  let serial = 0;
+
+  async function call(client, name, args) {
+    const { decision, outcome } = await client.call(name, { id: `call-${++serial}`, ...args }).catch(() => ({}));
+    record.answers.push(decision?.rule ?? (outcome === "allowed" ? outcome : "failed"));
+  }
+
+  function act({ agent, era, client }, { pick, below }) {
+    const tool = pick([...TOOLS, "guest"]);
+    if (tool === "guest") {
+      const guest = pick(record.guests.slice(-4));
+      return guest && call(guest.client, "free", { forbidden: guest.state === "revoked" });
+    }
+    const generation = record.generation.saved - below(2);
+    const payment = { amount: (1 + below(60)) / 100 };
+    const args = {
+      banned: { forbidden: true },
+      versioned: { generation, forbidden: generation < record.generation.saved },
+      // All of the agent's lanes repeat this same call, and race for its approval.
+      drop: { id: `drop-${agent}-${Math.floor(record.decisions.length / (2 * AGENTS))}` },
+      tip: payment,
+      pay: payment,
+    };
+    return call(client, tool, { agent, era, ...args[tool] });
+  }
+
+  const changes = {
+    async savePolicy() {
+      const generation = ++record.generation.tried;
+      const { revision } = await space.setPolicy(policyAt(generation));
+      record.generation.saved = generation;
+      record.saves.push({ revision, generation });
+    },
+    async addGuest() {
+      const agent = await space.addAgent({ name: "guest" });
+      record.guests.push({ id: agent.id, client: await rawClient(agent, "modern"), state: "created" });
+    },
+    async revokeGuest() {
+      const guest = record.guests.findLast(({ state }) => state === "created");
+      if (!guest) return;
+      guest.state = "in doubt";
+      await space.must("DELETE", `/agents/${guest.id}`);
+      guest.state = "revoked";
+    },
+    /** A call is approved once at most. When it is asked for again, it is rejected. */
+    async decide() {
+      const { approvals } = await space.must("GET", "/approvals?status=pending&limit=4");
+      for (const { id, arguments: args } of approvals.filter((approval) => approval.arguments)) {
+        const decision = record.approved.has(args.id) ? "reject" : "approve";
+        record.approved.add(args.id);
+        await space.must("POST", `/approvals/${id}`, { decision });
+        record.decisions.push({ id, decision });
+      }
+    },
+  };
+
+  let isRunning = false;
+  async function repeat(name, step) {
+    for (const choices = chance(name); isRunning; await whenUp()) await step(choices);
+  }
+  async function operate({ pick, below }) {
+    await pick(Object.values(changes))().catch(() => undefined);
+    await sleep(below(20));
+  }
+
+  return {
+    space,
+    sessions,
+    record,
+    async runDuring(trouble) {
+      isRunning = true;
+      const lanes = sessions.map((session, index) =>
+        times(LANES_PER_SESSION, (lane) => repeat(`lane ${index} ${lane}`, (choices) => act(session, choices))),
+      );
+      const running = Promise.all([...lanes, repeat("operator", operate)]);
+      try {
+        await trouble();
+      } finally {
+        isRunning = false;
+        await running;
+      }
+    },
+  };
+}
