@@ -1,7 +1,7 @@
 import type { Operator } from "../control/operation.ts";
 import { sha256 } from "../security/digest.ts";
 import { TokenMint } from "../security/tokens.ts";
-import { type Env, workspaceOf } from "../state/env.ts";
+import { adminDigest, type Env, workspaceOf } from "../state/env.ts";
 import { mintOf } from "../state/registry.ts";
 
 export type TokenHolder = Operator & { credential: string };
@@ -19,7 +19,7 @@ export async function operatorOf(token: string | undefined, env: Env): Promise<T
 }
 
 export async function ownerOf(env: Env): Promise<TokenHolder> {
-  return { id: "admin", name: "admin", role: "owner", credential: await sha256(env.ADMIN_TOKEN.trim()) };
+  return { id: "admin", name: "admin", role: "owner", credential: await adminDigest(env) };
 }
 
 /** A member as they are now, unless they were removed or their token has expired. */

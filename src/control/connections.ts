@@ -1,7 +1,7 @@
 // Signing in to a server with OAuth: for the workspace, or for one agent that is to act as itself.
 import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
-import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
+import { adminDigest, type Env, sealerOf, workspaceOf } from "../state/env.ts";
 import { guardOf } from "../state/guard.ts";
 import { Rejection } from "../state/rejection.ts";
 import { endpointOf, openAddress } from "../state/server-access.ts";
@@ -31,6 +31,8 @@ const STATE_CONTEXT = "oauth state";
 /** A sign-in that a person has yet to finish. */
 export interface SignIn extends Slot {
   authorization: Authorization;
+  /** The digest of the token that it was begun with. */
+  begunWith: string | undefined;
   /** For the page that asks them. */
   shown: { workspace: string; serverUrl: string; agent: string | null };
 }
@@ -86,7 +88,11 @@ export const connectServer = workspaceOperation({
       const state = await (await sealerOf(env)).seal(`${workspace.id} ${nonce}`, STATE_CONTEXT);
       const authorization = await beginAuthorization(terms, redirectUriAt(origin), state, guardOf(env, origin));
       const shown = { workspace: workspace.name, serverUrl: server.display_url, agent: agentName };
-      await store.vault.putNote(`sign-in ${nonce}`, { ...slot, authorization, shown } satisfies SignIn, expiresAt);
+      await store.vault.putNote(
+        `sign-in ${nonce}`,
+        { ...slot, authorization, shown, begunWith: context.operator.credential } satisfies SignIn,
+        expiresAt,
+      );
       return { status: "pending" as const, url: `${origin}/oauth/start?state=${state}`, expires_at: iso(expiresAt) };
     });
   },
@@ -101,16 +107,18 @@ export async function openSignIn(env: Env, state: string, spend = false): Promis
   throw new Rejection("not_found", "This sign-in was already finished, or has expired. Connect the server again.");
 }
 
-/** The admin who began it must still be one. */
 export async function finishSignIn(env: Env, signIn: SignIn, code: string, iss: string | undefined): Promise<void> {
-  const { act, workspaceId, server, authorization } = signIn;
-  if (
-    act.actor.id !== "admin" &&
-    (await workspaceOf(env, workspaceId).findMember(act.actor.id))?.member.role !== "admin"
-  ) {
-    throw new Rejection("forbidden", "Whoever began this sign-in is no longer an admin of the workspace.");
-  }
+  const { server, authorization } = signIn;
+  if (!(await isStillAdmin(env, signIn)))
+    throw new Rejection("forbidden", "Whoever began this sign-in is no longer an admin, or their token has ended.");
   await withOAuth(server, async () => saveGrant(env, signIn, await redeemCode(authorization, code, iss, guardOf(env))));
+}
+
+/** A link that was made with a stolen token must not outlive that token. */
+async function isStillAdmin(env: Env, { act, workspaceId, begunWith }: SignIn): Promise<boolean> {
+  if (act.actor.id === "admin") return begunWith === (await adminDigest(env));
+  const { member } = (await workspaceOf(env, workspaceId).findMember(act.actor.id)) ?? {};
+  return member?.role === "admin" && member.key_hash === begunWith && (member.expires_at ?? Infinity) > Date.now();
 }
 
 /** Asks the server afresh each time, since it may have moved to another authorization server. */

@@ -1,3 +1,4 @@
+import { sha256 } from "../security/digest.ts";
 import { Sealer } from "../security/sealing.ts";
 import type { Agent } from "./agent/agent.ts";
 import type { Budget } from "./budget.ts";
@@ -56,6 +57,10 @@ export const catalogOf = (env: Env): Remote<Catalog> => stub(env.CATALOG, "catal
 
 export function sealerOf({ SEALING_KEY, SEALING_KEY_PREVIOUS }: Env): Promise<Sealer> {
   return Sealer.from(SEALING_KEY, SEALING_KEY_PREVIOUS);
+}
+
+export function adminDigest({ ADMIN_TOKEN }: Env): Promise<string> {
+  return sha256(ADMIN_TOKEN.trim());
 }
 
 const SHORTEST_SEALING_KEY = 16;

@@ -217,3 +217,12 @@ test("metadata that names another resource, or a URL that the guard refuses, sto
   );
   expect(authority.grants).toEqual([]);
 });
+
+test("a link to sign in ends with the token of the admin who made it", async () => {
+  const { space, read } = await registered();
+  const { id, token } = await space.must("POST", "/members", { name: "admin", role: "admin" });
+  const { url } = (await space.api("POST", "/servers/notes/connect", {}, { token })).json;
+  await space.must("POST", `/members/${id}/rotate`);
+  expect((await signInThrough(url)).status).toBe(403);
+  expect((await read()).credentials).toEqual([]);
+});
