@@ -2,40 +2,27 @@
 import * as z from "zod";
 import { quote } from "../json/text.ts";
 import { pointer } from "../json/value.ts";
-import { CATEGORIES } from "../policy/model.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
 import { MASK } from "../security/credential-mask.ts";
 import { asRejection, Rejection } from "../state/rejection.ts";
 import type { Pin } from "../state/workspace/review.ts";
 import type { ToolRow } from "../state/workspace/tools.ts";
 import { createAgent, listAgents, updateAgent } from "./agents.ts";
-import { flag, inputOf, nothing, oneOf, slug, text } from "./inputs.ts";
+import { flag, inputOf, nothing, slug, text } from "./inputs.ts";
 import { createMember, listMembers } from "./members.ts";
 import { type Operation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { putPolicy } from "./policies.ts";
 import { storedPolicy } from "./policy-context.ts";
-import { putServer } from "./servers.ts";
+import { restoreServer } from "./servers.ts";
 import { updateWorkspace } from "./workspaces.ts";
 
 const FORMAT = 1;
-
-const pin = inputOf({
-  name: text.max(300),
-  hash: text.regex(/^[0-9a-f]{64}$/, "Expected a SHA-256 in hex."),
-  category: oneOf(CATEGORIES),
-  accepted: flag.default(true),
-  override: inputOf({ category: oneOf(CATEGORIES), reason: text.max(500).nullable() }).optional(),
-});
 
 /** Each part is checked in full by the operation that takes it. */
 const documentSchema = inputOf({
   format: z.literal(FORMAT, `This release reads format ${FORMAT}.`),
   settings: z.looseObject({}).optional(),
-  servers: z
-    .array(
-      z.looseObject({ name: slug, header_names: z.array(text).default([]), pins: z.array(pin).max(10_000).optional() }),
-    )
-    .default([]),
+  servers: z.array(z.looseObject({ name: slug, header_names: z.array(text).default([]) })).default([]),
   policy: text.nullish(),
   policies: z.record(slug, text).default({}),
   agents: z.array(z.looseObject({ name: text, suspended: flag.optional() })).default([]),
@@ -125,7 +112,7 @@ async function check(document: Document): Promise<void> {
     [];
   const faults = [
     ...faultsOf(updateWorkspace, ["settings"], document.settings ?? {}),
-    ...document.servers.flatMap((server, index) => faultsOf(putServer, ["servers", index], serverInput(server))),
+    ...document.servers.flatMap((server, index) => faultsOf(restoreServer, ["servers", index], serverInput(server))),
     ...document.agents.flatMap(({ suspended: _, ...agent }, index) => faultsOf(createAgent, ["agents", index], agent)),
     ...document.members.flatMap((member, index) => faultsOf(createMember, ["members", index], member)),
   ];
@@ -142,7 +129,7 @@ async function importServer(
   context: WorkspaceContext,
   server: Document["servers"][number],
 ): Promise<string | undefined> {
-  const { name, header_names, pins, url, headers } = server;
+  const { name, header_names, url, headers } = server;
   const old = (await context.store.directory.details()).find((each) => each.server.name === name)?.server;
   // A server that is already here as it was exported keeps its secrets.
   const lacksSecrets =
@@ -150,12 +137,11 @@ async function importServer(
   if (lacksSecrets)
     return `The server ${quote(name)} has credentials, which an export leaves out. Add its full url and its headers to the file, and import it again.`;
   try {
-    await within(context, putServer, serverInput(server));
+    await within(context, restoreServer, serverInput(server));
   } catch (error) {
     if (error instanceof Rejection) return error.message;
     throw error;
   }
-  if (pins) await context.store.reviews.restore({ ...context.act, action: "server.pins" }, name, pins);
   return undefined;
 }
 
@@ -184,7 +170,7 @@ function policiesOf({ policy, policies }: Document): [name: string | undefined, 
   return [...(policy ? [[undefined, policy] as [undefined, string]] : []), ...Object.entries(policies)];
 }
 
-function serverInput({ name, header_names: _, pins: __, ...settings }: Document["servers"][number]): object {
+function serverInput({ name, header_names: _, ...settings }: Document["servers"][number]): object {
   return { server: name, ...settings };
 }
 

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { plural, quote } from "../json/text.ts";
 import { FEATURES, type Feature } from "../mcp/capabilities.ts";
-import type { Problem } from "../policy/model.ts";
+import { CATEGORIES, type Problem } from "../policy/model.ts";
 import { found } from "../state/rejection.ts";
 import { type Credential, SHARED } from "../state/workspace/credentials.ts";
 import type { ServerDetail } from "../state/workspace/directory.ts";
-import { reviewOfInstructions } from "../state/workspace/review.ts";
-import { headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
+import { type Pin, reviewOfInstructions } from "../state/workspace/review.ts";
+import { flag, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { checkReachable } from "./reachable.ts";
 
@@ -58,6 +58,14 @@ export const readServer = workspaceOperation({
   run: (context, { server }) => readServerView(context, server),
 });
 
+const pin = inputOf({
+  name: text.max(300),
+  hash: text.regex(/^[0-9a-f]{64}$/, "Expected a SHA-256 in hex."),
+  category: oneOf(CATEGORIES),
+  accepted: flag.default(true),
+  override: inputOf({ category: oneOf(CATEGORIES), reason: text.max(500).nullable() }).optional(),
+});
+
 const settings = inputOf({
   server: slug,
   url,
@@ -72,6 +80,15 @@ export const putServer = workspaceOperation({
   role: "admin",
   audit: "server.put",
   input: settings,
+  run: save,
+});
+
+/** Only an import offers this. The API has no route to it. */
+export const restoreServer = workspaceOperation({
+  summary: "Adds or changes a server, with the pins that it was exported with.",
+  role: "admin",
+  audit: "server.put",
+  input: settings.extend({ pins: z.array(pin).max(10_000).optional() }),
   run: save,
 });
 
@@ -113,12 +130,16 @@ export async function serverDetail({ store }: WorkspaceContext, name: string): P
   return found((await store.directory.details(name))[0], "such server");
 }
 
-async function save(context: WorkspaceContext, { server, ...given }: z.output<typeof settings>): Promise<ServerView> {
+async function save(
+  context: WorkspaceContext,
+  { server, ...given }: z.output<typeof settings> & { pins?: Pin[] },
+): Promise<ServerView> {
   await checkReachable(context, given.url);
   await context.store.inventory.put(context.act, server, {
     url: given.url,
     headers: given.headers ?? undefined,
     prefix: given.prefix ?? undefined,
+    pins: given.pins,
     expose: FEATURES.filter((feature) => given.expose?.includes(feature)),
     timeoutMs: Math.ceil((given.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000),
   });

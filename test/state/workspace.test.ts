@@ -163,3 +163,18 @@ test("a listing is refused if Workers could no longer load the workspace's route
   await expect(api("POST", "/servers/main/refresh")).rejects.toThrow(/limit_reached/);
   expect(await call("a")).toBe("allowed");
 });
+
+test("an imported server is never offered without its pins", async () => {
+  const { api, server, call } = await workspaceInside(["a"], { ...OPEN, on_tool_change: "hold" });
+  const document = await api("GET", "/export");
+  await api("DELETE", "/servers/main");
+  server.tools = ["a", "added"];
+  intercept(Workspace.prototype, "operate", async (original, ...args) => {
+    const outcome = await original(...args);
+    if (args[0] === "inventory") throw new Error("The Worker ended here.");
+    return outcome;
+  });
+  intercept(console, "error", () => {});
+  await expect(api("POST", "/import", document)).rejects.toThrow("503");
+  expect([await call("a"), await call("added")]).toEqual(["allowed", expect.not.stringMatching(/^allowed$/)]);
+});

@@ -12,7 +12,7 @@ import { ChangeNotices } from "./change-notices.ts";
 import type { Core } from "./core.ts";
 import { type Credential, Credentials, SHARED } from "./credentials.ts";
 import { type Listing, listServer, listUnlessLocked, NOT_LISTED, unusable } from "./listing.ts";
-import { reviewOfInstructions } from "./review.ts";
+import { type Pin, reviewOfInstructions } from "./review.ts";
 import { type Server, Servers } from "./servers.ts";
 import { Tools } from "./tools.ts";
 
@@ -28,6 +28,8 @@ export interface ServerInput {
   prefix?: string;
   expose: Feature[];
   timeoutMs: number;
+  /** From an export. They replace the present ones in the same step, so no call sees the server without them. */
+  pins?: Pin[];
 }
 
 /** A workspace's servers and their tools: adding, listing again, removing. */
@@ -90,9 +92,10 @@ export class Inventory {
           needs_oauth,
         });
         if (listing) this.store(this.servers.get(name), listing);
+        if (input.pins) this.tools.restore(name, input.pins);
         this.core.bumpRevision();
         this.core.chores.within(0);
-        record(act, name, shown);
+        record(act, name, { ...shown, pins: input.pins?.length });
       });
     });
   }

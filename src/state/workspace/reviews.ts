@@ -5,7 +5,7 @@ import type { Act } from "../audit.ts";
 import { found, Rejection } from "../rejection.ts";
 import type { Core } from "./core.ts";
 import type { Inventory } from "./inventory.ts";
-import { hasOutgrownRating, type Pin } from "./review.ts";
+import { hasOutgrownRating } from "./review.ts";
 import { type Assessment, CHARACTERS_PER_REPLY, type ToolRow } from "./tools.ts";
 
 export interface Acceptance {
@@ -92,14 +92,6 @@ export class Reviews {
         instructions: instructions !== false,
       });
       return accepted;
-    });
-  }
-
-  restore(act: Act, server: string, pins: Pin[]): Promise<void> {
-    return this.core.commit((record) => {
-      this.inventory.tools.restore(this.inventory.servers.get(server).name, pins);
-      this.core.bumpRevision();
-      record(act, server, { count: pins.length });
     });
   }
 
