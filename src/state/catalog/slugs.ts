@@ -4,7 +4,7 @@ import { fingerprint, partsIn } from "./words.ts";
 const MAX_LENGTH = 80;
 
 /** The slug that a name gets unless another has it. Empty for a name with no Latin letter or digit. */
-export function plainSlug(name: string): string {
+function plainSlug(name: string): string {
   const words = partsIn(name).flatMap((part) => part.match(/[a-z0-9]+/g) ?? []);
   return words.join("-").slice(0, MAX_LENGTH).replace(/-$/, "");
 }

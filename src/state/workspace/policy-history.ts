@@ -2,7 +2,7 @@ import type { Database } from "../database.ts";
 import type { KvPolicy } from "../policy-kv.ts";
 
 /** How long KV may go on serving what it held before. */
-export const KV_LAG_MS = 120_000;
+const KV_LAG_MS = 120_000;
 
 export interface Revision {
   /** Empty for the workspace's own policy. */

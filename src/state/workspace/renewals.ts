@@ -13,7 +13,7 @@ const REST_MS = 2000;
 
 export type TokenAnswer = { token: string; renewAt: number | null } | { failure: FailureData };
 
-export const RECONNECT_NEEDED: FailureData = {
+const RECONNECT_NEEDED: FailureData = {
   kind: "sign_in",
   delivery: "not_sent",
   message: "no longer accepts the gateway's sign-in: reconnect needed. Ask the gateway's operator to connect it again",
