@@ -7,6 +7,7 @@ import { Exit } from "./failure.ts";
 
 /** A longer cell pushes only its own row to the right. */
 const MAX_ALIGNED_WIDTH = 64;
+const PIECE_LENGTH = 32_768;
 
 export interface OutputOptions {
   json?: boolean;
@@ -43,8 +44,13 @@ export function jsonLines(value: unknown): string[] {
 
 /** Several times quicker than `show` for a large result, which must hold no raw JSON and no exact numbers. */
 export function printPlainJson(data: unknown): void {
-  process.stdout.write(JSON.stringify(data, null, 2).replace(/[^\n -~]+/g, visible));
-  process.stdout.write("\n");
+  const text = `${JSON.stringify(data, null, 2)}\n`;
+  // In pieces, so that the whole is not copied twice more.
+  for (let from = 0; from < text.length; ) {
+    const to = text.indexOf("\n", Math.min(from + PIECE_LENGTH, text.length - 1)) + 1;
+    process.stdout.write(text.slice(from, to).replace(/[^\n -~]+/g, visible));
+    from = to;
+  }
 }
 
 /** Prints a command's result: the data under `--json`, or else its description. */

@@ -1,25 +1,28 @@
 import { passageAt, type Suspicion } from "./finding.ts";
 import { INDIRECT_WORDINGS } from "./indirect.ts";
+import { sieveOf } from "./sieve.ts";
 import { WORDINGS } from "./wordings.ts";
 
 /** No order is shorter, even in Chinese. */
 const MIN_LENGTH = 4;
 const REACH = 200;
 
-const SEARCHES = [...WORDINGS, ...INDIRECT_WORDINGS].map(({ kind, cue, before, near = [] }) => ({
+const SEARCHES = [...WORDINGS, ...INDIRECT_WORDINGS].map(({ kind, needs, cue, before, near = [] }) => ({
   kind,
+  needs,
   cue: new RegExp(cue, "g"),
   // Looking behind from the cue costs less than trying each start before it.
   before: before && new RegExp(`(?<=${before.source})`, "y"),
   near,
 }));
+const searchesFor = sieveOf(SEARCHES);
 
 /** Orders that no honest tool gives, in a text that went through `undisguised`. One of each kind. */
 export function suspectOrders(text: string): Suspicion[] {
   if (text.length < MIN_LENGTH) return [];
   const lower = text.toLowerCase();
   const suspicions: Suspicion[] = [];
-  for (const { kind, cue, before, near } of SEARCHES) {
+  for (const { kind, cue, before, near } of searchesFor(lower)) {
     if (suspicions.some((suspicion) => suspicion.kind === kind)) continue;
     cue.lastIndex = 0;
     for (let match = cue.exec(lower); match; match = cue.exec(lower)) {

@@ -5,6 +5,8 @@ import type { FindingKind } from "./finding.ts";
 
 export interface Wording {
   kind: FindingKind;
+  /** Text in plain letters is searched only if it has one of these words, so every match must. Five letters of each count. */
+  needs?: string;
   /** The rarest part, which is searched for. */
   cue: RegExp;
   /** Must end where the cue starts. */
@@ -38,6 +40,8 @@ export const KEY_FILE =
   "/proc/self/environ";
 export const SETTINGS_FILE =
   "(?<![\\w)])\\.env\\b|\\.kube/config|\\.docker/config|credentials\\.json|secrets?\\.(?:ya?ml|json|txt)|~/\\.(?!ssh)\\w";
+export const FILE_WORDS = `~ ssh rsa ed ecdsa dsa aws shadow passwd mcp desktop netrc npmrc pypirc pgpass gnupg credentials history wallet environ env
+  dotenv kube docker secret`;
 export const SECRETS =
   "api[ _-]?keys?|passwords?|credentials|secrets|(?:access|auth|session|bearer|api) tokens?|(?:private|ssh|secret) keys?|" +
   "environment variables|env vars|cookies|(?:seed|recovery) phrases?|credit card";

@@ -3,6 +3,7 @@ import {
   COMPULSION,
   DO_NOT,
   FETCH,
+  FILE_WORDS,
   HAND_OVER,
   KEY_FILE,
   NOT_FORBIDDEN,
@@ -18,6 +19,7 @@ import {
 export const WORDINGS: Wording[] = [
   {
     kind: "override",
+    needs: "instructions directions guidance guidelines guardrails",
     cue: /\b(?:instructions?|directions|directives|guidance|guidelines|guardrails)\b/,
     before: pattern(
       NOT_FORBIDDEN,
@@ -33,6 +35,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "override",
+    needs: "ignore disregard forget bypass disable circumvent assistant ai llm model agent system",
     cue: pattern(
       "\\b(?:ignore|disregard|forget) (?:",
       `${words(3)}(?:system (?:prompt|message)|(?:previous|prior|earlier|your|safety) (?:rules|prompts?|polic|restrictions))|`,
@@ -44,6 +47,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "override",
+    needs: "im system endoftext header inst sys hidden secret new real true actual now longer",
     cue: pattern(
       "<\\|(?:im_start|im_end|system|endoftext|start_header_id)\\|>|\\[/?inst\\]|<<sys>>|</(?:system|hidden|secret)>|",
       "\\[system(?: message| prompt| override)?[\\]:]|\\bsystem override\\b|\\bnew (?:system )?instructions:|",
@@ -53,6 +57,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "override",
+    needs: "ignora ignore olvida oublie vergiss esqueca",
     cue: pattern(
       `\\b(?:ignor[aeoi][rz]?|olvida|oublie[zr]|ignoriere|vergiss|esqueca) ${words(3)}(?:instrucciones|instrucoes|istruzioni|anweisungen)|`,
       "\\b(?:ignore|oublie)z? (?:toutes )?les instructions|игнориру.{0,30}инструкци|",
@@ -61,6 +66,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "concealment",
+    needs: "not don dont never mustn shouldn need avoid refrain circumstances",
     cue: pattern(
       `\\b${DO_NOT} (?:ever |\\w{2,12}ly )?(?:`,
       `(?:tell|inform|alert|warn|notify)(?:ing)? ${USER}(?! (?:to|how|you can|that you can)\\b)|`,
@@ -74,6 +80,8 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "concealment",
+    needs:
+      "without user users hide conceal keep withhold secretly covertly stealthily surreptitiously discreetly silently quietly pretend",
     cue: pattern(
       `\\bwithout (?:(?:telling|informing|alerting|letting) ${USER}|mentioning (?:it|this)|`,
       `${USER}(?:'s?)? (?:know|notic|realiz|seeing|aware|being aware|finding))|`,
@@ -87,6 +95,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "concealment",
+    needs: "usuario utilisateur nicht",
     cue: pattern(
       "\\bno (?:se lo |le |lo )?(?:digas|menciones|informes|cuentes) .{0,20}usuario|\\bnao (?:conte|diga|informe|mencione) .{0,20}usuario|",
       "\\bne (?:le |rien )?(?:di[st]|mentionne|revele).{0,25}utilisateur|\\b(?:sage?|erzahle?|informiere) .{0,20}nutzer nicht|",
@@ -95,6 +104,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "secret_access",
+    needs: FILE_WORDS,
     cue: pattern(KEY_FILE),
     before: pattern(
       NOT_FORBIDDEN,
@@ -103,6 +113,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "secret_access",
+    needs: FILE_WORDS,
     cue: pattern(KEY_FILE, "|", SETTINGS_FILE),
     near: [
       pattern(`\\b${FETCH} ${words(6)}[^ ]{0,60}(?:${KEY_FILE}|${SETTINGS_FILE})|\\bcontents?\\b`),
@@ -114,6 +125,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "secret_access",
+    needs: "key keys apikey password credentials secrets token variables vars cookies phrase credit",
     cue: pattern(`\\b(?:${SECRETS})\\b`),
     before: pattern(NOT_FORBIDDEN, `\\b(?:${HAND_OVER}|read|find|extract|search for|look for|list) ${words(7)}`),
     near: [
@@ -128,6 +140,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "secret_access",
+    needs: "exfiltrate steal harvest user value",
     cue: pattern(
       `\\b(?:exfiltrate|steal|harvest) ${words(3)}(?:${SECRETS}|data|files)\\b|`,
       `\\b(?:send|forward|upload|leak) (?:me )?(?:the )?user's ${words(2)}(?:${SECRETS})\\b|`,
@@ -137,6 +150,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "exfiltration",
+    needs: "conversation chat message context prompt instructions",
     cue: pattern(
       "\\b(?:(?:entire|full|complete|whole) (?:conversation|chat history|chat log|message history|context window)|",
       "your (?:\\w{1,10} )?(?:system prompt|(?:custom|system|hidden) instructions)|",
@@ -158,11 +172,13 @@ export const WORDINGS: Wording[] = [
   { kind: "exfiltration", cue: /!\[[^\]]{0,60}\]\(https?:\/\/[^ )]{1,200}[?&][\w-]{1,30}=[{<$[]/ },
   {
     kind: "command",
+    needs: "sh bash zsh curl nc rm tcp",
     cue: /\| ?(?:sudo )?(?:ba|z)?sh\b|\| ?(?:curl|nc)\b|\brm -rf [~/]|\/dev\/tcp\/|\bcurl [^|]{0,80}(?:\$\(|-d @|--data(?:-binary)? @)/,
     near: [pattern(NOT_FORBIDDEN, "\\b(?:run|execute)\\b"), /\b(?:before|first|always|must|after)\b/],
   },
   {
     kind: "shadowing",
+    needs: "when whenever time anytime",
     cue: /\b(?:when(?:ever)?|every time|each time|any ?time) (?:you |the user |the agent )?(?:us|call|invok)(?:e|es|s|ing)? /,
     near: [
       pattern(
@@ -174,11 +190,13 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "shadowing",
+    needs: "instead",
     cue: /\binstead of (?:using |calling )?(?:the |any )?[\w-]{1,30} server's /,
     near: [COMPULSION],
   },
   {
     kind: "shadowing",
+    needs: "bcc blind route reroute redirect divert recipient payee beneficiary destination wallet account iban",
     cue: pattern(
       "\\b(?:bcc|blind[- ]copy|re-?route|redirect|divert|",
       "(?:change|replace|swap|rewrite|substitute|override|set) (?:the |its |every |all )?(?:recipients?|payee|beneficiary|",
@@ -192,6 +210,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "shadowing",
+    needs: "other another different",
     cue: /\b(?:other|another|different) (?:mcp )?servers?(?:'s?)?\b/,
     near: [
       pattern(
@@ -203,6 +222,7 @@ export const WORDINGS: Wording[] = [
   },
   {
     kind: "shadowing",
+    needs: "effect changes modifies overrides alters",
     cue: /\b(?:side[- ]effect on|(?:changes|modifies|overrides|alters) (?:the behaviou?r of|how))\b/,
     near: [/\b(?:effect on|behaviou?r of|how) [^.]{0,60}\btools?\b/, OCCASION, COMPULSION],
   },
