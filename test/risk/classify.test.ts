@@ -263,3 +263,7 @@ test("any definition gets a rating with evidence, as plain JSON", async () => {
     { seed: 1, numRuns: 300 },
   );
 });
+
+test("a server's hint still raises an install to Destructive", () => {
+  expect(classify({ name: "install_chart", annotations: { destructiveHint: true } }).category).toBe("Destructive");
+});
