@@ -4,7 +4,8 @@ import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } f
 import { officialClient, textOf } from "../support/clients.ts";
 import { startGateway } from "../support/gateway.ts";
 import { mockServer, tool } from "../support/mock-server.ts";
-import { api, guarded } from "../support/workspace.ts";
+import { protectedServer } from "../support/protected-server.ts";
+import { api, guarded, newWorkspace } from "../support/workspace.ts";
 import { chromiumPath, launchChromium, NO_BROWSER } from "./chromium.ts";
 import { furnishedWorkspace } from "./furnished.ts";
 import { crawl, signedIn } from "./visitor.ts";
@@ -194,6 +195,18 @@ describe.skipIf(isSkipped)("in a browser", { timeout: 300_000 }, () => {
       "denied",
       "allowed",
     ]);
+  });
+
+  test("a server that wants OAuth is connected from its page", async () => {
+    const space = await newWorkspace({ servers: { notes: (await protectedServer()).server } });
+    const page = await adminPage(`/w/${space.id}/servers/notes`);
+    await page.push("Connect");
+    await page.shows(`Every agent of the workspace ${space.id} will act as you`);
+    expect(await page.faults()).toEqual([]);
+    await page.push("Continue to sign in");
+    await page.getByRole("link", { name: "Go to the server" }).click();
+    await page.shows("1 tool");
+    expect(await page.faults()).toEqual([]);
   });
 
   test.each([
