@@ -5,6 +5,7 @@ import { CATEGORIES, type Category, type Problem } from "../policy/model.ts";
 import { didYouMean } from "../policy/read/nearest.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
 import { allowOnly, applyRule, applyRules, type PolicyEdit, type Recommendable } from "../risk/recommend.ts";
+import type { Assessed } from "../risk/rules.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { flag, inputOf, oneOf, text } from "./inputs.ts";
@@ -100,10 +101,8 @@ async function edited(
       throw new Rejection("invalid_input", "There are no tools to recommend rules for. Add a server first.");
     return applyRules(current, await described(context, servers, routes));
   }
-  const identity =
-    routes.find(({ name }) => name === tool) ??
-    routes.find(({ ownName }) => ownName === tool) ??
-    (category && { name: tool, category });
+  const route = routes.find(({ name }) => name === tool) ?? routes.find(({ ownName }) => ownName === tool);
+  const identity = route ? await withFindings(context, route) : category && { name: tool, category };
   if (identity) return (only ? allowOnly : applyRule)(current, identity);
   throw new Rejection(
     "not_found",
@@ -112,6 +111,11 @@ async function edited(
       routes.map(({ name }) => name),
     )}`,
   );
+}
+
+async function withFindings({ store }: WorkspaceContext, route: Route): Promise<Route & Assessed> {
+  const { tools } = await store.reviews.read(route.server, { only: route.name });
+  return { ...route, findings: tools[0]?.findings ?? [] };
 }
 
 /** The recommended policy comments each rule with what its tool does. */

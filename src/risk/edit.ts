@@ -102,7 +102,8 @@ export async function applyRule(current: string | undefined, tool: ToolIdentity 
 }
 
 /** Admits one tool and no other. Its conditions and limits stay, as do `all_tools` and the policy's settings. */
-export async function allowOnly(current: string | undefined, tool: ToolIdentity): Promise<PolicyEdit> {
+export async function allowOnly(current: string | undefined, tool: ToolIdentity & Assessed): Promise<PolicyEdit> {
+  const isSuspect = Boolean(tool.findings?.length);
   const result = await rewriteFor([tool.name], current, (draft) => {
     const { document, policy } = draft;
     const entry = draft.rulesOf(tool, []);
@@ -112,8 +113,10 @@ export async function allowOnly(current: string | undefined, tool: ToolIdentity)
     document.default = "deny";
     document.tools = { ...forAllTools, [tool.name]: entry };
     delete document.categories;
-    draft.unhide(tool.name);
+    if (isSuspect) draft.hide(tool.name);
+    else draft.unhide(tool.name);
   });
+  if (isSuspect) return noting(result, () => [suspectNote(tool.name)]);
   return noting(result, (policy) => [
     ...(isRefused(policy, tool) ? stillBound(policy, tool) : []),
     ...(policy.mode === "shadow"

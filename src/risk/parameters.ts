@@ -1,3 +1,4 @@
+import { plural } from "../json/text.ts";
 import { isObject, type Json } from "../json/value.ts";
 import { type ToolDefinition, textOf } from "./tool.ts";
 
@@ -51,4 +52,8 @@ function addTexts(texts: string[], value: Json | undefined): void {
 
 function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
+}
+
+export function omittedNote(omitted: number): string {
+  return `Its definition has ${plural(omitted, "more parameter")}.`;
 }

@@ -1,7 +1,7 @@
 import { type PublicToolRecord, toolRecord } from "../../control/catalog-reading.ts";
 import { pretty } from "../../json/pretty.ts";
 import { visible } from "../../json/text.ts";
-import { CodeBlock, Disclosure, Notice } from "../ui/blocks.tsx";
+import { CodeBlock, Disclosure } from "../ui/blocks.tsx";
 import { Page } from "../ui/page.tsx";
 import { Name, Text } from "../ui/text.tsx";
 import { ToolRecordView } from "../ui/tool-record.tsx";
@@ -10,7 +10,6 @@ import { toolMarkdown } from "./markdown/records.ts";
 import { FormatLinks } from "./parts.tsx";
 import { ABOUT_RATINGS, applyPath, creditsOf } from "./wording.ts";
 
-const MAX_PARAMETERS = 500;
 /** Indenting a deeply nested definition multiplies its size. */
 const MAX_INDENTED_LENGTH = 30_000;
 
@@ -20,7 +19,7 @@ export const toolPage: Publication<PublicToolRecord> = {
   markdown: toolMarkdown,
 
   async html(tool) {
-    const { name, server, category, severity, summary, findings, parameters, related_tools, definition } = tool;
+    const { name, server, category, severity, summary, findings, related_tools, definition } = tool;
     const credit = creditsOf(server);
     const page = (
       <Page
@@ -31,13 +30,8 @@ export const toolPage: Publication<PublicToolRecord> = {
         description={`${name}, a tool of ${server.name}, is rated ${category} with ${severity} risk. ${tool.rationale}`}
         actions={<FormatLinks />}
       >
-        {parameters.length > MAX_PARAMETERS && (
-          <Notice tone="info">
-            Only its first {MAX_PARAMETERS} parameters are shown here. The other formats have all.
-          </Notice>
-        )}
         <ToolRecordView
-          record={{ ...tool, parameters: parameters.slice(0, MAX_PARAMETERS) }}
+          record={tool}
           linkTo={(other) => related_tools.find((each) => each.name === other)?.path ?? server.path}
           applyLink={(only) => applyPath(tool, only)}
         />

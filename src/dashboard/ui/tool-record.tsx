@@ -1,6 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { findAttack } from "../../risk/attacks.ts";
-import type { Parameter } from "../../risk/parameters.ts";
+import { omittedNote, type Parameter } from "../../risk/parameters.ts";
 import type { Finding } from "../../risk/poisoning.ts";
 import type { ToolRecord } from "../../risk/record.ts";
 import { SIGNALS, type Signal } from "../../risk/signals.ts";
@@ -49,6 +49,7 @@ export function ToolRecordView({ record, linkTo, applyLink }: RecordProps): JSX.
       </Section>
       <Section title="Parameters">
         {parameters.length > 0 ? <Parameters parameters={parameters} /> : <p class="muted">It declares none.</p>}
+        {record.parameters_omitted && <p class="muted">{omittedNote(record.parameters_omitted)}</p>}
       </Section>
       <div class="columns">
         {Object.entries({

@@ -1,5 +1,6 @@
 import type { AttackEntry, AttackRecord, PublicToolRecord } from "../../../control/catalog-reading.ts";
 import { findAttack } from "../../../risk/attacks.ts";
+import { omittedNote } from "../../../risk/parameters.ts";
 import { SIGNALS, type Signal } from "../../../risk/signals.ts";
 import type { Visit } from "../../http/visit.ts";
 import { count } from "../../ui/text.tsx";
@@ -46,6 +47,7 @@ export function toolMarkdown(tool: PublicToolRecord, visit: Visit): string {
             Description: ({ description: text, choices }) =>
               `${plain(text)} ${choices.length > 0 ? `One of ${choices.map(code).join(", ")}.` : ""}`.trim(),
           }),
+      tool.parameters_omitted ? omittedNote(tool.parameters_omitted) : "",
     ),
     section("Recommended rule", fenced("json", tool.rule), apply("Apply this rule", false)),
     section("To allow this tool and no other", fenced("json", tool.only_rule), apply("Allow only this tool", true)),
