@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished, test, vi } from "vitest";
 import { startGateway } from "../support/gateway.ts";
 
-import { expectPromisesKept, hasTriedEverything } from "./promises.ts";
+import { eventually } from "../support/workspace.ts";
+import { expectEverythingTried, expectPromisesKept } from "./promises.ts";
 import { chance, report, sized } from "./run.ts";
 import { newWorkload } from "./workload.ts";
 
@@ -23,7 +24,7 @@ test("a runtime that is killed again and again under load keeps every promise", 
       restart = gateway.crash().then(gateway.launch);
       await restart;
     }
-    await vi.waitUntil(() => hasTriedEverything(workload), 60_000);
+    await eventually(() => expectEverythingTried(workload), 60_000);
   });
   report({ kills, ...(await expectPromisesKept(workload)) });
 });

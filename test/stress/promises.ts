@@ -15,14 +15,12 @@ const LIMIT_RULES = [
   "/tools/pay/limits/1",
 ];
 
-/** Whether the workload has done enough for `expectPromisesKept` to mean something. */
-export function hasTriedEverything({ record: { seen, answers, guests, decisions } }) {
-  return (
-    TOOLS.every((name) => name === "banned" || seen.some(({ tool }) => tool === name)) &&
-    LIMIT_RULES.every((rule) => answers.includes(rule)) &&
-    guests.some(({ state }) => state === "revoked") &&
-    decisions.some(({ decision }) => decision === "reject")
-  );
+/** Fails until the workload has done enough for `expectPromisesKept` to mean something. */
+export function expectEverythingTried({ record: { seen, answers, guests, decisions } }) {
+  expect(TOOLS.filter((name) => !seen.some(({ tool }) => tool === name))).toEqual(["banned"]);
+  expect(LIMIT_RULES.filter((rule) => !answers.includes(rule))).toEqual([]);
+  expect(guests.map(({ state }) => state)).toContain("revoked");
+  expect(decisions.map(({ decision }) => decision)).toContain("reject");
 }
 
 /** Judges a workload that has ended, once the faults have too. Returns its figures. */
@@ -37,7 +35,6 @@ export async function expectPromisesKept(workload) {
     revocations: guests.filter(({ state }) => state === "revoked").length,
     decisions: decisions.length,
   };
-  expect(hasTriedEverything(workload), JSON.stringify({ ...figures, ...tally(answers) })).toBe(true);
   expect(seen.filter(({ forbidden }) => forbidden)).toEqual([]);
   expect(seen.filter(({ tool, id }) => tool === "drop" && !approved.has(id))).toEqual([]);
   expect(repeated(seen.map(({ id }) => id))).toEqual([]);

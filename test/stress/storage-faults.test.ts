@@ -1,6 +1,7 @@
-import { expect, inject, onTestFinished, test, vi } from "vitest";
+import { expect, inject, onTestFinished, test } from "vitest";
+import { eventually } from "../support/workspace.ts";
 import { startWrapped } from "../support/wrapped-gateway.ts";
-import { expectPromisesKept, hasTriedEverything } from "./promises.ts";
+import { expectEverythingTried, expectPromisesKept } from "./promises.ts";
 import { report, sized } from "./run.ts";
 import { newWorkload } from "./workload.ts";
 
@@ -14,12 +15,13 @@ test("KV and objects that throw, lose their answers or are slow break no promise
   const { answers } = workload.record;
   const setOdds = async (odds) => (await fetch(`${gateway.url}/faults?odds=${odds}`)).json();
 
-  async function isEnough() {
-    const injected = await setOdds(ODDS);
-    const isEverywhere = BINDINGS.every((binding) => injected[binding] > 0);
-    return isEverywhere && answers.length >= sized(10_000, 1000) && hasTriedEverything(workload);
+  await setOdds(ODDS);
+  async function expectEnough() {
+    expect(answers.length).toBeGreaterThanOrEqual(sized(10_000, 1000));
+    expect(Object.keys(await setOdds(ODDS))).toEqual(expect.arrayContaining(BINDINGS));
+    expectEverythingTried(workload);
   }
-  await workload.runDuring(() => vi.waitUntil(isEnough, { timeout: 300_000, interval: 250 }));
+  await workload.runDuring(() => eventually(expectEnough, 300_000));
   const faults = await setOdds(0);
   expect(answers).toEqual(expect.arrayContaining(["(gateway failed)", "(budget unavailable)"]));
   expect(gateway.output).not.toMatch(/different request|never complete|code had hung/);

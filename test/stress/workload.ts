@@ -6,6 +6,8 @@ import { chance } from "./run.ts";
 
 const AGENTS = 4;
 const LANES_PER_SESSION = 2;
+/** Enough to use up what a generation allows. */
+const CALLS_PER_GENERATION = 150;
 const DAY = 86_400;
 
 export const TOOLS = ["free", "banned", "versioned", "drop", "per_session", "per_agent", "per_workspace", "tip", "pay"];
@@ -45,8 +47,10 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
   const server = await mockServer(TOOLS);
   const space = await newWorkspace({ gateway, servers: { main: server }, policy: policyAt(1) });
   const agents = await times(AGENTS, () => space.addAgent());
+  // An agent with one session reaches that session's limit, and one with two reaches `agent_max` first.
+  const pairs = agents.flatMap((agent) => ERAS.map((era) => ({ agent, era }))).slice(1);
   const sessions = await Promise.all(
-    agents.flatMap((agent) => ERAS.map(async (era) => ({ agent: agent.id, era, client: await agent.raw(era) }))),
+    pairs.map(async ({ agent, era }) => ({ agent: agent.id, era, client: await agent.raw(era) })),
   );
 
   const record = {
@@ -95,6 +99,7 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
 
   const changes = {
     async savePolicy() {
+      if (record.answers.length < CALLS_PER_GENERATION * record.generation.tried) return;
       const generation = ++record.generation.tried;
       const { revision } = await space.setPolicy(policyAt(generation));
       record.generation.saved = generation;
