@@ -34,7 +34,8 @@ const KINDS: [name: string, pattern: RegExp][] = [
   ["Vault token", /hv[sb]\.[\w-]{24,}/],
   ["Wicket key", /wk[am]1_[0-9a-f]{112}/],
   ["Wicket OAuth token", /wko1_[0-9a-f]{48}_[\w-]{1,63}:[\w-]{16}:[\w-]{32}/],
-  ["JSON web token", /eyJ(?<![\w-]eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
+  // Only near the start of a word, so that a long word is read a few times at most. An escape may come before it.
+  ["JSON web token", /eyJ(?<![\w-]{7}eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
   ["password in a URL", /:\/\/[^\s:/@]{0,128}:(?!\[redacted\]@)[^\s/@{}<>$*]{3,256}@/],
 ];
 

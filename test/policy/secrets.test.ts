@@ -32,6 +32,11 @@ it("masks only the password of a URL, and does not take its own mask for one", (
   expect(findSecretInJson('"postgres://app:[redacted]@db/x"')).toBeUndefined();
 });
 
+it.each(["line\\n", "\\u0022", "token%3D", "\u001b[1;32m", "id_"])("masks a JSON web token after %j", (before) => {
+  const token = `eyJ${filler(20)}.eyJ${filler(40)}.${filler(43)}`;
+  expect(maskSecrets(before + token)).toBe(`${before}[redacted JSON web token]`);
+});
+
 describe("however it is wrapped", () => {
   const nested = (text, levels) => (levels === 0 ? text : nested(JSON.stringify({ body: text }), levels - 1));
   const escaped = `"\\u0067${GITHUB_TOKEN.slice(1)}"`;
