@@ -255,3 +255,51 @@ test("arguments as large as a request may be are kept whole", async () => {
   await decide(space, request.id, "approve");
   expect(await client.outcome("drop", args)).toBe("allowed");
 });
+
+describe.each(["application/json", "application/json, text/event-stream"])(
+  "a modern client that accepts %s",
+  (accept) => {
+    async function waitingCall() {
+      const { server, space } = await guarded(["drop"], asking(60));
+      const hangUp = new AbortController();
+      const _meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+      };
+      const text = fetch(space.agent.url, {
+        method: "POST",
+        signal: hangUp.signal,
+        headers: {
+          accept,
+          authorization: `Bearer ${space.agent.key}`,
+          "content-type": "application/json",
+          "mcp-protocol-version": "2026-07-28",
+          "mcp-method": "tools/call",
+          "mcp-name": "drop",
+        },
+        body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "drop", _meta } }),
+      })
+        .then((response) => response.text())
+        .catch(() => "");
+      const { id } = await pending(space);
+      // Past the first writes, and short of the first heartbeat.
+      await sleep(400);
+      return { server, hangUp, text, approve: () => decide(space, id, "approve") };
+    }
+
+    test("gets the result once a person approves", async () => {
+      const { server, text, approve } = await waitingCall();
+      await approve();
+      expect(JSON.parse((await text).trim().split("data:").at(-1)).result.isError).toBeFalsy();
+      expect(server.calls).toHaveLength(1);
+    });
+
+    test("runs nothing if it hangs up just before the approval", async () => {
+      const { server, hangUp, approve } = await waitingCall();
+      hangUp.abort();
+      await approve();
+      await sleep(1000);
+      expect(server.calls).toHaveLength(0);
+    });
+  },
+);

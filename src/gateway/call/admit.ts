@@ -54,6 +54,8 @@ async function awaitApproval(exchange: Exchange, judge: Judge, first: Waiting): 
       hasChanged = await settlesWithin(Math.min(until - Date.now(), PROGRESS_EVERY_MS), change, abandoned);
       await reportWaiting(exchange);
     }
+    // Closing the connection is this era's cancel, and it may have come just before the approval.
+    if (exchange.visit.era === "modern") await reply.probe();
   }
   return { kind: "cancelled" };
 }

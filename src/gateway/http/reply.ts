@@ -2,9 +2,12 @@ import type { Accepts } from "../../mcp/inbound.ts";
 import { envelopeOf, type Message } from "../../mcp/jsonrpc.ts";
 import { frame, heartbeat } from "../../mcp/sse.ts";
 import { jsonBody } from "../../mcp/utf8.ts";
+import { pause } from "../../upstream/timing.ts";
 
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
 export const HEARTBEAT_MS = { attentive: 1000, idle: 2000 };
+/** The first write to a closed connection succeeds, and only draws the reset that fails a later one. */
+const PROBE_PAUSES_MS = [20, 20, 40];
 
 const STREAM_HEADERS = {
   "content-type": "text/event-stream",
@@ -67,6 +70,15 @@ export class Reply {
     return this.write(heartbeat());
   }
 
+  /** Writes until `isGone` is up to date. A client that takes no stream gets spaces, which may precede any JSON. */
+  async probe(): Promise<void> {
+    for (const pauseMs of PROBE_PAUSES_MS) {
+      if (this.isFinished || this.isGone) return;
+      await this.push(this.accepts.stream ? heartbeat() : " ");
+      await pause(pauseMs);
+    }
+  }
+
   /** From now on the client hears something at least this often. */
   keepAlive(everyMs: number): void {
     if (!this.canStream || everyMs >= this.heartbeatMs) return;
@@ -79,8 +91,12 @@ export class Reply {
   async finish(answer: Message | Message[] | undefined, status = 200): Promise<void> {
     this.stopHeartbeat();
     const envelopes = [answer ?? []].flat().map(envelopeOf);
+    const [first] = envelopes;
+    const json = (): ReturnType<typeof jsonBody> | undefined =>
+      first && jsonBody(Array.isArray(answer) ? envelopes : first);
     if (this.writer || (status === 200 && this.accepts.stream && (!this.accepts.json || envelopes.length === 0))) {
       for (const envelope of envelopes) await this.write(frame(envelope));
+      if (!this.accepts.stream) await this.push(json() ?? "");
       this.isFinished = true;
       await this.open()
         .close()
@@ -89,17 +105,19 @@ export class Reply {
     }
     this.isFinished = true;
     Object.assign(this.headers, HEADERS_FOR_STATUS[status]);
-    const [first] = envelopes;
-    const body = first && jsonBody(Array.isArray(answer) ? envelopes : first);
+    const body = json();
     this.started.resolve(
       new Response(body, { status, headers: body === undefined ? this.headers : { ...this.headers, ...JSON_HEADERS } }),
     );
   }
 
   private async write(bytes: Uint8Array): Promise<void> {
-    if (!this.canStream) return;
+    if (this.canStream) await this.push(bytes);
+  }
+
+  private async push(chunk: Uint8Array | string): Promise<void> {
     await this.open()
-      .write(bytes)
+      .write(typeof chunk === "string" ? new TextEncoder().encode(chunk) : chunk)
       .catch(() => {
         this.hasFailedWrite = true;
         this.departure?.abort();
@@ -110,7 +128,8 @@ export class Reply {
     if (!this.writer) {
       const { readable, writable } = new IdentityTransformStream();
       this.writer = writable.getWriter();
-      this.started.resolve(new Response(readable, { headers: { ...this.headers, ...STREAM_HEADERS } }));
+      const type = this.accepts.stream ? STREAM_HEADERS : JSON_HEADERS;
+      this.started.resolve(new Response(readable, { headers: { ...this.headers, ...type } }));
     }
     return this.writer;
   }
