@@ -40,7 +40,7 @@ interface Sending {
 
 /** One server's HTTP: every request carries its credentials, and every reply has them masked. */
 export class Endpoint {
-  private mask: CredentialMask;
+  mask: CredentialMask;
   /** The latest few, since an answer may echo the token that its request was sent with. */
   private tokensUsed: string[] = [];
 

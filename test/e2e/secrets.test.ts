@@ -20,6 +20,13 @@ test("a credential in the arguments is refused at any depth and in any spelling,
   expect(JSON.stringify(await space.loggedCalls(3))).not.toContain(TOKEN.slice(4));
 });
 
+test("logged values do not hold the server's own credential", async () => {
+  const settings = { headers: { "x-api-key": "shapeless-credential" } };
+  const { space, client } = await guarded(["t"], { ...OPEN, log_arguments: "values" }, { settings });
+  await client.call("t", { note: "try shapeless-credential" });
+  expect((await space.loggedCalls(1))[0].arguments).toEqual({ note: "try [redacted]" });
+});
+
 describe.each(PAIRINGS)("$client client, $server server", (eras) => {
   test("credentials are masked in progress, results, structured content and errors", async () => {
     const { server, client } = await guarded(["t"], GUARDED, eras);

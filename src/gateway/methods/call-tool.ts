@@ -37,7 +37,7 @@ async function judgeCall(exchange: Exchange, view: View): Promise<Judgement> {
     server: server?.name ?? null,
     tool: route?.name ?? maskSecrets(clip(name, 300)),
     argument_keys: argumentKeys(args),
-    arguments: policy.rules?.logArguments === "values" ? argumentValues(args) : undefined,
+    arguments: policy.rules?.logArguments === "values" ? await loggedValues(exchange, view, server, args) : undefined,
   });
 
   const { rules, fault } = standingOf(view);
@@ -92,4 +92,17 @@ async function approvalRequest(
     digest,
     sealedArguments: await sealer.seal(stringify(args), argumentsContext(visit.claim.id, digest)),
   };
+}
+
+/** The server's own credentials may have no well-known shape. If they cannot be opened, no values are kept. */
+async function loggedValues(
+  { visit }: Exchange,
+  { workspace }: View,
+  server: Server | undefined,
+  args: Json,
+): Promise<string | undefined> {
+  const values = argumentValues(args);
+  if (values === undefined || !server) return values;
+  const endpoint = await workspace.endpoint(visit.env, server).catch(() => undefined);
+  return endpoint?.mask.json(values);
 }
