@@ -26,6 +26,7 @@ export function readYaml(source: Source): Json | undefined {
   const documents = parseAllDocuments(source.text, options);
   // What follows a syntax error is only its echo.
   const [fault] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
+  if (fault?.code === "RESOURCE_EXHAUSTION") throw new RangeError(fault.message);
   if (fault) {
     const line = source.lineAt(fault.pos[0]);
     const hint = /(?:^|[\s[,])\*/.test(source.text.split("\n")[line - 1] ?? "") ? ` ${GLOB_HINT}` : "";
