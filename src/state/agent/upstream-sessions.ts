@@ -11,6 +11,8 @@ import { endpointOf } from "../server-access.ts";
 import { MAX_SESSIONS, SESSION_IDLE_MS, USE_RECORDED_EVERY_MS } from "./sessions.ts";
 
 const MAX_UPSTREAM_SESSIONS = 2 * MAX_SESSIONS;
+/** Each takes a request, of which an alarm may make only so many. */
+const MAX_TOLD_AT_ONCE = 100;
 
 /** How to open a session with a legacy server. Two links with one `key` may share a session. */
 export interface Link {
@@ -126,7 +128,7 @@ export class UpstreamSessions {
       const [first] = sessions;
       const server = first && (await workspaceOf(this.env, workspaceId).contact(first.server, first.upstream_id));
       if (!server) return;
-      for (const { session } of sessions.slice(0, 100)) {
+      for (const { session } of sessions.slice(0, MAX_TOLD_AT_ONCE)) {
         const { id, version, relay }: UpstreamSession = JSON.parse(session);
         if (server.transport === "sse") await relayOf(this.env, relay).close();
         else await new HttpChannel(endpointOf(this.env, server.address), version, id).close();
