@@ -25,10 +25,12 @@ export default defineConfig({
           cloudflareTest({
             main: "./src/index.ts",
             wrangler: { configPath: "./wrangler.toml" },
-            miniflare: { bindings, modulesRules: [{ type: "Text", include: ["**/*.css", "**/*.served.js"] }] },
+            miniflare: { bindings },
           }),
         ],
-        test: { name: "workerd", include: ["test/state/**/*.test.ts"], testTimeout: 60_000 },
+        // The dashboard's assets are text, as in the build.
+        resolve: { alias: [{ find: /(\.css|\.served\.js)$/, replacement: "$1?raw" }] },
+        test: { name: "workerd", include: ["test/state/**/*.test.ts"], css: true, testTimeout: 60_000 },
       },
       // From outside, against the gateway as `npm start` runs it.
       {
