@@ -61,9 +61,8 @@ export function checkUrl(text: string, { reach, ownOrigins }: Guard): URL {
 /** The only way out of the gateway. Redirects are followed within the origin, so credentials never leave it. */
 export async function guardedFetch(target: string, init: RequestInit, guard: Guard): Promise<Response> {
   let url = checkUrl(target, guard);
-  const [headers, marker] = [new Headers(init.headers), await guard.marker?.()];
-  if (marker) headers.set(MARKER_HEADER, marker);
-  let request = { ...init, headers };
+  const marker = await guard.marker?.();
+  let request = { ...init, headers: marked(init.headers, marker) };
   // 303 says that the request was carried out and the answer is elsewhere. No later refusal can take that back.
   let hasRun = false;
   const refusal = (message: string): UrlRefused => new UrlRefused(message, hasRun ? "unknown" : "refused");
@@ -88,6 +87,13 @@ export async function guardedFetch(target: string, init: RequestInit, guard: Gua
     if (redirects === MAX_REDIRECTS) throw refusal(`It redirects more than ${MAX_REDIRECTS} times.`);
     url = next;
   }
+}
+
+/** A plain object, which `fetch` reads faster than a `Headers` is built. */
+function marked(given: RequestInit["headers"], marker: string | undefined): Record<string, string> {
+  const entries = given && Symbol.iterator in given ? [...new Headers(given)] : Object.entries(given ?? {});
+  const others = entries.filter(([name]) => name.toLowerCase() !== MARKER_HEADER);
+  return Object.fromEntries(marker ? [...others, [MARKER_HEADER, marker]] : others);
 }
 
 function isItself({ origin }: URL): string {

@@ -12,7 +12,7 @@ async function withLegacyServer() {
   const upstream = new Set();
   vi.mocked(fetch).mockImplementation(async (_, { method: verb, headers, body }) => {
     if (verb === "DELETE")
-      return new Response(null, { status: upstream.delete(headers.get("mcp-session-id")) ? 200 : 404 });
+      return new Response(null, { status: upstream.delete(headers["mcp-session-id"]) ? 200 : 404 });
     const { id, method } = JSON.parse(body);
     const answer = (result, init) => Response.json({ jsonrpc: "2.0", id, result }, init);
     if (method === "initialize") {
@@ -20,7 +20,7 @@ async function withLegacyServer() {
       upstream.add(session);
       return answer({ protocolVersion: "2025-11-25", capabilities: {} }, { headers: { "mcp-session-id": session } });
     }
-    if (!upstream.has(headers.get("mcp-session-id"))) return new Response(null, { status: 404 });
+    if (!upstream.has(headers["mcp-session-id"])) return new Response(null, { status: 404 });
     return answer(
       method === "tools/list" ? { tools: [{ name: "t", inputSchema: { type: "object" } }] } : { content: [] },
     );

@@ -5,7 +5,7 @@ import { pause } from "../../upstream/timing.ts";
 import type { Visit } from "../visit.ts";
 
 /** How long a call waits for company, if others are under way. */
-const GATHER_MS = 2;
+const GATHER_MS = 5;
 /** How long the end of a call waits for another call to travel with. */
 const REPORT_WITHIN_MS = 50;
 /** Longer than the runtime itself tries to reach an object. */
