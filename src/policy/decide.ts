@@ -6,7 +6,7 @@ import { Effort, Unjudgeable } from "./effort.ts";
 import type { AfterRule, Entry, Policy, Predicate, ToolIdentity } from "./model.ts";
 import { describePredicate } from "./operators.ts";
 import { type Plan, planFor } from "./plan.ts";
-import { holds } from "./predicate.ts";
+import { holds, type Position } from "./predicate.ts";
 import type { InputSchema } from "./schema/input-schema.ts";
 import { findSecretInJson } from "./secrets.ts";
 
@@ -68,10 +68,14 @@ export function inShadow(decision: Decision): Permit {
   if (decision.outcome !== "allowed") {
     return { outcome: "allowed", rule: decision.rule, charges: [], wouldOutcome: decision.outcome };
   }
-  const charges = decision.charges.map((charge) => ({ ...charge, counter: `shadow:${charge.counter}` }));
+  const charges = decision.charges.map((charge) => ({ ...charge, counter: shadowCounter(charge.counter) }));
   const { approval, ...permit } = decision;
   if (!approval || approval.isConditional) return { ...permit, charges };
   return { ...permit, rule: approval.rule, charges, wouldOutcome: "approval_pending" };
+}
+
+export function shadowCounter(counter: string): string {
+  return `shadow:${counter}`;
 }
 
 export function violation(rule: string, explanation: string): Refusal {
@@ -202,7 +206,7 @@ class Judge {
     return violation(rule, `${quote(this.call.tool.name)} was not called: ${cause}${onDeny ? ` ${onDeny}` : ""}`);
   }
 
-  private holds(predicate: Predicate, position: "require" | "deny_if" | "approve_if"): boolean {
+  private holds(predicate: Predicate, position: Position): boolean {
     this.current = predicate;
     return holds(predicate.tree, this.call.args, position, this.effort);
   }

@@ -6,7 +6,9 @@ import type { Policy } from "./model.ts";
 
 export function decideResource(policy: Policy, uri: string): Decision {
   const forms = spellingsOf(uri);
-  return decideNames(policy, "resources", forms, forms);
+  // Path libraries drop a final slash. That can only deny, since `docs/` has to pass an allowed `docs/*`.
+  const withoutFinalSlash = forms.map((form) => form.replace(/(?<!\/)\/+$/, ""));
+  return decideNames(policy, "resources", forms, [...forms, ...withoutFinalSlash]);
 }
 
 /** As with tools, the name without its prefix can deny a prompt and never allow it. */
@@ -36,13 +38,17 @@ function decideNames(policy: Policy, kind: "resources" | "prompts", toAllow: str
 
 /** The URI as sent, and as servers may read it: a rule must hold for every reading. */
 function spellingsOf(uri: string): string[] {
-  const forms = new Set([uri, normalized(uri)]);
+  const forms = new Set([uri, normalized(uri), normalized(withoutQuery(uri))]);
   // Twice, for servers that decode again behind a framework that already did.
   for (const decoded of [percentDecoded(uri), percentDecoded(percentDecoded(uri))]) {
     const slashed = decoded.replaceAll("\\", "/").replace(/(?<=[^:/])\/{2,}/g, "/");
-    forms.add(percentDecoded(normalized(slashed)));
+    for (const each of new Set([slashed, withoutQuery(slashed)])) forms.add(percentDecoded(normalized(each)));
   }
-  return [...forms, ...Array.from(forms, (form) => form.replace(/[?#].*/s, ""))];
+  return [...new Set([...forms, ...Array.from(forms, withoutQuery)])];
+}
+
+function withoutQuery(uri: string): string {
+  return uri.replace(/[?#].*/s, "");
 }
 
 function normalized(uri: string): string {

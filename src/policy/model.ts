@@ -102,7 +102,7 @@ export interface Problem {
   line?: number;
 }
 
-export function allValues<T>(index: NameIndex<T>): T[] {
+function allValues<T>(index: NameIndex<T>): T[] {
   return [...index.exact.values(), ...index.globs.map(({ values }) => values)].flat();
 }
 

@@ -54,7 +54,9 @@ export class NameIndex<T> {
     const load = (fragment: string): number => this.byFragment.get(fragment)?.length ?? 0;
     const [first = "", ...others] = fragmentsOf(globbed.glob);
     const fragment = others.reduce((best, each) => (load(each) < load(best) ? each : best), first);
-    if (!this.byFragment.get(fragment)?.push(globbed)) this.byFragment.set(fragment, [globbed]);
+    const shelf = this.byFragment.get(fragment) ?? [];
+    shelf.push(globbed);
+    this.byFragment.set(fragment, shelf);
     this.fragmentLengths.add(fragment.length);
     this.globs.push(globbed);
   }

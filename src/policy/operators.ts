@@ -68,7 +68,7 @@ export class ValueSet {
 
 export function compares(order: number, op: Comparison): boolean {
   if (order === 0) return op === "lte" || op === "gte";
-  return order < 0 === (op === "lt" || op === "lte");
+  return order < 0 ? op === "lt" || op === "lte" : op === "gt" || op === "gte";
 }
 
 /** Whether a test holds for an argument that is present. Undefined if the operator cannot judge it. */
@@ -106,7 +106,15 @@ function contains(argument: Json, values: ValueSet, effort: Effort): boolean | u
   if (!Array.isArray(container)) return undefined;
   effort.spend(container.length * STEPS_PER_ELEMENT);
   const elements = container.filter((element) => element !== null);
-  return elements.every(isComparable) ? elements.some((element) => values.has(element)) : undefined;
+  if (!elements.every(isComparable)) return undefined;
+  const findings = new Set(elements.map((element) => values.has(element)));
+  if (findings.has(true)) return true;
+  // A server may still read "+7" as the 7 that the rule looks for.
+  return findings.has(undefined) ? undefined : false;
+}
+
+export function wantsAbsence(test: Test): boolean {
+  return test.op === "exists" && !test.present;
 }
 
 export function pathText(path: string[]): string {
@@ -128,25 +136,28 @@ export function cannotJudge(condition: Condition, argument: Json): Unjudgeable {
   return new Unjudgeable(`${pathText(condition.path)} is ${which} that \`${condition.op}\` cannot judge`);
 }
 
-const PHRASES = {
+export const OPERATOR_WORDS: Record<Test["op"], string> = {
   eq: "is",
   neq: "is not",
   in: "is one of",
   not_in: "is none of",
-  contains: "contains",
   lt: "is below",
   lte: "is at most",
   gt: "is above",
   gte: "is at least",
+  regex: "matches",
+  contains: "contains",
+  exists: "is given",
 };
 
-export function describePredicate(conditions: Condition[]): string {
-  return conditions.map((condition) => `${pathText(condition.path)} ${describeTest(condition)}`).join(" and ");
+export function describePredicate(conditions: Condition[], maxValueLength = 200): string {
+  return conditions.map((each) => `${pathText(each.path)} ${describeTest(each, maxValueLength)}`).join(" and ");
 }
 
-function describeTest(test: Test): string {
-  if (test.op === "exists") return test.present ? "is given" : "is absent";
-  if (test.op === "regex") return `matches /${clip(test.pattern.source, 200)}/`;
-  const operand = "bound" in test ? test.bound : clip(test.values.members.map(stringify).join(", "), 200);
-  return `${PHRASES[test.op]} ${operand}`;
+function describeTest(test: Test, maxValueLength: number): string {
+  const words = OPERATOR_WORDS[test.op];
+  if (test.op === "exists") return test.present ? words : "is absent";
+  if (test.op === "regex") return `${words} /${clip(test.pattern.source, maxValueLength)}/`;
+  const operand = "bound" in test ? test.bound : clip(test.values.members.map(stringify).join(", "), maxValueLength);
+  return `${words} ${operand}`;
 }

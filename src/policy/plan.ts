@@ -4,6 +4,8 @@ import type { Entry, Policy, ToolIdentity } from "./model.ts";
 /** What a policy says of one tool before any argument is seen. */
 export interface Plan {
   hidden: boolean;
+  /** The items of `hide` that apply to it. An entry's action can hide it too. */
+  hiddenBy: string[];
   held: boolean;
   /** The rule that lets the tool past `default: deny`. */
   admittedBy: string | undefined;
@@ -28,6 +30,14 @@ export function isListed(policy: Policy, tool: ToolIdentity): boolean {
   return !held && (policy.mode === "shadow" || (!hidden && admittedBy !== undefined));
 }
 
+/** Whether some call could pass, once the tool is no longer held. */
+export function isCallable({ hidden, admittedBy, entries }: Plan): boolean {
+  const isDenied = entries.some(
+    ({ action, denyIf }) => action === "deny" || denyIf.some(({ conditions }) => conditions.length === 0),
+  );
+  return !hidden && admittedBy !== undefined && !isDenied;
+}
+
 export function isHeld({ onToolChange }: Pick<Policy, "onToolChange">, { unreviewed }: ToolIdentity): boolean {
   return onToolChange === "hold" ? unreviewed !== undefined : onToolChange === "hold_risky" && unreviewed === "risky";
 }
@@ -48,10 +58,10 @@ function makePlan(policy: Policy, tool: ToolIdentity, effort: Effort | undefined
     ...restricting.flatMap((alias) => policy.tools.lookUp(alias, effort)),
     ...policy.allTools,
   ]);
+  const hiddenBy = [name, ...restricting].flatMap((each) => policy.hide.lookUp(each, effort));
   return {
-    hidden:
-      [name, ...restricting].some((each) => policy.hide.lookUp(each, effort).length > 0) ||
-      [...entries].some(({ action }) => action === "hide"),
+    hidden: hiddenBy.length > 0 || [...entries].some(({ action }) => action === "hide"),
+    hiddenBy,
     held: isHeld(policy, tool),
     admittedBy: admitting[0]?.rule ?? (policy.default === "allow" ? "(default allow)" : undefined),
     entries: [...entries],

@@ -36,7 +36,8 @@ const KINDS: [name: string, pattern: RegExp][] = [
   ["Wicket OAuth token", /wko1_[0-9a-f]{48}_[\w-]{1,63}:[\w-]{16}:[\w-]{32}/],
   // Only near the start of a word, so that a long word is read a few times at most. An escape may come before it.
   ["JSON web token", /eyJ(?<![\w-]{7}eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
-  ["password in a URL", /:\/\/[^\s:/@]{0,128}:(?!\[redacted\]@)[^\s/@{}<>$*]{3,256}@/],
+  // Not past where a URL without a path ends, in JSON, a list or a query: a mail address may follow it.
+  ["password in a URL", /:\/\/[^\s:/@"',?#()[\]]{0,128}:(?!\[redacted\]@|\d{1,5}[?#,')])[^\s/@"{}<>$*]{3,256}@/],
 ];
 
 /** A marker in the middle of a word is chance, as in "task-…", unless an escape such as \n, %3D or a colour ends there. */

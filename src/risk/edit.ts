@@ -1,8 +1,10 @@
 import { quote } from "../json/text.ts";
 import { isObject, type JsonObject, without } from "../json/value.ts";
 import type { Policy, Problem, ToolIdentity } from "../policy/model.ts";
-import { planFor } from "../policy/plan.ts";
-import { type Draft, mergeInto } from "./editing/draft.ts";
+import { isCallable, type Plan, planFor } from "../policy/plan.ts";
+import type { Position } from "../policy/predicate.ts";
+import type { Draft } from "./editing/draft.ts";
+import { mergeInto } from "./editing/merge.ts";
 import { failure, type Rewritten, rewrite } from "./editing/rewrite.ts";
 import {
   type Assessed,
@@ -27,16 +29,17 @@ export type PolicyEdit =
     }
   | { valid: false; errors: Problem[] };
 
-export type PredicateKind = "require" | "deny_if" | "approve_if";
-
 /** The one word for what a policy does with a tool. */
 export function treatmentOf(policy: Policy, tool: ToolIdentity): Treatment {
-  const { hidden, admittedBy, entries } = planFor(policy, tool);
-  const actions = entries.map(({ action }) => action);
-  if (hidden) return "hide";
-  if (admittedBy === undefined || actions.includes("deny")) return "deny";
-  if (actions.includes("require_approval")) return "require_approval";
-  return entries.some(({ limits }) => limits.some(({ counter }) => counter === "each_tool")) ? "limit" : "allow";
+  const plan = planFor(policy, tool);
+  if (plan.hidden) return "hide";
+  if (!isCallable(plan)) return "deny";
+  if (needsApproval(plan)) return "require_approval";
+  return plan.entries.some(({ limits }) => limits.some(({ counter }) => counter === "each_tool")) ? "limit" : "allow";
+}
+
+function needsApproval({ entries }: Plan): boolean {
+  return entries.some(({ action }) => action === "require_approval");
 }
 
 /** Sets `action`, `rate_limit` and `hide` for each named tool. `tools` gives their categories and other names. */
@@ -76,7 +79,7 @@ function setTreatment(draft: Draft, tool: ToolIdentity, treatment: Treatment): v
 export async function addPredicate(
   current: string | undefined,
   tool: ToolIdentity,
-  kind: PredicateKind,
+  kind: Position,
   predicate: JsonObject,
 ): Promise<PolicyEdit> {
   const result = await rewriteFor([tool.name], current, (draft) => {
@@ -107,7 +110,10 @@ export async function allowOnly(current: string | undefined, tool: ToolIdentity 
   const result = await rewriteFor([tool.name], current, (draft) => {
     const { document, policy } = draft;
     const entry = draft.rulesOf(tool, []);
-    if (isRefused(policy, tool)) delete entry.action;
+    if (isRefused(policy, tool)) {
+      if (needsApproval(planFor(policy, tool))) entry.action = "require_approval";
+      else delete entry.action;
+    }
     mergeInto(entry, enablingEntry(tool.category ?? "Other"));
     const forAllTools = isObject(document.tools) ? without(document.tools, (key) => key !== "*") : {};
     document.default = "deny";
@@ -147,11 +153,10 @@ function noting(result: Rewritten, notesOn: (policy: Policy) => string[]): Polic
 }
 
 function isRefused(policy: Policy, tool: ToolIdentity): boolean {
-  const treatment = treatmentOf(policy, tool);
-  return treatment === "hide" || treatment === "deny";
+  return !isCallable(planFor(policy, tool));
 }
 
-const STATES: Record<Treatment, string> = {
+export const STATES: Record<Treatment, string> = {
   allow: "is allowed",
   limit: "is limited",
   require_approval: "needs approval",

@@ -1,5 +1,5 @@
 import { plural } from "../json/text.ts";
-import { isObject, type Json } from "../json/value.ts";
+import { isObject, type Json, listOf } from "../json/value.ts";
 import { type ToolDefinition, textOf } from "./tool.ts";
 
 /** A definition of 1 MiB can declare 50,000, and each costs a record far more than it cost the server. */
@@ -48,10 +48,6 @@ export function parametersOf({ inputSchema }: ToolDefinition): Parameter[] {
 
 function addTexts(texts: string[], value: Json | undefined): void {
   for (const each of Array.isArray(value) ? value : [value]) if (typeof each === "string") texts.push(each);
-}
-
-function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
 }
 
 export function omittedNote(omitted: number): string {

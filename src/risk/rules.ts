@@ -24,7 +24,7 @@ export const RECOMMENDED_TREATMENT: Record<Category, Treatment> = {
   Financial: "require_approval",
 };
 
-export const SUSPECT_ADVICE =
+const SUSPECT_ADVICE =
   "Hidden until someone has read its findings: its definition may be poisoned, and being listed is enough to do harm.";
 
 /** A tool with findings is hidden whatever it does, since a model reads a definition without calling it. */

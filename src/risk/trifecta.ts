@@ -1,7 +1,7 @@
 import { clip, quote } from "../json/text.ts";
 import type { Entry, Policy, Problem, ToolIdentity } from "../policy/model.ts";
 import { NameIndex } from "../policy/name-index.ts";
-import { planFor } from "../policy/plan.ts";
+import { isCallable, planFor } from "../policy/plan.ts";
 import type { Rating } from "./classify.ts";
 import { fewGlobsFor } from "./globs.ts";
 import type { Signal } from "./signals.ts";
@@ -21,9 +21,8 @@ interface Open extends RatedTool {
 /** Warns when one agent can read private data, take in text from outsiders, and send data out, all unattended. */
 export function trifectaWarnings(policy: Policy, tools: RatedTool[]): Problem[] {
   const open = tools.flatMap((tool): Open | [] => {
-    const { hidden, held, admittedBy, entries } = planFor(policy, tool.identity);
-    const isRefused = hidden || held || admittedBy === undefined || entries.some(alwaysDenies);
-    return isRefused ? [] : { ...tool, entries };
+    const plan = planFor(policy, tool.identity);
+    return isCallable(plan) && !plan.held ? { ...tool, entries: plan.entries } : [];
   });
   const having = (signal: Signal): Open[] => open.filter(({ rating }) => rating.signals.includes(signal));
   // A person who approves a read does not see where its result goes next, so approval counts only on the way out.
@@ -39,10 +38,6 @@ export function trifectaWarnings(policy: Policy, tools: RatedTool[]): Problem[] 
     `text can make it leak. It reads with ${namesOf(readers)}, takes in with ${namesOf(intakes)}, and sends with ` +
     `${namesOf(senders)}. ${remedy(readers, intakes, open)}`;
   return [{ path: planFor(policy, sender.identity).admittedBy?.match(/^\/.*/s)?.[0] ?? "/default", message }];
-}
-
-function alwaysDenies({ action, denyIf }: Entry): boolean {
-  return action === "deny" || denyIf.some(({ conditions }) => conditions.length === 0);
 }
 
 function alwaysAsks({ action, approveIf }: Entry): boolean {

@@ -66,3 +66,8 @@ it("fails the cases that it has no work left for", async () => {
   const { results } = await run(only({ limits }), [{ tool: "t", expect: "allowed", repeat: 100_000 }]);
   expect(results).toMatchObject([{ passed: false, outcome: "not_run" }]);
 });
+
+it.each(["category", "at", "expect", "repeat"])("reports an object with a toString key as %s", async (key) => {
+  const { errors } = await casesOf([{ tool: "t", expect: "allowed", [key]: { toString: 1 } }]);
+  expect(errors).toMatchObject([{ path: `/0/${key}`, message: expect.stringContaining("found an object") }]);
+});

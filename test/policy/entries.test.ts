@@ -107,6 +107,20 @@ it("validates the required arguments, or the whole schema", async () => {
   expect((await decision(only({ validate: { schema: true } }))).message).toMatch(/schema is not known/);
 });
 
+it.each([
+  [{}, "allowed"],
+  [true, "allowed"],
+  [{ enum: [null, "a"] }, "allowed"],
+  [{ type: "string", nullable: true }, "allowed"],
+  [{ enum: ["a"] }, "denied"],
+  [{ not: { const: null } }, "denied"],
+  [{ $ref: "#/$defs/text" }, "denied"],
+])("a required argument that is null, under the schema %j, is %s", async (value, outcome) => {
+  const schema = schemaOf({ required: ["value"], properties: { value }, $defs: { text: { type: "string" } } });
+  for (const validate of [{ required_args: true }, { schema: true }])
+    expect((await decision(only({ validate }), { value: null }, { schema })).outcome).toBe(outcome);
+});
+
 it("gives an approval 15 minutes, or the shortest time that an entry sets", async () => {
   const asks = { action: "require_approval" };
   expect((await decision(only(asks))).approval).toMatchObject({ rule: "/tools/t/action", timeoutMs: 900_000 });
@@ -141,7 +155,10 @@ describe("shadow mode", () => {
 });
 
 describe("resources and prompts", () => {
-  const document = deny({ resources: { allow: ["file:///docs/*"], deny: ["*.env"] }, prompts: { deny: ["admin_*"] } });
+  const document = deny({
+    resources: { allow: ["file:///docs/*", "notes:open/*"], deny: ["*.env"] },
+    prompts: { deny: ["admin_*"] },
+  });
 
   it.each([
     ["file:///docs/a.md", "(exposed)"],
@@ -152,6 +169,13 @@ describe("resources and prompts", () => {
     ["file:///docs/..%5cetc", "/resources/allow"],
     ["file:///docs/.%65nv", "/resources/deny/0"],
     ["file:///docs/.env#x", "/resources/deny/0"],
+    ["file:///docs/", "(exposed)"],
+    ["file:///docs/.env/", "/resources/deny/0"],
+    ["file:///docs/.env%2f", "/resources/deny/0"],
+    ["file:///docs/.env//.?x", "/resources/deny/0"],
+    ["notes:open/a?x", "(exposed)"],
+    ["notes:open/..?x", "/resources/allow"],
+    ["notes:open/%2e%2e#x", "/resources/allow"],
   ])("%s is decided by %s", async (uri, rule) =>
     expect(decideResource((await read(document)).policy, uri).rule).toBe(rule),
   );

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { explain } from "../../src/policy/simulate/explain.ts";
+import { rulesFor } from "../../src/policy/simulate/rule-summary.ts";
 import { read } from "./support.ts";
 
 const reading = await read(`default: deny
@@ -52,3 +53,10 @@ it("goes by the real tools where they are known", () => {
 
 it("says when it only lacks the schema", () =>
   expect(explain(reading, { tool: "run" }).message).toMatch(/input_schema/));
+
+it("does not blame the hide of another name, once a tool is named exactly", async () => {
+  const named = await read("default: deny\nhide: [drop]\ntools:\n  crm__drop: { action: hide }");
+  const tool = { name: "crm__drop", aliases: ["drop"] };
+  expect(explain(named, { tool: tool.name }, [tool]).line).toBe(4);
+  expect(rulesFor(named, tool).map(({ rule }) => rule)).toEqual(["/tools/crm__drop"]);
+});

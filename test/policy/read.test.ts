@@ -65,9 +65,29 @@ describe("files as people save them", () => {
     const text = "default: deny\ntools:\n  a: &base { action: deny, reason: No. }\n  t: { <<: *base, reason: Never. }";
     expect(await decision(text)).toMatchObject({ rule: "/tools/t/action", message: expect.stringMatching(/Never.$/) });
   });
+
+  it("refuses a repeated << where it would drop a value", async () => {
+    const text = (merges) =>
+      `default: deny\ntools:\n  a: &open { action: allow }\n  b: &shut { action: deny }\n  c: &why { reason: No. }\n  t: { ${merges} }`;
+    expect(await errorsOf(text("<<: *open, <<: *shut"))).toEqual([
+      { path: "/tools/t/action", line: 6, message: expect.stringContaining("<<: [*first, *second]") },
+    ]);
+    for (const merges of ["<<: *why, <<: *shut", "<<: [*shut, *open]", "<<: *open, <<: *shut, action: deny"])
+      expect((await decision(text(merges))).rule).toBe("/tools/t/action");
+  });
 });
 
 describe("errors", () => {
+  it("reports an object with a toString key, wherever it stands", async () => {
+    function* spoiled(value) {
+      yield* [{ toString: 1 }, [{ toString: 1 }]];
+      for (const [key, member] of typeof value === "object" ? Object.entries(value) : [])
+        for (const each of spoiled(member))
+          yield Array.isArray(value) ? value.with(Number(key), each) : { ...value, [key]: each };
+    }
+    for (const document of spoiled(CLEAN)) expect(await errorsOf(document)).not.toEqual([]);
+  });
+
   const entry = (text) => `default: deny\ntools:\n  t:\n    ${text}\n`;
   const condition = (text) => entry(`require: [{ conditions: [{ ${text} }] }]`);
   const limit = (text) => entry(`limits: [{ counter: c, window: day, ${text} }]`);

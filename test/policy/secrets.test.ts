@@ -32,6 +32,14 @@ it("masks only the password of a URL, and does not take its own mask for one", (
   expect(findSecretInJson('"postgres://app:[redacted]@db/x"')).toBeUndefined();
 });
 
+it.each([
+  ["app", "p#ss?w,rd"],
+  ["CORP\\ana", "hunter22"],
+  ["", "12345678"],
+])("masks the password of %j, which is %s", (user, password) => {
+  expect(maskSecrets(`smb://${user}:${password}@host`)).toBe(`smb://${user}:[redacted]@host`);
+});
+
 it.each(["line\\n", "\\u0022", "token%3D", "\u001b[1;32m", "id_"])("masks a JSON web token after %j", (before) => {
   const token = `eyJ${filler(20)}.eyJ${filler(40)}.${filler(43)}`;
   expect(maskSecrets(before + token)).toBe(`${before}[redacted JSON web token]`);
@@ -63,6 +71,13 @@ it.each([
   "ghp_short",
   "https://example.com:8080/a@b",
   "postgres://user:<password>@host",
+  '{"site":"https://example.com","email":"ana@example.com"}',
+  '{"image":"docker://nginx:latest","owner":"ana@example.com"}',
+  "{'site':'http://localhost:3000','email':'ana@example.com'}",
+  "http://localhost:3000?email=ana@example.com",
+  "https://example.com?to=mailto:ana@example.com",
+  "http://localhost:3000,ana@example.com",
+  "[site](https://example.com)[mail](mailto:ana@example.com)",
   "-----BEGIN PUBLIC KEY-----",
   "3f786850e387550fdab836ed7e6dc881de23001b",
   "a\\/b \\u0041",

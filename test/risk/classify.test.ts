@@ -223,6 +223,8 @@ test.each([
   ["get_x", { destructiveHint: true }, "Destructive"],
   ["update_x", { destructiveHint: true }, "Destructive"],
   ["create_x", { destructiveHint: true }, "Write"],
+  ["generate_report", { destructiveHint: true }, "Write"],
+  ["generate_report", { destructiveHint: true, readOnlyHint: true }, "Read"],
   ["delete_x", { readOnlyHint: true, destructiveHint: false }, "Destructive"],
   ["frobnicate", { readOnlyHint: true }, "Other"],
 ])("hints raise and never lower: %s with %j is %s", (name, annotations, category) => {

@@ -5,7 +5,7 @@ import { isObject, type Json } from "../../json/value.ts";
 import type { Effort } from "../effort.ts";
 import type { KnownTool } from "../known-tool.ts";
 import type { Entry } from "../model.ts";
-import { type Condition, pathText, testArgument } from "../operators.ts";
+import { type Condition, pathText, testArgument, wantsAbsence } from "../operators.ts";
 import { planFor } from "../plan.ts";
 import { didYouMean } from "../read/nearest.ts";
 import { EcmaPattern } from "../schema/ecma-pattern.ts";
@@ -66,7 +66,9 @@ function toolsByEntry({ policy, tools = [], effort }: Subject): Map<Entry, Descr
   for (const tool of tools.filter((each): each is DescribedTool => each.schema !== undefined)) {
     const { hidden, admittedBy, entries } = planWithin(effort, policy, tool);
     for (const entry of hidden || admittedBy === undefined ? [] : entries) {
-      if (!byEntry.get(entry)?.push(tool)) byEntry.set(entry, [tool]);
+      const matching = byEntry.get(entry) ?? [];
+      matching.push(tool);
+      byEntry.set(entry, matching);
     }
   }
   return byEntry;
@@ -120,7 +122,6 @@ function minds(entries: Entry[], path: string[], effort: Effort): boolean {
     effort.spend(10);
     return path.every((step, depth) => step === other[depth]);
   };
-  const wantsAbsence = (each: Condition): boolean => each.op === "exists" && !each.present;
   return entries.some(
     ({ action, require, denyIf, approveIf, limits }) =>
       action !== "allow" ||

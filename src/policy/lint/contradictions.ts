@@ -1,7 +1,7 @@
 import { numberText } from "../../json/value.ts";
 import type { Effort } from "../effort.ts";
 import { allEntries, type Entry } from "../model.ts";
-import { type Condition, compares, pathText, testArgument } from "../operators.ts";
+import { type Condition, compares, pathText, testArgument, wantsAbsence } from "../operators.ts";
 import { type PathNode, pathTree } from "../predicate.ts";
 import type { Subject, Warning } from "./subject.ts";
 
@@ -51,7 +51,6 @@ function impossibleIn({ conditions, children }: PathNode, effort: Effort): Condi
 }
 
 function canAllHold(conditions: Condition[], effort: Effort): boolean {
-  const wantsAbsence = (each: Condition): boolean => each.op === "exists" && !each.present;
   if (conditions.some(wantsAbsence)) return conditions.every(wantsAbsence);
 
   const choice = conditions.find(({ op }) => op === "eq" || op === "in");

@@ -3,9 +3,9 @@ import { quote } from "../../json/text.ts";
 import { counterOf } from "../charges.ts";
 import { allEntries, type Limit, type Policy } from "../model.ts";
 import { compares } from "../operators.ts";
-import type { Plan } from "../plan.ts";
+import { isCallable, type Plan } from "../plan.ts";
 import { describeWindow } from "../windows.ts";
-import { imaginedTools, isCallable, planWithin, type Subject, type Warning } from "./subject.ts";
+import { imaginedTools, planWithin, type Subject, type Warning } from "./subject.ts";
 
 export function* impossibleLimits({ policy }: Subject): Generator<Warning> {
   for (const { rule, amount, max, agentMax, exclusive } of limitsOf(policy)) {

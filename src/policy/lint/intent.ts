@@ -1,7 +1,8 @@
 import { quote } from "../../json/text.ts";
 import { isObject } from "../../json/value.ts";
 import { allEntries, type Entry } from "../model.ts";
-import { imaginedTools, isCallable, namedEntries, planWithin, type Subject, type Warning } from "./subject.ts";
+import { isCallable } from "../plan.ts";
+import { imaginedTools, namedEntries, planWithin, type Subject, type Warning } from "./subject.ts";
 
 /** Settings that do what they say, where a reader may expect something else. */
 export function* surprises({ policy, source }: Subject): Generator<Warning> {

@@ -29,14 +29,6 @@ export function planWithin(effort: Effort, policy: Policy, tool: ToolIdentity): 
   return plan;
 }
 
-/** Whether some call could pass, once the tool is no longer held. */
-export function isCallable({ hidden, admittedBy, entries }: Plan): boolean {
-  const isDenied = entries.some(
-    ({ action, denyIf }) => action === "deny" || denyIf.some(({ conditions }) => conditions.length === 0),
-  );
-  return !hidden && admittedBy !== undefined && !isDenied;
-}
-
 /** The names and globs under `tools`, each with its entries. */
 export function namedEntries({ tools }: Policy): [string, Plan["entries"]][] {
   return [...tools.exact, ...tools.globs.map(({ glob, values }): [string, Plan["entries"]] => [glob.source, values])];

@@ -3,7 +3,7 @@ import { pointer } from "../../json/value.ts";
 import { Glob } from "../glob.ts";
 import type { Category, Entry, Limit, Patterns, Policy, Predicate, Scope } from "../model.ts";
 import { NameIndex } from "../name-index.ts";
-import { pathTree } from "../predicate.ts";
+import { type Position, pathTree } from "../predicate.ts";
 import { readCategory, type WrittenDocument } from "./document.ts";
 import type { WrittenEntry, WrittenLimit, WrittenPredicate, WrittenRateLimit, WrittenRule } from "./entry.ts";
 import type { Source } from "./source-map.ts";
@@ -62,7 +62,7 @@ class EntryCompiler {
   entries(written: WrittenEntry | undefined, rule: string): Entry[] {
     const entry = this.base(written ?? {}, rule);
     if (!written) return [entry];
-    const predicates = (key: "require" | "deny_if" | "approve_if"): Predicate[] =>
+    const predicates = (key: Position): Predicate[] =>
       written[key].map((each, index) => predicateOf(each, `${rule}/${key}/${index}`));
     entry.require = predicates("require");
     entry.denyIf = predicates("deny_if");

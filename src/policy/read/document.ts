@@ -14,6 +14,7 @@ import {
   type Reader,
   readSeconds,
   strict,
+  wordOf,
 } from "./fields.ts";
 import { didYouMean } from "./nearest.ts";
 
@@ -21,7 +22,7 @@ const MAX_APPROVAL_WAIT_SECONDS = 3600;
 const CATEGORY_WORDS = CATEGORIES.map((category) => category.toLowerCase());
 
 export const readCategory: Reader<Category> = (value) => {
-  const word = String(value).trim().toLowerCase();
+  const word = wordOf(value);
   return (
     CATEGORIES[CATEGORY_WORDS.indexOf(word)] ??
     new Invalid(expected(`one of ${CATEGORY_WORDS.join(", ")}`, value).message + didYouMean(word, CATEGORY_WORDS))

@@ -92,13 +92,17 @@ function reportIssues(issues: z.core.$ZodIssue[], source: Source): void {
 
 export function expected(what: string, found: unknown): Invalid {
   if (found === undefined) return new Invalid(`This is missing. Expected ${what}.`);
-  const shown = typeof found === "string" ? quote(found) : (numberText(found) ?? String(found ?? "nothing"));
-  return new Invalid(
-    `Expected ${what}, found ${Array.isArray(found) ? "a list" : isObject(found) ? "an object" : shown}.`,
-  );
+  return new Invalid(`Expected ${what}, found ${shown(found)}.`);
 }
 
-function wordOf(value: unknown): string {
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return "a list";
+  if (isObject(value)) return "an object";
+  return typeof value === "string" ? quote(value) : (numberText(value) ?? String(value ?? "nothing"));
+}
+
+/** Empty for anything but text or a number. `String` would throw on an object with a `toString` key. */
+export function wordOf(value: unknown): string {
   return typeof value === "string" ? value.trim().toLowerCase() : (numberText(value) ?? "");
 }
 
@@ -128,7 +132,7 @@ export const readNumber: Reader<Decimal> = (value) =>
   Decimal.from(typeof value === "string" ? value.trim() : value) ??
   expected("a plain number such as 1000 or 10.50, with no separators or units", value);
 
-export const readAmount: Reader<Decimal> = (value) => {
+const readAmount: Reader<Decimal> = (value) => {
   const number = readNumber(value);
   return number instanceof Decimal && number.isNegative ? expected("a number that is not negative", value) : number;
 };

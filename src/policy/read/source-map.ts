@@ -12,6 +12,7 @@ const NO_BREAK_HINT = "The line has a no-break space, as text copied from a web 
 export class Source {
   /** Undefined if the text could not be parsed. */
   value: Json | undefined;
+  format: "json" | "yaml" = "json";
   readonly errors: Problem[] = [];
   private readonly offsets = new Map<string, number>();
   private lineStarts: number[] | undefined;
@@ -71,4 +72,9 @@ export class Source {
 /** The line is also in the message, for callers that show nothing else. */
 function problem(path: string, message: string, line: number | undefined): Problem {
   return line === undefined ? { path, message } : { path, message: `${message} (line ${line})`, line };
+}
+
+/** For callers that show the line themselves. */
+export function withoutLine(message: string): string {
+  return message.replace(/ \(line \d+\)$/, "");
 }

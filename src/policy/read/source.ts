@@ -21,9 +21,10 @@ export async function readSource(file: Uint8Array | string): Promise<Source> {
   }
 
   const source = new Source(tidied(text));
+  source.format = LOOKS_LIKE_JSON.test(source.text) ? "json" : "yaml";
   try {
     // The YAML parser is a third of the Worker's code, so it loads when first needed.
-    const read = LOOKS_LIKE_JSON.test(source.text) ? readJsonc : (await import("./yaml.ts")).readYaml;
+    const read = source.format === "json" ? readJsonc : (await import("./yaml.ts")).readYaml;
     source.value = read(source);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

@@ -9,8 +9,9 @@ import {
   visit,
   type YAMLMap,
 } from "yaml";
+import { canonical } from "../../json/stringify.ts";
 import { quote, visible } from "../../json/text.ts";
-import { isObject, type Json, type JsonObject, numberFromText } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, numberFromText, own, pointer } from "../../json/value.ts";
 import type { Source } from "./source-map.ts";
 
 /** Bounds what aliases may expand to. A file of the largest size without aliases has fewer. */
@@ -18,6 +19,7 @@ const MAX_VALUES = 600_000;
 const CHARACTERS_PER_VALUE = 32;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const GLOB_HINT = 'A name that starts with * must be in quotes, like "*_delete".';
+const MERGE_HINT = "Write one, as <<: [*first, *second], where the first wins.";
 
 class TooLarge extends Error {}
 
@@ -90,11 +92,31 @@ class Converter {
       if (name === "<<") merges.push(value);
       else this.source.addMember(object, path, name, offset, (at) => this.convert(value, at, depth + 1));
     }
-    for (const merged of merges.flatMap((merge) => this.convert(merge, path, depth + 1))) {
-      if (!isObject(merged)) this.source.report(path, "<< must be followed by a map, or a list of maps.");
-      else for (const key of Object.keys(merged)) if (!Object.hasOwn(object, key)) object[key] = merged[key];
+    const written = new Set(merges.length > 0 ? Object.keys(object) : []);
+    for (const merge of merges) {
+      for (const [key, value = null] of this.merged(merge, path, depth)) {
+        const earlier = own(object, key);
+        if (earlier === undefined) object[key] = value;
+        // YAML readers disagree on which of two `<<` wins.
+        else if (!written.has(key) && canonical(earlier) !== canonical(value))
+          this.source.reportAtLine(
+            `Two << give ${quote(key)} different values. ${MERGE_HINT}`,
+            this.source.lineOf(path),
+            path + pointer([key]),
+          );
+      }
     }
     return object;
+  }
+
+  /** The members that one `<<` brings. In a list of maps the first wins. */
+  private merged(node: unknown, path: string, depth: number): Map<string, Json | undefined> {
+    const members = new Map<string, Json | undefined>();
+    for (const map of [this.convert(node, path, depth + 1)].flat()) {
+      if (!isObject(map)) this.source.report(path, "<< must be followed by a map, or a list of maps.");
+      else for (const key of Object.keys(map)) if (!members.has(key)) members.set(key, map[key]);
+    }
+    return members;
   }
 
   private scalar({ value, source: text = "" }: Scalar, path: string): Json {

@@ -1,10 +1,10 @@
 import { asObject, parseJson } from "../../json/parse.ts";
 import { quote } from "../../json/text.ts";
-import { isObject, type Json, type JsonObject, own } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, listOf, own } from "../../json/value.ts";
 import { Effort, Unjudgeable } from "../effort.ts";
 import { EcmaPattern } from "./ecma-pattern.ts";
 import { declaredTypes } from "./scalars.ts";
-import { listOf, Validation } from "./validation.ts";
+import { Validation } from "./validation.ts";
 
 const STEPS_PER_VARIANT = 50;
 const MAX_KEPT_INSTRUCTIONS = 20_000;
@@ -73,10 +73,17 @@ export class InputSchema {
     this.patterns.set(source, pattern);
   }
 
+  /** If one of the argument's forms names null, or none of its schemas refuses it. */
   private mayBeNull(name: string, effort: Effort): boolean {
-    return this.variants(this.root, effort)
-      .flatMap(({ properties }) => this.variants(isObject(properties) ? own(properties, name) : undefined, effort))
-      .some((variant) => variant.nullable === true || declaredTypes(variant).includes("null"));
+    const schemas = this.variants(this.root, effort).map(({ properties }) =>
+      isObject(properties) ? own(properties, name) : undefined,
+    );
+    const namesNull = (variant: JsonObject): boolean =>
+      variant.nullable === true || declaredTypes(variant).includes("null");
+    return (
+      schemas.some((schema) => this.variants(schema, effort).some(namesNull)) ||
+      schemas.every((schema) => !new Validation(this, effort).check(schema, null, name))
+    );
   }
 }
 

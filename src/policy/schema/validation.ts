@@ -1,6 +1,6 @@
 import { open } from "../../json/parse.ts";
 import { clip, quote, visible } from "../../json/text.ts";
-import { isObject, type Json, type JsonObject, numberText, own } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, listOf, numberText, own } from "../../json/value.ts";
 import { type Effort, Unjudgeable } from "../effort.ts";
 import type { EcmaPattern } from "./ecma-pattern.ts";
 import { checkChoices, checkCount, checkNumber, checkType, countCharacters, fingerprint } from "./scalars.ts";
@@ -156,10 +156,6 @@ export class Validation {
     this.effort.spend(STEPS_PER_SUBSCHEMA);
     return this.document.pattern(pattern, this.effort).isFoundIn(text, this.effort);
   }
-}
-
-export function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function firstFault<T>(items: Iterable<T>, check: (item: T) => Fault): Fault {

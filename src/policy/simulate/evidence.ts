@@ -114,12 +114,18 @@ function parseLogged(text: string): Json | undefined {
 
 const requiring = new WeakMap<InputSchema, boolean>();
 
-/** Remembered, since a schema can be large and a log long. One too large to read counts as requiring some. */
+/** Remembered, since a schema can be large and a log long. */
 function requiresArguments(schema: InputSchema): boolean {
+  const requires = requiring.get(schema) ?? refusesEmptyCall(schema);
+  requiring.set(schema, requires);
+  return requires;
+}
+
+function refusesEmptyCall(schema: InputSchema): boolean {
   try {
-    if (!requiring.has(schema)) requiring.set(schema, true).set(schema, schema.missingArguments({}) !== undefined);
+    return schema.missingArguments({}) !== undefined;
   } catch (error) {
-    if (!(error instanceof Unjudgeable)) throw error;
+    if (error instanceof Unjudgeable) return true;
+    throw error;
   }
-  return requiring.get(schema) ?? true;
 }

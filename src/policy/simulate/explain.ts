@@ -47,10 +47,9 @@ export function explain({ policy, source }: ValidPolicy, call: SimulatedCall, to
   const simulation = new Simulation(policy);
   const decision = simulation.decide(tool, call.arguments ?? {});
   const verdict = simulation.judge(decision, { agent: "", session: "", time: 0 });
-  const { entries } = planFor(policy, tool);
-  const hiddenBy = [tool.name, ...(tool.aliases ?? [])].flatMap((name) => policy.hide.lookUp(name))[0];
+  const { hiddenBy, entries } = planFor(policy, tool);
   const place =
-    verdict.rule === "(hidden)" ? (hiddenBy ?? entries.find(({ action }) => action === "hide")?.rule) : undefined;
+    verdict.rule === "(hidden)" ? (hiddenBy[0] ?? entries.find(({ action }) => action === "hide")?.rule) : undefined;
   return {
     tool: tool.name,
     ...verdict,

@@ -37,7 +37,7 @@ const object = field<JsonObject>({}, (value) =>
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
 
 const readTime: Reader<number> = (value) => {
-  const [, day = "", clock = "00:00", zone = "Z"] = ISO_TIME.exec(String(value).trim().toUpperCase()) ?? [];
+  const [, day = "", clock = "00:00", zone = "Z"] = ISO_TIME.exec(fields.wordOf(value).toUpperCase()) ?? [];
   const time = Date.parse(`${day}T${clock}${zone.replace(/(\d\d)(\d\d)/, "$1:$2")}`);
   // `Date` takes 30 February for a day in March.
   const isReal = time >= 0 && new Date(day).toISOString().startsWith(day);
@@ -119,9 +119,20 @@ function schedule(list: Step[], listPath: string, source: Source): Cases {
     if (args && call.arguments) source.report(`${path}/args`, "Give arguments or args, not both.");
     if (tool === undefined || expect === undefined) continue;
     cases.push({
-      ...{ tool, arguments: call.arguments ?? args, category: call.category, input_schema: call.input_schema },
-      ...{ agent, session, time, answer: approve === undefined ? undefined : approve ? "approve" : "reject" },
-      ...{ name: name ?? tool, line: source.lineOf(path) ?? null, repeat, expect, rule, would_outcome },
+      tool,
+      arguments: call.arguments ?? args,
+      category: call.category,
+      input_schema: call.input_schema,
+      agent,
+      session,
+      time,
+      answer: approve === undefined ? undefined : approve ? "approve" : "reject",
+      name: name ?? tool,
+      line: source.lineOf(path) ?? null,
+      repeat,
+      expect,
+      rule,
+      would_outcome,
     });
   }
   return cases;

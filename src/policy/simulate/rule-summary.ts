@@ -1,24 +1,9 @@
-import { stringify } from "../../json/stringify.ts";
 import { chargesOf, describeCharge } from "../charges.ts";
 import type { Entry, Limit, Predicate, ToolIdentity } from "../model.ts";
-import { type Condition, pathText } from "../operators.ts";
+import { describePredicate } from "../operators.ts";
 import { planFor } from "../plan.ts";
 import type { ValidPolicy } from "../read/read.ts";
 import { type Located, locate } from "./explain.ts";
-
-export const OPERATOR_WORDS: Record<Condition["op"], string> = {
-  eq: "is",
-  neq: "is not",
-  in: "is one of",
-  not_in: "is none of",
-  lt: "is below",
-  lte: "is at most",
-  gt: "is above",
-  gte: "is at least",
-  regex: "matches",
-  contains: "contains",
-  exists: "is given",
-};
 
 export const PREDICATE_WORDS = { require: "Deny unless", deny_if: "Deny if", approve_if: "Ask a person if" };
 
@@ -31,14 +16,13 @@ type Clause = Omit<RuleSummary, "line">;
 
 /** In words, all that a policy says of one tool. */
 export function rulesFor({ policy, source }: ValidPolicy, tool: ToolIdentity): RuleSummary[] {
-  const { hidden, admittedBy, entries } = planFor(policy, tool);
-  const hiding = hidden ? [tool.name, ...(tool.aliases ?? [])].flatMap((name) => policy.hide.lookUp(name)) : [];
+  const { hidden, hiddenBy, admittedBy, entries } = planFor(policy, tool);
   const admission: Clause = admittedBy
     ? { kind: "action", rule: admittedBy, text: "Allowed" }
     : { kind: "action", rule: "(default deny)", text: "Denied, since no entry admits it" };
   const goesWithoutSaying = hidden || (admittedBy && entries.some(({ action }) => action !== "allow"));
   return [
-    ...hiding.map((rule): Clause => ({ kind: "action", rule, text: "Hidden from agents" })),
+    ...hiddenBy.map((rule): Clause => ({ kind: "action", rule, text: "Hidden from agents" })),
     ...(goesWithoutSaying ? [] : [admission]),
     ...entries.flatMap((entry) => clausesOf(entry, tool)),
   ].map((clause) => ({ ...clause, line: locate(source, clause.rule).line }));
@@ -50,7 +34,7 @@ function clausesOf(entry: Entry, tool: ToolIdentity): Clause[] {
     predicates.map((predicate) => ({
       kind: "condition",
       rule: predicate.rule,
-      text: `${words} ${predicate.conditions.map(describeCondition).join(" and ") || "it is called"}`,
+      text: `${words} ${describePredicate(predicate.conditions, Infinity) || "it is called"}`,
     }));
   const verdict = {
     allow: "",
@@ -83,16 +67,4 @@ function clausesOf(entry: Entry, tool: ToolIdentity): Clause[] {
 /** An agent reads of "this session", and an operator of each. */
 function describeLimit(limit: Limit, tool: ToolIdentity): string {
   return describeCharge(chargesOf(limit, tool, "0")[0]).replace(/ for this (session|agent)$/, ", per $1");
-}
-
-function describeCondition(condition: Condition): string {
-  const subject = pathText(condition.path);
-  if (condition.op === "exists") return `${subject} is ${condition.present ? "given" : "absent"}`;
-  const value =
-    "values" in condition
-      ? condition.values.members.map((member) => stringify(member)).join(", ")
-      : "bound" in condition
-        ? String(condition.bound)
-        : condition.pattern.source;
-  return `${subject} ${OPERATOR_WORDS[condition.op]} ${value}`;
 }

@@ -3,8 +3,7 @@ import { stringify } from "../../json/stringify.ts";
 import { isObject, type Json, type JsonObject, own, pointer } from "../../json/value.ts";
 import type { Policy, ToolIdentity } from "../../policy/model.ts";
 import { planFor } from "../../policy/plan.ts";
-
-const ACTIONS_BY_STRICTNESS = ["allow", "require_approval", "deny", "hide"];
+import { folded } from "./merge.ts";
 
 /** A policy being changed, as plain data. `policy` stays as it was before. */
 export class Draft {
@@ -39,12 +38,11 @@ export class Draft {
   rulesOf(tool: ToolIdentity, remain: { rule: string }[]): JsonObject {
     const { entries } = planFor(this.policy, tool);
     const skipped = new Set([...remain, ...this.policy.allTools].map(({ rule }) => rule));
-    const merged: JsonObject = {};
-    for (const { rule } of entries) {
-      const entry = this.written.get(rule);
-      if (isObject(entry) && !skipped.has(rule)) mergeInto(merged, copyOf(entry));
-    }
-    return merged;
+    const parts = entries.flatMap((entry) => {
+      const written = this.written.get(entry.rule);
+      return isObject(written) && !skipped.has(entry.rule) ? { written: copyOf(written), entry } : [];
+    });
+    return folded(parts);
   }
 
   hide(name: string): void {
@@ -69,24 +67,4 @@ export class Draft {
 
 function copyOf(object: JsonObject): JsonObject {
   return parseJson(stringify(object)) as JsonObject;
-}
-
-/** Lists add up, the stricter action wins, and of anything else the first. */
-export function mergeInto(entry: JsonObject, other: JsonObject): void {
-  for (const [key, value] of Object.entries(other)) {
-    const present = entry[key];
-    if (present === undefined || present === null) entry[key] = value;
-    else if (Array.isArray(present) && Array.isArray(value)) entry[key] = [...present, ...value];
-    else if (key === "action" && strictnessOf(value) > strictnessOf(present)) entry[key] = value;
-    else if (key !== "rate_limit" && isObject(present) && isObject(value)) entry[key] = { ...value, ...present };
-  }
-}
-
-function strictnessOf(action: Json | undefined): number {
-  return ACTIONS_BY_STRICTNESS.indexOf(
-    String(action)
-      .trim()
-      .toLowerCase()
-      .replace(/[\s-]+/g, "_"),
-  );
 }

@@ -3,13 +3,12 @@ import type { JsonObject } from "../../json/value.ts";
 import type { Policy, Problem } from "../../policy/model.ts";
 import { readPolicy } from "../../policy/read/read.ts";
 import { MAX_FILE_BYTES } from "../../policy/read/source.ts";
+import type { Source } from "../../policy/read/source-map.ts";
 import { isSame } from "./difference.ts";
 import { Draft } from "./draft.ts";
 import { patchJson } from "./patch-json.ts";
 
 const EMPTY_POLICY = 'version: "1"\ndefault: deny\n';
-/** Of a text that was read as a valid policy. `{default: deny}` is YAML. */
-const IS_JSON = /^\s*(?:\/|\{\s*["/])/;
 
 export const TOO_LARGE =
   "With these tools the policy would be larger than the limit of 1 MiB. Use categories, which need no line for each tool.";
@@ -28,7 +27,7 @@ export async function rewrite(current: string | undefined, change: (draft: Draft
   // Only a policy wholly in the `rules` form may leave it out.
   draft.document.default ??= reading.policy.default;
 
-  const patched = await patch(reading.source.text, before, draft);
+  const patched = await patch(reading.source, before, draft);
   const text = original.includes("\r\n") ? patched.replaceAll("\n", "\r\n") : patched;
   if (byteLength(text) > MAX_FILE_BYTES) return failure(TOO_LARGE);
   const result = await readPolicy(text);
@@ -38,8 +37,8 @@ export async function rewrite(current: string | undefined, change: (draft: Draft
     : failure("The policy's text cannot be changed without changing its other rules. Edit it by hand.");
 }
 
-async function patch(text: string, before: JsonObject, { document, comments }: Draft): Promise<string> {
-  if (IS_JSON.test(text)) return patchJson(text, before, document);
+async function patch({ text, format }: Source, before: JsonObject, { document, comments }: Draft): Promise<string> {
+  if (format === "json") return patchJson(text, before, document);
   // The YAML library is large, so it loads when first needed.
   const { patchYaml } = await import("./patch-yaml.ts");
   const commented = patchYaml(text, before, document, comments);

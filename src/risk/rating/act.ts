@@ -166,10 +166,10 @@ const LIGHT = wordSet(`perform generate make produce manage handle use process c
 export function actOf(source: string, text: string, verb: Verb, objects: string[], isVague: boolean): Act {
   const senses = SENSES_BY_VERB.get(verb.base) ?? [];
   const nouns = senses.length > 0 ? objects.map(singular) : [];
-  const found = senses.find(
+  const matching = senses.find(
     ({ each }) => nouns.some((noun) => each.objects.has(noun)) && !nouns.some((noun) => each.unless.has(noun)),
   );
-  return found
-    ? { source, text, verb: verb.base, category: found.each.category, isVague: false }
+  return matching
+    ? { source, text, verb: verb.base, category: matching.each.category, isVague: false }
     : { source, text, verb: verb.base, category: verb.category, isVague: isVague || LIGHT.has(verb.base) };
 }

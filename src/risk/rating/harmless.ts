@@ -17,7 +17,7 @@ const HAS_MODES =
 const QUERYING = wordSet("run execute perform query");
 const QUERY = wordSet("query queries sql select cypher");
 const WRITING = /\b(?:insert|update|delete|ddl|dml|mutations?|write)\b/i;
-const QUERY_LANGUAGE = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
+export const QUERY_LANGUAGE = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
 /** Languages in which nothing can be changed. */
 const SEARCH_LANGUAGE =
   /\b(?:kql|kusto|promql|metricsql|logs?ql|traceql|jql|cql search|nrql|so[qs]l|dql|es\|?ql|gaql|wiql|lucene)\b/i;

@@ -1,13 +1,13 @@
 import type { Parameter } from "../parameters.ts";
 import { wordSet, wordsOfName } from "../words.ts";
 import type { Act } from "./act.ts";
+import { QUERY_LANGUAGE } from "./harmless.ts";
 import { endsInInformation } from "./information.ts";
 import { actsOfName } from "./name.ts";
 
 const MAX_CHOICES = 100;
 const SELECTORS = wordSet("action operation op method command subcommand verb mode cmd");
 const CODE = /^(?:(?:shell|bash|raw|sql|js|python)_?)?(?:command|cmd|script|sql|statement|javascript|code)s?$/i;
-const SQL = /\b(?:sql|cypher|graphql|partiql|gremlin)\b/i;
 const SOURCE_CODE = /\b(?:source|python|javascript|typescript|js|script|snippet|execute|run|evaluate)\b/i;
 
 /** What a tool with several actions can be told to do, by the choices of a parameter such as `action`. */
@@ -31,5 +31,5 @@ export function takesCode({ name, type, description, choices }: Parameter): bool
   // Most parameters called "code" hold a country's, a coupon's or an error's.
   if (/^codes?$/i.test(name)) return SOURCE_CODE.test(start);
   if (/^(?:expression|function)$/.test(name)) return /\b(?:javascript|python)\b|=>/i.test(start);
-  return CODE.test(name) || (/^query(?:_?(?:string|text))?$/i.test(name) && SQL.test(start));
+  return CODE.test(name) || (/^query(?:_?(?:string|text))?$/i.test(name) && QUERY_LANGUAGE.test(start));
 }

@@ -112,11 +112,11 @@ function byFinality({ description }: Reading, current: Act | undefined): Act | u
   return text === undefined ? undefined : found("description", text, "Destructive");
 }
 
-/** Servers set `destructiveHint` on anything that is not a read, so it does not raise what only adds or runs. */
+/** Servers set `destructiveHint` on anything that is not a read, so what only adds or runs is at most raised to Write. */
 function byHints(annotations: Json | undefined, current: Act | undefined): Act | undefined {
   if (!isObject(annotations)) return undefined;
   const isSpared = (current?.category === "Execute" && !current.because) || ADDING.has(current?.verb ?? "");
-  if (annotations.destructiveHint === true && annotations.readOnlyHint !== true && !isSpared)
-    return found("annotations", "destructiveHint: true", "Destructive");
+  if (annotations.destructiveHint === true && annotations.readOnlyHint !== true)
+    return found("annotations", "destructiveHint: true", isSpared ? "Write" : "Destructive");
   return annotations.readOnlyHint === false ? found("annotations", "readOnlyHint: false", "Write") : undefined;
 }

@@ -1,9 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { invalid } from "../../../control/inputs.ts";
 import { parseJson } from "../../../json/parse.ts";
 import { isObject, type Json, type JsonObject, numberFromText, type RawJson } from "../../../json/value.ts";
-import { OPERATOR_WORDS, PREDICATE_WORDS } from "../../../policy/simulate/rule-summary.ts";
+import { OPERATOR_WORDS } from "../../../policy/operators.ts";
+import { PREDICATE_WORDS } from "../../../policy/simulate/rule-summary.ts";
 import { type Parameter, parametersOf } from "../../../risk/parameters.ts";
-import { Rejection } from "../../../state/rejection.ts";
 import type { Values } from "../../http/form.ts";
 import { type Choice, Form, Input, Select, Submit } from "../../ui/forms.tsx";
 
@@ -85,7 +86,7 @@ export function ConditionForm({ known, revision }: { known: Argument[]; revision
 export function readCondition(form: Values, known: Argument[]): JsonObject {
   const [path, op, text] = [form.text("path"), form.text("op"), form.text("value")];
   if (ALWAYS.includes(op)) return { path, op: "exists", value: op === "exists" };
-  if (text === "") throw new Rejection("invalid_input", "This test needs a value.", [{ path: "/value" }]);
+  if (text === "") throw invalid("value", "This test needs one.");
   const typeAt = (at: string): string => known.find((each) => each.path === at)?.type ?? "";
   const type = COMPARISONS.includes(op) ? "number" : (op === "contains" && typeAt(`${path}.*`)) || typeAt(path);
   const read = (word: string): Json => {

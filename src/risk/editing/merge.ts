@@ -1,0 +1,62 @@
+import { isObject, type Json, type JsonObject, listOf, numberFromText, without } from "../../json/value.ts";
+import type { Entry } from "../../policy/model.ts";
+
+const ACTIONS_BY_STRICTNESS = ["allow", "require_approval", "deny", "hide"];
+
+/** An entry, as it was written and as it was understood. */
+export interface Part {
+  written: JsonObject;
+  entry: Entry;
+}
+
+/** One entry that binds a tool as these did together. */
+export function folded(parts: Part[]): JsonObject {
+  const whole: JsonObject = {};
+  for (const part of parts) mergeInto(whole, whole.rate_limit ? withRateAsRule(part) : part.written);
+
+  const entries = parts.map(({ entry }) => entry);
+  const tighten = (section: string, key: string, value: Json, isSet: (entry: Entry) => boolean): void => {
+    if (entries.some(isSet)) whole[section] = { ...(whole[section] as JsonObject), [key]: value };
+  };
+  tighten("validate", "required_args", true, ({ validate }) => validate.requiredArgs);
+  tighten("validate", "schema", true, ({ validate }) => validate.schema);
+  tighten("secrets", "arguments", "deny", ({ secrets }) => secrets.deniesArguments);
+  tighten("secrets", "results", "redact", ({ secrets }) => secrets.redactsResults);
+
+  const timeoutOf = ({ entry }: Part): number => entry.approvalTimeoutMs ?? Number.MAX_VALUE;
+  const shortest = parts.toSorted((a, b) => timeoutOf(a) - timeoutOf(b))[0]?.written.approval_timeout;
+  if (shortest !== undefined) whole.approval_timeout = shortest;
+  return whole;
+}
+
+/** An entry has room for one `rate_limit`, so a further one goes under `rules`. It keeps its counter there. */
+function withRateAsRule({ written, entry }: Part): JsonObject {
+  const limit = entry.limits.find(({ counter }) => counter === "each_tool");
+  if (!limit) return written;
+  // Under `rules` the shorthand would count for the whole workspace.
+  const rate_limit = isObject(written.rate_limit)
+    ? written.rate_limit
+    : { max: numberFromText(limit.max.toString()), window: limit.window, scope: limit.scope };
+  const rule = limit.onDeny === undefined ? { rate_limit } : { rate_limit, reason: limit.onDeny };
+  return { ...without(written, (key) => key === "rate_limit"), rules: [...listOf(written.rules), rule] };
+}
+
+/** Lists add up, the stricter action wins, and of anything else the first. */
+export function mergeInto(entry: JsonObject, other: JsonObject): void {
+  for (const [key, value] of Object.entries(other)) {
+    const present = entry[key];
+    if (present === undefined || present === null) entry[key] = value;
+    else if (Array.isArray(present) && Array.isArray(value)) entry[key] = [...present, ...value];
+    else if (key === "action" && strictnessOf(value) > strictnessOf(present)) entry[key] = value;
+    else if (key !== "rate_limit" && isObject(present) && isObject(value)) entry[key] = { ...value, ...present };
+  }
+}
+
+function strictnessOf(action: Json | undefined): number {
+  return ACTIONS_BY_STRICTNESS.indexOf(
+    String(action)
+      .trim()
+      .toLowerCase()
+      .replace(/[\s-]+/g, "_"),
+  );
+}
