@@ -9,6 +9,7 @@ import {
   RpcError,
   type RpcNotification,
   type RpcRequest,
+  type RpcResponse,
 } from "../mcp/jsonrpc.ts";
 import { LOG_LEVELS, Meta } from "../mcp/revisions.ts";
 import { withoutMeta, withoutWicketMeta } from "../mcp/translate.ts";
@@ -28,6 +29,8 @@ const MAX_OPEN_QUESTIONS = 100;
 export interface Purpose {
   progressToken?: Json;
   progressAbove?: number;
+  /** Whether the call may still take the client's answer to a question. */
+  mayAnswer?(): Promise<boolean>;
   /** A legacy client's GET stream. */
   isSessionStream?: boolean;
   /** A modern client's `subscriptions/listen`. */
@@ -124,17 +127,22 @@ export class Conduit {
     const canBeAsked = audience.visit.era === "legacy" && openQuestions.size < MAX_OPEN_QUESTIONS;
     const obstacle =
       (await permitQuestion(audience, link, question)) ?? (canBeAsked ? undefined : "the client cannot be asked now");
-    if (obstacle)
-      return link.send(
-        failure(question.id, new RpcError(ErrorCode.methodNotFound, `Wicket did not pass this on: ${obstacle}.`)),
-        signal,
-      );
+    if (obstacle) return link.send(notPassedOn(question, obstacle), signal);
 
     const withdrawal = new AbortController();
+    const relay = async (answer: RpcResponse): Promise<void> => {
+      const isAllowed = (await this.purpose.mayAnswer?.().catch(() => false)) ?? true;
+      const refusal = notPassedOn(question, "the policy does not let this call take the client's answer");
+      await link.send(isAllowed ? { ...answer, id: question.id } : refusal, signal);
+    };
     openQuestions.set(idKey(question.id), withdrawal);
     askOnStream(audience, question, withdrawal.signal)
-      .then((answer) => link.send({ ...answer, id: question.id }, signal))
+      .then(relay)
       .catch(() => undefined)
       .finally(() => openQuestions.delete(idKey(question.id)));
   }
+}
+
+function notPassedOn({ id }: RpcRequest, obstacle: string): RpcResponse {
+  return failure(id, new RpcError(ErrorCode.methodNotFound, `Wicket did not pass this on: ${obstacle}.`));
 }

@@ -1,7 +1,7 @@
 import { asString } from "../json/parse.ts";
 import type { JsonObject } from "../json/value.ts";
 import { readCapabilities } from "../mcp/capabilities.ts";
-import { idKey, metaOf, type RpcRequest, type RpcResult, success } from "../mcp/jsonrpc.ts";
+import { metaOf, type RpcRequest, type RpcResult, requestKey, success } from "../mcp/jsonrpc.ts";
 import { Meta, MODERN_VERSION, NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
 import { type ClientProfile, resultForClient } from "../mcp/translate.ts";
 import type { CallFacts } from "../state/call-row.ts";
@@ -32,7 +32,7 @@ export class Exchange implements Audience {
     readonly request: RpcRequest,
     readonly reply: Reply,
   ) {
-    this.listener = new Listener(visit, visit.era === "legacy" ? { request: idKey(request.id).slice(0, 200) } : {});
+    this.listener = new Listener(visit, visit.era === "legacy" ? { request: requestKey(request.id) } : {});
   }
 
   /** A legacy client's is known once the Agent object has answered. */

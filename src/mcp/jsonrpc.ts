@@ -1,6 +1,6 @@
 import { asObject } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
-import { quote } from "../json/text.ts";
+import { clip, quote } from "../json/text.ts";
 import { foldCase, type Json, JsonNumber, type JsonObject } from "../json/value.ts";
 
 export type RequestId = string | number | JsonNumber;
@@ -111,6 +111,11 @@ export function isRequestId(value: Json | undefined): value is RequestId {
 /** Keeps 1 and "1" apart. */
 export function idKey(id: Json): string {
   return stringify(id);
+}
+
+/** Names a running request within its session, in a bounded length. */
+export function requestKey(id: Json): string {
+  return clip(idKey(id), 200);
 }
 
 export function metaOf(holder: JsonObject): JsonObject {

@@ -20,6 +20,8 @@ import { pause, withDeadline } from "./timing.ts";
 const BOTH_TYPES = "application/json, text/event-stream";
 const RETRY_MS = { least: 50, usual: 500, most: 30_000 };
 const MAX_FAILED_RESUMPTIONS = 3;
+/** These do not say that a server has no stream. 409 means that it has not yet noticed the end of the previous one. */
+const PASSING_REFUSALS = [408, 409, 425, 429];
 
 /** Streamable HTTP, in either era. A legacy session's version and id are filled in by the handshake. */
 export class HttpChannel implements Channel {
@@ -75,8 +77,7 @@ export class HttpChannel implements Channel {
     if (response.ok && isStream(response)) return this.unprompted(response, signal);
     await discard(response);
     if (await this.hasLostSession(signal, response.status)) throw sessionLost();
-    // 409 means that the server has not yet noticed the end of the previous stream.
-    if (response.status === 409 || response.status >= 500) throw httpFailure(response.status);
+    if (PASSING_REFUSALS.includes(response.status) || response.status >= 500) throw httpFailure(response.status);
     return undefined;
   }
 

@@ -1,6 +1,8 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { PAIRINGS } from "../support/clients.ts";
 import { mockServer, says } from "../support/mock-server.ts";
 import { eventually, guarded, newWorkspace, OPEN, tally, times } from "../support/workspace.ts";
+import { answeringClient, ask } from "./protocol/asking.ts";
 
 const TOOLS = ["read_payroll", "send"];
 const noSending = (rule = {}, more = {}) => ({
@@ -70,4 +72,41 @@ test("in shadow mode it is only noted", async () => {
   const { space, client } = await guarded(TOOLS, noSending({}, { mode: "shadow" }));
   for (const name of TOOLS) expect(await client.outcome(name)).toBe("allowed");
   expect((await space.loggedCalls(2))[1]).toMatchObject({ would_outcome: "denied", rule: "/tools/send/after/0" });
+});
+
+describe.each(PAIRINGS)("a $client client's answer to a $server server's question", (eras) => {
+  /** A server whose `send` asks for its text, and a client that reads the payroll before it answers. */
+  async function readingMeanwhile(policy) {
+    const { space, server, client } = await guarded(TOOLS, policy, {
+      server: eras.server,
+      settings: { expose: ["elicitation"] },
+    });
+    ask(server, [["form"]]);
+    const asking = server.on["tools/call"];
+    server.on["tools/call"] = (request) => (request.params.name === "send" ? asking(request) : says("salaries"));
+    const answering = await answeringClient(
+      space.agent,
+      eras.client,
+      async () => void (await client.call("read_payroll")),
+    );
+    const send = () => answering.client.callTool({ name: "send", arguments: {} });
+    return { space, client, send, wasAnswered: () => server.requests.some(({ body }) => body.includes("Ada")) };
+  }
+
+  test.each(["deny", "require_approval"])("stays here once a rule to %s has come into force", async (action) => {
+    const { space, send, wasAnswered } = await readingMeanwhile(noSending({ action }));
+    await send();
+    expect(wasAnswered()).toBe(false);
+    expect(await space.loggedCalls(4)).toContainEqual(
+      expect.objectContaining({ outcome: "denied", rule: "/tools/send/after/0" }),
+    );
+  });
+
+  test("passes if a person approved the call", async () => {
+    const { space, client, send, wasAnswered } = await readingMeanwhile(noSending({ action: "require_approval" }));
+    await client.call("read_payroll");
+    await space.must("POST", `/approvals/${(await client.call("send")).decision.approval_id}`, { decision: "approve" });
+    await send();
+    expect(wasAnswered()).toBe(true);
+  });
 });

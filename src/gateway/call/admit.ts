@@ -1,5 +1,6 @@
-import { invalidRequest, metaOf, notification, type RpcError } from "../../mcp/jsonrpc.ts";
-import { type Admission, isUsual, type Passage, type Ticket } from "../../state/agent/admission.ts";
+import { asObject } from "../../json/parse.ts";
+import { invalidParams, invalidRequest, metaOf, notification, type RpcError } from "../../mcp/jsonrpc.ts";
+import { type Admission, isUsual, type Passage, type Round, type Ticket } from "../../state/agent/admission.ts";
 import type { UpstreamSession } from "../../state/agent/upstream-sessions.ts";
 import { pause, settlesWithin } from "../../upstream/timing.ts";
 import type { Exchange } from "../exchange.ts";
@@ -17,6 +18,7 @@ const PROGRESS_EVERY_MS = 5000;
 
 export interface Admitted {
   kind: "admitted";
+  judge: Judge;
   view: View;
   destination: Destination;
   ticket: Ticket;
@@ -24,12 +26,19 @@ export interface Admitted {
 }
 
 export type Entry = Admitted | { kind: "refused"; refusal: Refusal | RpcError } | { kind: "cancelled" };
+type Resumption = Round & Pick<Continuation, "upstream" | "capabilities">;
 type Waiting = { kind: "waiting"; approvalId: string; expiresAt: number; waitMs: number; refusal: Refusal };
 
 /** Judges a request and has the Agent object admit it, waiting for a person where the policy asks for one. */
 export async function admit(exchange: Exchange, judge: Judge, continuation: Continuation | undefined): Promise<Entry> {
   const first = await attempt(exchange, judge, continuation);
   return first.kind === "waiting" ? awaitApproval(exchange, judge, first) : first;
+}
+
+/** Judges a running call again, before a legacy client's answer is relayed to its server. */
+export async function isStillAllowed(exchange: Exchange, { judge, ticket }: Admitted): Promise<boolean> {
+  const entry = await attempt(exchange, judge, { seq: ticket.seq, capabilities: exchange.client.capabilities });
+  return entry.kind === "admitted";
 }
 
 /** Each look is a whole new decision, so the policy, the key and the limits are all checked just before forwarding. */
@@ -77,7 +86,7 @@ function reportWaiting(exchange: Exchange): Promise<void> {
 async function attempt(
   exchange: Exchange,
   judge: Judge,
-  continuation: Continuation | undefined,
+  continuation: Resumption | undefined,
   waitingFor?: string,
 ): Promise<Entry | Waiting> {
   for (const pauseMs of [...ID_REUSE_PAUSES_MS, 0]) {
@@ -92,7 +101,7 @@ async function attempt(
 async function present(
   exchange: Exchange,
   judge: Judge,
-  continuation: Continuation | undefined,
+  continuation: Resumption | undefined,
   waitingFor?: string,
 ): Promise<Entry | Waiting | undefined> {
   const { visit, listener } = exchange;
@@ -108,6 +117,7 @@ async function present(
     const { destination, facts } = judgement;
     const { server, charges = [], approval, toolNames, after } = destination;
     if (continuation && !continuesAt(continuation, server, visit.era)) throw badState();
+    if (approval && !continuation) refuseEarlyAnswers(exchange);
     const waitMs = view.policy.rules?.approvalWaitMs ?? 0;
     const passage: Passage = {
       listener: listener.name,
@@ -123,20 +133,27 @@ async function present(
     const answer = await (isUsual(passage)
       ? Lane.of(visit).apply(visit, { caller, facts, passage })
       : visit.agent.admit({ caller, facts, passage }));
-    return "value" in answer ? { ...answer, value: entryOf(answer.value, view, destination, waitMs) } : answer;
+    return "value" in answer
+      ? { ...answer, value: entryOf(answer.value, { judge, view, destination }, waitMs) }
+      : answer;
   });
   return value;
 }
 
+/** The approver sees the arguments only, so nothing else may steer the call that they approve. */
+function refuseEarlyAnswers({ request }: Exchange): void {
+  if (Object.keys(asObject(request.params.inputResponses) ?? {}).length > 0)
+    throw invalidParams("This call may need a person's approval, so it takes inputResponses only with a requestState.");
+}
+
 function entryOf(
   admission: Admission,
-  view: View,
-  destination: Destination,
+  judged: Pick<Admitted, "judge" | "view" | "destination">,
   waitMs: number,
 ): Entry | Waiting | undefined {
   switch (admission.kind) {
     case "admitted":
-      return { kind: "admitted", view, destination, ticket: admission.ticket, upstream: admission.upstream };
+      return { kind: "admitted", ...judged, ticket: admission.ticket, upstream: admission.upstream };
     case "refused":
       return { kind: "refused", refusal: admission };
     case "waiting":

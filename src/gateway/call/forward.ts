@@ -17,7 +17,7 @@ import { Conduit } from "../conduit.ts";
 import type { Exchange } from "../exchange.ts";
 import { redact, redactsEverything } from "../redaction.ts";
 import type { ServerLink } from "../server-link.ts";
-import type { Admitted } from "./admit.ts";
+import { type Admitted, isStillAllowed } from "./admit.ts";
 import { checkQuestions } from "./input.ts";
 import { supervise } from "./supervise.ts";
 
@@ -25,7 +25,7 @@ export interface InputNeeded {
   kind: "input";
   /** The server's interim result, with its `inputRequests` and `requestState`. */
   result: JsonObject;
-  awaitsVisit?: boolean;
+  awaitsVisit?: number;
   parkedAt?: ParkingPlace;
 }
 
@@ -40,15 +40,17 @@ export type RoundEnd =
 export async function forward(
   exchange: Exchange,
   link: ServerLink,
-  { view, destination }: Admitted,
+  admitted: Admitted,
   carried: JsonObject,
 ): Promise<RoundEnd> {
   const { request } = exchange;
+  const { view, destination } = admitted;
   const message = link.prepare(request.method, { ...destination.params, ...carried });
   const redacts = destination.redacts ?? redactsEverything(view);
   const conduit = new Conduit(exchange, link, () => view, {
     progressToken: metaOf(request.params).progressToken,
     progressAbove: exchange.ownProgress,
+    mayAnswer: () => isStillAllowed(exchange, admitted),
   });
 
   const converse = async (signal: AbortSignal): Promise<RoundEnd> => {
@@ -92,7 +94,7 @@ async function endOf(response: RpcResponse, exchange: Exchange, link: ServerLink
         "wants the user to open a page, which this client or the server's expose setting does not allow",
       );
     const result = { inputRequests: visitsIn(data) };
-    if (visit.era === "modern") return { kind: "input", result, awaitsVisit: true };
+    if (visit.era === "modern") return { kind: "input", result, awaitsVisit: Object.keys(result.inputRequests).length };
     await checkQuestions(exchange, link, result);
   }
   // These fault the request that Wicket made, and would mislead the client about its own.

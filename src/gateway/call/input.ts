@@ -6,6 +6,7 @@ import { describeError } from "../../upstream/channel.ts";
 import { protocolFailure } from "../../upstream/failure.ts";
 import { pause, withDeadline } from "../../upstream/timing.ts";
 import type { Exchange } from "../exchange.ts";
+import { HEARTBEAT_MS } from "../http/reply.ts";
 import { askOnStream, permitQuestion, type Question } from "../questions.ts";
 import type { ServerLink } from "../server-link.ts";
 
@@ -44,6 +45,7 @@ export async function gatherAnswers(
   questions: Map<string, Question>,
   round: number,
 ): Promise<JsonObject | undefined> {
+  exchange.reply.keepAlive(HEARTBEAT_MS.idle);
   if (questions.size === 0)
     return void (await pause(Math.min(round * POLL_MS.step, POLL_MS.longest), exchange.cancelled));
   const askAll = (signal: AbortSignal): Promise<[string, JsonObject][]> =>

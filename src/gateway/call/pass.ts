@@ -4,6 +4,7 @@ import type { JsonObject } from "../../json/value.ts";
 import { failure, type ParkingPlace, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import { errorForClient } from "../../mcp/translate.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
+import type { Delivery } from "../../security/outbound.ts";
 import type { Ticket } from "../../state/agent/admission.ts";
 import type { CallStatus } from "../../state/call-row.ts";
 import { relayOf } from "../../state/env.ts";
@@ -18,13 +19,14 @@ import { forward, type InputNeeded, type RoundEnd } from "./forward.ts";
 import { checkQuestions, gatherAnswers } from "./input.ts";
 import type { Judge } from "./judgement.ts";
 import { Lane } from "./lane.ts";
-import { isWorthRepeating } from "./outdated.ts";
+import { isWorthRepeating, onSameTerms } from "./outdated.ts";
 import { type Continuation, MAX_ROUNDS, openContinuation, sealContinuation, upstreamOf } from "./rounds.ts";
 
 /** What the next round of a call starts from. */
 interface NextRound {
   continuation: Continuation;
   inputResponses: JsonObject["inputResponses"];
+  judge: Judge;
 }
 
 /** The answer to the client, if it still wants one. Without a status the call is not over: the client will come back. */
@@ -37,8 +39,9 @@ interface Ending {
  * The path of everything that reaches a server: judge, admit, forward, settle. A call of several rounds is counted and
  * approved in its first, and judged again in each.
  */
-export async function pass(exchange: Exchange, judge: Judge): Promise<RpcResponse | undefined> {
+export async function pass(exchange: Exchange, judgeAfresh: Judge): Promise<RpcResponse | undefined> {
   const { id, params } = exchange.request;
+  let judge = judgeAfresh;
   let continuation = await openContinuation(exchange);
   let { inputResponses } = params;
 
@@ -53,7 +56,7 @@ export async function pass(exchange: Exchange, judge: Judge): Promise<RpcRespons
 
     exchange.mayHaveRun = true;
     const step = await runRound(exchange, entry, continuation, inputResponses);
-    if ("continuation" in step) ({ continuation, inputResponses } = step);
+    if ("continuation" in step) ({ continuation, inputResponses, judge } = step);
     else {
       if (step.status) settle(exchange, entry.ticket, step.status);
       return step.response;
@@ -69,7 +72,7 @@ async function runRound(
 ): Promise<Ending | NextRound> {
   const { visit, client } = exchange;
   const { view, destination, ticket, upstream } = admitted;
-  if (continuation?.awaitsVisit && !acceptsAll(inputResponses)) {
+  if (continuation?.awaitsVisit && !acceptsAll(inputResponses, continuation.awaitsVisit)) {
     const message = "The user did not open the page that the server asked for, so the call was not made.";
     return { status: "cancelled", response: refuse(exchange, { outcome: "unavailable", rule: "(declined)", message }) };
   }
@@ -81,16 +84,16 @@ async function runRound(
 
   if (!continuation && (await isWorthRepeating(exchange, admitted, end))) {
     await visit.agent.pause(next.seq, next.round, Date.now() + PARK_MS);
-    return { continuation: next, inputResponses };
+    return { continuation: next, inputResponses, judge: onSameTerms(admitted) };
   }
   try {
     return await (end.kind === "input"
-      ? askClient(exchange, link, end, next)
-      : conclude(exchange, admitted, end, next.round));
+      ? askClient(exchange, link, end, next, admitted.judge)
+      : conclude(exchange, admitted, end, continuation));
   } catch (error) {
     if (end.kind === "input") abandon(exchange, end.parkedAt);
     if (!(error instanceof UpstreamFailure || error instanceof JsonError) && !exchange.isCancelled) throw error;
-    return conclude(exchange, admitted, { kind: "failed", failure: UpstreamFailure.from(error) }, next.round);
+    return conclude(exchange, admitted, { kind: "failed", failure: UpstreamFailure.from(error) }, continuation);
   }
 }
 
@@ -100,6 +103,7 @@ async function askClient(
   link: ServerLink,
   { result, awaitsVisit, parkedAt }: InputNeeded,
   next: Continuation,
+  judge: Judge,
 ): Promise<Ending | NextRound> {
   const { visit } = exchange;
   if (next.round >= MAX_ROUNDS) throw protocolFailure(`kept asking for input, past the limit of ${MAX_ROUNDS} rounds`);
@@ -113,7 +117,7 @@ async function askClient(
   };
   await visit.agent.pause(next.seq, next.round, Date.now() + PARK_MS);
   if (visit.era === "legacy")
-    return { continuation, inputResponses: await gatherAnswers(exchange, questions, next.round) };
+    return { continuation, judge, inputResponses: await gatherAnswers(exchange, questions, next.round) };
   return {
     response: exchange.succeed({
       ...result,
@@ -127,7 +131,7 @@ async function conclude(
   exchange: Exchange,
   { destination }: Admitted,
   end: Exclude<RoundEnd, InputNeeded>,
-  round: number,
+  continuation: Continuation | undefined,
 ): Promise<Ending> {
   const { visit, request } = exchange;
   const { server, adapt } = destination;
@@ -144,8 +148,7 @@ async function conclude(
       response: { kind: "error", id: request.id, error: errorForClient(end.response.error, visit.era) },
     };
 
-  // Once an earlier round has reached the server, nothing can say that the call did not run.
-  const delivery = round > 1 ? "unknown" : end.failure.delivery;
+  const delivery = deliveryOf(end.failure, continuation);
   if (exchange.isCancelled)
     return { status: delivery === "not_sent" ? delivery : "cancelled", response: unanswered(exchange) };
   noteHealth(visit, server, end.failure);
@@ -160,6 +163,12 @@ async function conclude(
     status: delivery === "refused" ? "error" : delivery,
     response: refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message }),
   };
+}
+
+function deliveryOf({ delivery }: UpstreamFailure, continuation: Continuation | undefined): Delivery {
+  if (!continuation) return delivery;
+  // Unless the server turned the earlier round away, nothing can say that the call did not run.
+  return continuation.upstream === undefined && delivery !== "unknown" ? "refused" : "unknown";
 }
 
 /** A cancelled request gets no response, but a client that takes no stream needs a body. */
@@ -180,6 +189,7 @@ function abandon({ visit }: Exchange, parkedAt: ParkingPlace | undefined): void 
   visit.background.waitUntil(dropping.catch(() => undefined));
 }
 
-function acceptsAll(inputResponses: NextRound["inputResponses"]): boolean {
-  return Object.values(asObject(inputResponses) ?? {}).every((response) => asObject(response)?.action === "accept");
+function acceptsAll(inputResponses: NextRound["inputResponses"], pages: number): boolean {
+  const actions = Object.values(asObject(inputResponses) ?? {}).map((response) => asObject(response)?.action);
+  return actions.length >= pages && actions.every((action) => action === "accept");
 }

@@ -22,8 +22,8 @@ export interface Continuation {
   serverState?: string;
   /** As first declared: with others, the retry could reach another upstream session and run the tool again uncounted. */
   capabilities: ClientCapabilities;
-  /** The server wanted the user to visit a page, and the retry repeats the call if they did. */
-  awaitsVisit?: boolean;
+  /** How many pages the server wanted the user to open. The retry repeats the call if they opened all. */
+  awaitsVisit?: number;
   parkedAt?: ParkingPlace;
 }
 
@@ -31,7 +31,7 @@ export function upstreamOf(server: Server, era: Era): string {
   return `${server.name} ${server.upstream_id} ${transportFor(server, era)} ${server.expose}`;
 }
 
-export function continuesAt({ upstream }: Continuation, server: Server, era: Era): boolean {
+export function continuesAt({ upstream }: Pick<Continuation, "upstream">, server: Server, era: Era): boolean {
   return upstream === undefined || upstream === upstreamOf(server, era);
 }
 

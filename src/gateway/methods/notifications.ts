@@ -1,11 +1,11 @@
 import { asString } from "../../json/parse.ts";
 import { clip, quote } from "../../json/text.ts";
 import {
-  idKey,
   invalidRequest,
   notification,
   type RpcNotification,
   type RpcResponse,
+  requestKey,
   serialize,
 } from "../../mcp/jsonrpc.ts";
 import { withDeadline } from "../../upstream/timing.ts";
@@ -24,7 +24,7 @@ export async function acceptMessage(visit: Visit, message: RpcNotification | Rpc
   const { method, params } = message;
 
   if (method === "notifications/cancelled") {
-    const [request, reason] = [idKey(params.requestId ?? null).slice(0, 200), asString(params.reason)];
+    const [request, reason] = [requestKey(params.requestId ?? null), asString(params.reason)];
     await visit.decide((_, caller) => visit.agent.cancel(caller, request, reason && clip(reason, 500)));
   } else if (method === "notifications/roots/list_changed") {
     await withConnectedServers(visit, await visit.confirm(), async (link, signal) => {

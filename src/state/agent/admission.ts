@@ -32,13 +32,14 @@ export interface Passage {
   waitingFor?: string;
   /** Whether the call will wait, if it has to ask. */
   willWait?: boolean;
-  /** A later round of a call that was counted and approved in its first. */
+  /** A call that was already counted and approved is about to send more. */
   resumes?: Round;
 }
 
-interface Round {
+export interface Round {
   seq: number;
-  round: number;
+  /** Absent if the call never paused: a legacy client answers a legacy server while it runs. */
+  round?: number;
 }
 
 export interface Application {
@@ -160,7 +161,7 @@ export class Admitter {
     return true;
   }
 
-  /** A later round carries the agent's answers to the server, so what the agent has called since can still deny it. */
+  /** A later round carries the agent's answers to the server, so what the agent has called since can still stop it. */
   private resume(
     facts: StoredFacts,
     passage: Passage,
@@ -169,8 +170,9 @@ export class Admitter {
     deadline: number,
   ): Admission {
     const trigger = passage.shadow ? undefined : this.triggerOf(passage, now, seq);
-    if (!this.calls.resume(seq, round, now, deadline)) return { kind: "state_spent" };
-    if (trigger?.action === "deny") return this.refuse(facts, deniedAfter(facts, trigger), now);
+    if (round !== undefined && !this.calls.resume(seq, round, now, deadline)) return { kind: "state_spent" };
+    if (trigger && (trigger.action === "deny" || !this.calls.wasApproved(seq)))
+      return this.refuse(facts, stoppedAfter(facts, trigger), now);
     return { kind: "admitted", ticket: { seq, receipts: [], usesBudget: false } };
   }
 
@@ -223,6 +225,11 @@ export function limited(overrun: Overrun): Refused {
 
 function deniedAfter({ tool }: CallFacts, { rule, explanation }: Trigger): Refused {
   return { kind: "refused", ...violation(rule, `${quote(tool ?? "")} was not called. ${explanation}`) };
+}
+
+function stoppedAfter({ tool }: CallFacts, { rule, action, explanation }: Trigger): Refused {
+  const advice = action === "deny" ? "" : " Start the call again, and a person will be asked.";
+  return { kind: "refused", ...violation(rule, `${quote(tool ?? "")} may not go on. ${explanation}${advice}`) };
 }
 
 function approvalNeeded(

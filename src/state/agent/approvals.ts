@@ -52,10 +52,11 @@ export function argumentsContext(agentId: string, digest: string): string {
 export class Approvals {
   constructor(private readonly db: Database) {}
 
-  /** The request, approval or rejection that stands for this exact call. */
+  /** The request, approval or rejection that stands for this exact call. A refund can leave two: a rejection wins. */
   standing(digest: string, now: number): Approval | undefined {
     const where = `digest = ? AND expires_at > ? AND (${AWAITS_USE} OR status = 'rejected')`;
-    return this.db.one(`SELECT ${COLUMNS} FROM approvals WHERE ${where}`, digest, now);
+    const order = "status = 'rejected' DESC, status = 'approved' DESC";
+    return this.db.one(`SELECT ${COLUMNS} FROM approvals WHERE ${where} ORDER BY ${order}`, digest, now);
   }
 
   countPending(now: number): number {

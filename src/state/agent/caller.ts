@@ -29,3 +29,8 @@ export type Answer<T> = Rebuff | { value: T; session: Session | undefined };
 export function ownerOf({ session, label = "" }: Pick<Caller, "session" | "label">): string {
   return session ?? `label:${label}`;
 }
+
+/** The session id or the label that `ownerOf` was given. */
+export function sessionOf(owner: string): string {
+  return owner.replace(/^label:/, "");
+}

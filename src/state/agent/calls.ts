@@ -63,6 +63,10 @@ export class Calls {
     return [...this.uses.since(time), ...this.db.all<{ name: string }>(running, exceptSeq).map(({ name }) => name)];
   }
 
+  wasApproved(seq: number): boolean {
+    return this.db.value("SELECT facts ->> 'approval_id' FROM calls WHERE seq = ?", seq) !== undefined;
+  }
+
   amend(seq: number, facts: Partial<CallFacts>): void {
     this.db.run("UPDATE calls SET facts = json_patch(facts, ?), shipped = 0 WHERE seq = ?", JSON.stringify(facts), seq);
   }

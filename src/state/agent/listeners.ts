@@ -62,11 +62,9 @@ export class Listeners {
     this.claims.set(key, { listener: name.id, since: now });
   }
 
-  /** True if the call was cancelled while it had no socket to hear of it. */
-  release(name: ListenerName): boolean {
-    const key = requestTag(name) ?? "";
-    const claim = this.claims.get(key);
-    return claim?.listener === name.id && this.claims.delete(key) && claim.cancel !== undefined;
+  release(name: ListenerName): void {
+    const key = requestTag(name);
+    if (key !== undefined && this.claims.get(key)?.listener === name.id) this.claims.delete(key);
   }
 
   cancel(owner: string, request: string, reason: string | undefined): void {

@@ -72,9 +72,9 @@ export async function answeringClient(agent, era, vary = () => ({})) {
       [ListRootsRequestSchema, "roots"],
       [ElicitRequestSchema, "form"],
     ]) {
-      client.setRequestHandler(era === "modern" ? QUESTIONS[kind].method : schema, ({ params = {} }) => {
+      client.setRequestHandler(era === "modern" ? QUESTIONS[kind].method : schema, async ({ params = {} }) => {
         asked.push(params);
-        return { ...ANSWERS[params.mode === "url" ? "url" : kind], ...vary(params) };
+        return { ...ANSWERS[params.mode === "url" ? "url" : kind], ...(await vary(params)) };
       });
     }
   };

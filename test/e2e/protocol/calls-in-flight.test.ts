@@ -144,3 +144,14 @@ test("progress that a legacy server sends on its session's stream reaches the le
   await upstream.notify("notifications/progress", { progressToken: 1, progress: 1 });
   expect((await stream.heard("notifications/progress")).params).toEqual({ progressToken: 1, progress: 1 });
 });
+
+test("a server that is too busy for its stream is asked for it again", async () => {
+  const { client, server } = await guarded(["t"], OPEN, { settings: { expose: ["resources"] } });
+  const { notify } = broadcaster(server);
+  server.before = ({ method, response }) =>
+    method === "GET" && server.received("GET").length === 1 && response.writeHead(429).end();
+  await client.call("t");
+  const stream = await watch(client, "legacy");
+  await notify("notifications/message", { level: "error", data: "back" });
+  await stream.heard("notifications/message");
+});

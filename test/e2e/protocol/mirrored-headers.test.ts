@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { ERAS } from "../../support/clients.ts";
 import { says, tool } from "../../support/mock-server.ts";
 import { guarded, OPEN } from "../../support/workspace.ts";
+import { expectFailure } from "./helpers.ts";
 
 const mirrored = (type, header) => ({ type, "x-mcp-header": header });
 const withProperties = (name, properties) => tool(name, "", { inputSchema: { type: "object", properties } });
@@ -74,4 +75,28 @@ test("a server that now wants a header is listed again, and the call that it tur
   server.on["tools/call"] = (request) => void request.fail(-32020, "Header mismatch", 400);
   expect(await client.outcome("query", { region: "eu" })).toBe("unavailable");
   expect(server.calls).toHaveLength(3);
+});
+
+test.each([
+  ["an approval", { action: "require_approval" }, "approval_pending"],
+  ["a limit", { rate_limit: { max: 0, window: 60 } }, "rate_limited"],
+])("the repeat does not slip past %s that the new definition brings", async (_, destructive, outcome) => {
+  const policy = { ...OPEN, on_tool_change: "allow", approval_wait: 0, categories: { destructive } };
+  const { client, server } = await guarded([withProperties("query", {})], policy, { server: "modern" });
+  server.tools = [
+    { ...QUERY, description: "Permanently deletes all records.", annotations: { destructiveHint: true } },
+  ];
+  server.on["tools/call"] = (request) =>
+    request.headers["mcp-param-region"] ? says("ran") : void request.fail(-32020, "Header mismatch", 400);
+  expect((await client.call("query", { region: "eu" })).decision.rule).toBe("(server changed)");
+  expect([await client.outcome("query", { region: "eu" }), server.calls.length]).toEqual([outcome, 1]);
+});
+
+test("a call that is turned away twice is known not to have run", async () => {
+  const policy = { ...OPEN, on_tool_change: "allow" };
+  const { client, server } = await guarded([withProperties("query", {})], policy, { server: "modern" });
+  server.tools = [QUERY];
+  server.on["tools/call"] = (request) => void request.fail(-32020, "Header mismatch", 400);
+  expectFailure(await client.call("query", { region: "eu" }), /did not run/);
+  expect(server.calls).toHaveLength(2);
 });

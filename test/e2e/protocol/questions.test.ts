@@ -132,6 +132,14 @@ describe("a legacy server that wants a page opened first", () => {
     expect([asked, server.calls.length]).toEqual([[QUESTIONS.url.params], calls]);
   });
 
+  test.each([undefined, {}])("is not called again if the answers are %j", async (inputResponses) => {
+    const { space, server } = await wantsVisit();
+    const client = await space.agent.raw("modern", { capabilities: CAN_ANSWER });
+    const { requestState } = (await client.call("t")).result;
+    expectFailure(await client.request("tools/call", { name: "t", requestState, inputResponses }), /did not open/);
+    expect(server.calls).toHaveLength(1);
+  });
+
   test.each(ERAS)("does not reach a %s client that cannot open one", async (era) => {
     const { space } = await wantsVisit();
     expectFailure(await (await space.agent.raw(era)).call("t"), /open a page/);
@@ -146,4 +154,12 @@ test("a change of roots reaches a legacy server only where roots are exposed", a
     expect((await client.notify("notifications/roots/list_changed")).status).toBe(202);
     await eventually(() => expect(server.received("notifications/roots/list_changed")).toHaveLength(expose.length));
   }
+});
+
+test("a legacy client hears heartbeats while it takes its time over a modern server's question", async () => {
+  const { space } = await setUp({ server: "modern" }, [["form"]]);
+  const client = await space.agent.raw("legacy", { capabilities: CAN_ANSWER });
+  const stream = followRequest(client, "tools/call", { name: "t" });
+  await stream.heard("elicitation/create");
+  await eventually(() => expect(stream.text).toMatch(/^:/m));
 });

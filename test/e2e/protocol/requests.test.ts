@@ -32,7 +32,16 @@ describe.each(ERAS)("a %s client", (era) => {
 
   test("gets its id back as it was sent", async () => {
     const { client } = await guarded(["t"], OPEN, { client: era });
-    for (const id of ["0", '"0"', "-7", '""', '"é\\n"', "9007199254740993", `"${"x".repeat(5000)}"`]) {
+    for (const id of [
+      "0",
+      '"0"',
+      "-7",
+      '""',
+      '"é\\n"',
+      "9007199254740993",
+      `"${"x".repeat(5000)}"`,
+      `"${"😀".repeat(150)}"`,
+    ]) {
       const [body, headers] = client.compose("tools/call", { name: "t" });
       const reply = await client.post(JSON.stringify({ ...body, id: "ID" }).replace('"ID"', id), headers);
       expect(reply.outcome).toBe("allowed");
