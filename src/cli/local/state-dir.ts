@@ -1,11 +1,9 @@
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { connect, createServer } from "node:net";
+import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { messageOf } from "../../json/text.ts";
 import { randomId } from "../../security/digest.ts";
 import { Exit, Failure } from "../failure.ts";
-import { listenOnLoopback } from "./loopback.ts";
+import { type Holder, isAlive, lockFolder } from "./folder-lock.ts";
 
 /** What the local gateway keeps between runs, besides KV and the objects. */
 export interface Kept {
@@ -13,8 +11,8 @@ export interface Kept {
   sealing_key: string;
   demo_key?: string;
   demo_port?: number;
-  /** Where the process that last used the folder answers with `mark`, for as long as it lives. */
-  holder?: { port: number; mark: string };
+  /** Where version 0.1.0, which may still be running, leaves its claim to the folder. */
+  holder?: Holder | undefined;
 }
 
 /** The folder that a local gateway persists in. */
@@ -26,18 +24,19 @@ export class StateDir {
 
   /** Refuses a folder that is in use: two runtimes on one database would each count their own limits. */
   static async open(path: string): Promise<StateDir> {
-    const state = new StateDir(path, await StateDir.read(path));
-    if (await isAlive(state.kept.holder))
+    const unusable = (error: unknown): never => {
+      throw new Failure(`Could not use ${path} for the state: ${messageOf(error)}`, Exit.usage);
+    };
+    // Read only under the lock, so that a new folder gets one sealing key.
+    const isLocked = await lockFolder(path).catch(unusable);
+    const kept = isLocked ? await readKept(path).catch(unusable) : undefined;
+    if (!kept || (kept.holder && (await isAlive(kept.holder))))
       throw new Failure(
         `Another Wicket is running on ${path}. Stop it, or choose another folder with --state.`,
         Exit.usage,
       );
-    // A port, unlike a process id, is certain to be given up when its process is killed.
-    const mark = randomId();
-    const port = await listenOnLoopback(
-      createServer((socket) => socket.on("error", () => undefined).end(mark)).unref(),
-    );
-    await state.keep({ holder: { port, mark } });
+    const state = new StateDir(path, kept);
+    await state.keep({ holder: undefined });
     return state;
   }
 
@@ -48,21 +47,13 @@ export class StateDir {
     await writeFile(`${file}.new`, JSON.stringify(this.kept, null, 2), { mode: 0o600, flush: true });
     await rename(`${file}.new`, file);
   }
-
-  private static async read(path: string): Promise<Kept> {
-    try {
-      await mkdir(path, { recursive: true, mode: 0o700 });
-      return JSON.parse(await readFile(join(path, "local.json"), "utf8"));
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "ENOENT")
-        return { admin_token: randomId(32), sealing_key: randomId(32) };
-      throw new Failure(`Could not use ${path} for the state: ${messageOf(error)}`, Exit.usage);
-    }
-  }
 }
 
-async function isAlive(holder: Kept["holder"]): Promise<boolean> {
-  if (!holder) return false;
-  const socket = connect({ host: "127.0.0.1", port: holder.port, signal: AbortSignal.timeout(1000) });
-  return (await text(socket).catch(() => "")) === holder.mark;
+async function readKept(path: string): Promise<Kept> {
+  try {
+    return JSON.parse(await readFile(join(path, "local.json"), "utf8"));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    return { admin_token: randomId(32), sealing_key: randomId(32) };
+  }
 }

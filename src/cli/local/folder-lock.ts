@@ -1,0 +1,65 @@
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { randomId } from "../../security/digest.ts";
+import { pause } from "../../upstream/timing.ts";
+import { listenOnLoopback } from "./loopback.ts";
+
+const ANSWER_MS = 1000;
+const MAX_BACK_OFF_MS = 100;
+
+/** A process that answers with `mark` on `port`. A port, unlike a process id, is certain to be given up at its death. */
+export interface Holder {
+  port: number;
+  mark: string;
+  pid?: number;
+}
+
+/**
+ * Takes a folder until this process ends; false if another has it. Each leaves its claim first and then looks for
+ * others, so of two that start at once at least one sees the other.
+ */
+export async function lockFolder(path: string): Promise<boolean> {
+  const claims = join(path, "holders");
+  await mkdir(claims, { recursive: true, mode: 0o700 });
+  const mark = randomId();
+  const beacon = createServer((socket) => socket.on("error", () => undefined).end(mark)).unref();
+  const own = `${await listenOnLoopback(beacon)}-${process.pid}-${mark}`;
+
+  while (!(await hasRival(claims, own))) {
+    await writeFile(join(claims, own), "");
+    if (!(await hasRival(claims, own))) return true;
+    await rm(join(claims, own), { force: true });
+    // Both may have stepped back.
+    await pause(Math.random() * MAX_BACK_OFF_MS);
+  }
+  beacon.close();
+  return false;
+}
+
+/** Clears away the claims of the dead. */
+async function hasRival(claims: string, own: string): Promise<boolean> {
+  for (const claim of await readdir(claims)) {
+    const [, port, pid, mark] = /^(\d{1,5})-(\d+)-(\w+)$/.exec(claim) ?? [];
+    if (claim === own || mark === undefined) continue;
+    if (await isAlive({ port: Number(port), pid: Number(pid), mark })) return true;
+    await rm(join(claims, claim), { force: true });
+  }
+  return false;
+}
+
+export async function isAlive({ port, mark, pid }: Holder): Promise<boolean> {
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  const answer = await text(connect({ host: "127.0.0.1", port, signal })).catch(() => "");
+  // Silence is a suspended holder, or a stranger that has its port now.
+  return answer === mark || (signal.aborted && pid !== undefined && isRunning(pid));
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
