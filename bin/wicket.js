@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 import { pathToFileURL } from "node:url";
 import { buildCli } from "./lib/build-cli.js";
+import { commandIn } from "./lib/command.js";
 import { canRunWorkerd, ensureDependencies, root, runWithToolchain } from "./lib/setup.js";
 
-const command = process.argv.slice(2).find((word) => word !== "--json");
+const command = commandIn(process.argv.slice(2));
 
 if (["start", "deploy"].includes(command) && !canRunWorkerd()) {
   runWithToolchain("node", process.argv.slice(1));

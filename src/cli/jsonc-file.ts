@@ -1,6 +1,6 @@
 import type { Json } from "../json/value.ts";
 import { readJsonc } from "../policy/read/jsonc.ts";
-import { Source } from "../policy/read/source-map.ts";
+import { Source, withoutLine } from "../policy/read/source-map.ts";
 import { invalid, invalidAt } from "./files.ts";
 
 /** JSON with comments and trailing commas. An error names its line, and not the text there, which may be a secret. */
@@ -13,7 +13,7 @@ export function parseJsonc(path: string, text: string, firstLine = 1): Json {
   }
   const unquoted = source.errors.map(({ path: at, message, line = 1 }) => ({
     path: at,
-    message: message.replace(/ \(line \d+\)$/, "").replace(/ at ".*$/, "."),
+    message: withoutLine(message).replace(/ at ".*$/, "."),
     line: firstLine + line - 1,
   }));
   if (unquoted.length > 0) throw invalid(path, unquoted);

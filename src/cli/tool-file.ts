@@ -1,5 +1,5 @@
 import { JsonError, parseJson } from "../json/parse.ts";
-import { isObject, type Json } from "../json/value.ts";
+import { isObject, type Json, type JsonObject, listOf } from "../json/value.ts";
 import type { ToolDefinition } from "../risk/tool.ts";
 import { invalidAt, labelOf, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc-file.ts";
@@ -62,7 +62,7 @@ function parse(path: string, text: string, firstLine?: number): Json {
 }
 
 function toolsIn(path: string, { value, line }: Entry): ToolDefinition[] {
-  if (isTool(value)) return [value];
+  if (isTool(value) && !isNamedList(value)) return [value];
   const result = resultIn(value);
   const list = isObject(result) ? result.tools : result;
   if (!Array.isArray(list)) {
@@ -76,7 +76,12 @@ function toolsIn(path: string, { value, line }: Entry): ToolDefinition[] {
 }
 
 export function isTool(value: Json): value is ToolDefinition & { name: string } {
-  return isObject(value) && typeof value.name === "string" && !Array.isArray(value.tools);
+  return isObject(value) && typeof value.name === "string";
+}
+
+/** Such as a server's name beside its tools. A tool may have a member called `tools` too. */
+function isNamedList({ tools, inputSchema }: JsonObject): boolean {
+  return listOf(tools).length > 0 && inputSchema === undefined;
 }
 
 function resultIn(value: Json | undefined): Json | undefined {

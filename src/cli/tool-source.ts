@@ -3,8 +3,9 @@ import { stringify } from "../json/stringify.ts";
 import { quote } from "../json/text.ts";
 import type { Json } from "../json/value.ts";
 import type { ToolDefinition } from "../risk/tool.ts";
+import type { Endpoint as AnyEndpoint } from "../upstream/endpoint.ts";
 import { UpstreamFailure } from "../upstream/failure.ts";
-import { withDeadline } from "../upstream/timing.ts";
+import { unlessAborted, withDeadline } from "../upstream/timing.ts";
 import { Exit, Failure } from "./failure.ts";
 import { labelOf } from "./files.ts";
 import { withProgress } from "./output.ts";
@@ -16,7 +17,7 @@ const DEFAULT_TIMEOUT_SECONDS = 60;
 export interface ToolSourceOptions {
   /** Sent to a URL. */
   headers?: Record<string, string>;
-  /** In seconds, for a command. A URL has the time that the gateway would give it. */
+  /** In seconds. A URL has at most the time that the gateway would give it. */
   timeout?: number;
 }
 
@@ -26,18 +27,16 @@ export interface ToolListing {
   label: string;
   /** Fully parsed and in order. Each has a `name`. */
   tools: ToolDefinition[];
-  /** As a live server describes itself. */
-  info?: { name: string; version: string };
   instructions?: string | undefined;
 }
 
-type Listed = Pick<ToolListing, "info" | "instructions"> & { tools: Json[] };
+type Listed = Pick<ToolListing, "instructions"> & { tools: Json[] };
 
 /** `source` is a URL, the path of a file, or a command with its arguments. */
 export async function readToolSource(source: string | string[], options: ToolSourceOptions = {}): Promise<ToolListing> {
+  const ms = (options.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
   if (Array.isArray(source)) {
     const { surveyCommand } = await import("./scan/stdio.ts");
-    const ms = (options.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
     return listLive(
       "command",
       source[0] ?? "",
@@ -47,33 +46,44 @@ export async function readToolSource(source: string | string[], options: ToolSou
   if (!isUrl(source)) return { kind: "file", label: labelOf(source), tools: await readToolFile(source) };
   const origin = URL.parse(source)?.origin;
   if (!origin) throw new Failure("That is not a valid URL.", Exit.usage);
-  return listLive("url", origin, surveyUrl(source, options.headers ?? {}));
+  return listLive(
+    "url",
+    origin,
+    withDeadline(ms, (signal) => surveyUrl(source, options.headers ?? {}, signal)),
+  );
 }
 
 export function isUrl(source: string | string[]): boolean {
   return typeof source === "string" && /^https?:\/\//i.test(source);
 }
 
-async function surveyUrl(url: string, headers: Record<string, string>): Promise<Listed> {
+async function surveyUrl(url: string, headers: Record<string, string>, deadline: AbortSignal): Promise<Listed> {
   const [{ Endpoint }, { surveyServer }, { FEATURES }] = await Promise.all([
     import("../upstream/endpoint.ts"),
     import("../upstream/survey.ts"),
     import("../mcp/capabilities.ts"),
   ]);
+  // A request that is left open would keep the process alive.
+  class Abortable extends Endpoint {
+    override fetch(sending: Parameters<AnyEndpoint["fetch"]>[0]): Promise<Response> {
+      return super.fetch({ ...sending, signal: AbortSignal.any([sending.signal, deadline]) });
+    }
+  }
   // The guard on private addresses protects a gateway's network. Here the user is on their own.
-  const { profile, tools } = await surveyServer(new Endpoint({ url, headers }, { reach: "all" }), FEATURES);
-  return { tools, info: profile.info, instructions: profile.instructions };
+  const endpoint = new Abortable({ url, headers }, { reach: "all" });
+  const { profile, tools } = await unlessAborted(surveyServer(endpoint, FEATURES), deadline);
+  return { tools, instructions: profile.instructions };
 }
 
 async function listLive(kind: "url" | "command", label: string, survey: Promise<Listed>): Promise<ToolListing> {
   const server = `The server ${kind === "url" ? `at ${label}` : quote(label)}`;
   const listing = withProgress(`Waiting for ${label} to list its tools`, survey);
-  const { tools, ...profile } = await listing.catch((error: unknown) => {
+  const { tools, instructions } = await listing.catch((error: unknown) => {
     const { kind: cause, message } = UpstreamFailure.from(error);
     const fault = cause === "credentials" ? "refused the request. Give it credentials with --header" : message;
     throw new Failure(`${server} ${fault}.`, Exit.unreachable);
   });
-  return { kind, label, ...profile, tools: tools.map((tool, index) => definitionOf(tool, `Tool ${index + 1}`)) };
+  return { kind, label, instructions, tools: tools.map((tool, index) => definitionOf(tool, `Tool ${index + 1}`)) };
 }
 
 function definitionOf(listed: Json, place: string): ToolDefinition {

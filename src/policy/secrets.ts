@@ -37,7 +37,7 @@ const KINDS: [name: string, pattern: RegExp][] = [
   // Only near the start of a word, so that a long word is read a few times at most. An escape may come before it.
   ["JSON web token", /eyJ(?<![\w-]{7}eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
   // Not past where a URL without a path ends, in JSON, a list or a query: a mail address may follow it.
-  ["password in a URL", /:\/\/[^\s:/@"',?#()[\]]{0,128}:(?!\[redacted\]@|\d{1,5}[?#,')])[^\s/@"{}<>$*]{3,256}@/],
+  ["password in a URL", /:\/\/[^\s:/@"',?#[\]]{0,128}:(?!\[redacted\]@|\d{1,5}[?#,')])[^\s/@"{}<>$*]{3,256}@/],
 ];
 
 /** A marker in the middle of a word is chance, as in "task-…", unless an escape such as \n, %3D or a colour ends there. */

@@ -43,6 +43,13 @@ describe("without a gateway", () => {
     expect([lenient.status, strict.status]).toEqual([0, 1]);
   });
 
+  test("check warns, as the gateway does, of tools that together can leak", async () => {
+    const tools = [tool("read_inbox", "Reads the user's email messages."), tool("send_email", "Sends an email.")];
+    const args = ["policy", "check", "-", "--strict", "--tools", scratchFile("t.json", tools)];
+    const { status, stdout } = await wicket(args, { ...NO_GATEWAY, input: "default: allow" });
+    expect([status, stdout]).toEqual([1, expect.stringMatching(/:1: warning: An agent can read private data/)]);
+  });
+
   test("explain takes categories from a tool list", async () => {
     const policy = scratchFile("p.json", {
       default: "deny",

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { commandIn } from "../../bin/lib/command.js";
 import { scratchFile, startCli, wicket } from "../support/cli.ts";
 import { mockServer } from "../support/mock-server.ts";
 import { newWorkspace } from "../support/workspace.ts";
@@ -66,4 +67,13 @@ test("it runs without the built-ins that Node 20 lacks", async () => {
   const scan = await wicket(["scan", server.url, "--policy"], { env });
   const check = await wicket("policy check - --strict", { env, input: scan.stdout });
   expect([scan.stderr, check.text]).toEqual(["", "<stdin> is valid.\n"]);
+});
+
+test.for([
+  ["--json start", "start"],
+  ["-w team --token t start", "start"],
+  ["--url=http://127.0.0.1 -wteam deploy", "deploy"],
+  ["--workspace start logs", "logs"],
+])("before Node is chosen, the command of %s is known to be %s", ([line, command]) => {
+  expect(commandIn(line.split(" "))).toBe(command);
 });

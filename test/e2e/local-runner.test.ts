@@ -24,6 +24,9 @@ test("the demo shows each rule, keeps its key and the user's policy over a resta
     expect(stdout).toMatch(line);
   }
 
+  const { steps } = JSON.parse((await wicket("demo", demo.url, demo.key, "--json")).stdout);
+  expect(steps[0]).toMatchObject({ tool: "sessions", answers: [expect.stringContaining("ran: alice")] });
+
   const samePort = await wicket("start", "--port", new URL(gateway.url).port, "--state", gateway.state);
   expect([samePort.code, samePort.stderr]).toEqual([2, expect.stringMatching(/Port \d+ is already in use/)]);
   const sameState = await wicket("start", "--port", "0", "--state", gateway.state);

@@ -2,16 +2,17 @@ import type { Imported } from "../../control/catalog.ts";
 import { stringify } from "../../json/stringify.ts";
 import { byteLength, plural, quote } from "../../json/text.ts";
 import { without } from "../../json/value.ts";
+import { MAX_DEFINITION_BYTES } from "../../mcp/tool-definition.ts";
 import { findPoisonInText } from "../../risk/poisoning.ts";
 import { type ToolDefinition, textOf } from "../../risk/tool.ts";
-import { inParts, MAX_DEFINITION_BYTES, type Source } from "../../state/catalog/submission.ts";
+import { inParts, type Source } from "../../state/catalog/submission.ts";
 import { type ApiClient, route } from "../api-client.ts";
 import { type GlobalOptions, openGateway } from "../connection.ts";
 import { Exit, Failure } from "../failure.ts";
 import { type HeaderOptions, readHeaders } from "../headers.ts";
 import { sourceOf } from "../options.ts";
 import { note, print, refuseIf, show, withProgress } from "../output.ts";
-import { readToolSource, type ToolListing } from "../tool-source.ts";
+import { isUrl, readToolSource, type ToolListing } from "../tool-source.ts";
 import { type CreditOptions, creditsOf, importedLine } from "./outcome.ts";
 
 /** What a row of a file says about its tool, and is no part of the definition. */
@@ -28,7 +29,9 @@ export async function importSource(words: string[], argv: string[], options: Imp
   const api = openGateway(options);
   const source = sourceOf(words, argv);
   await api.request("GET", "/catalog/servers?limit=1");
-  const listing = await readToolSource(source, { headers: await readHeaders(options), timeout: options.timeout });
+  const headers = await readHeaders(options);
+  if (headers && !isUrl(source)) note("warning: Headers are only for a URL, so they are not used.");
+  const listing = await readToolSource(source, { headers, timeout: options.timeout });
   const groups = [...groupsOf(listing, options.server)];
   const servers: Imported[] = [];
   const failed: { server: string; message: string }[] = [];
@@ -88,7 +91,9 @@ async function importServer(
     uploads.push((await api.json<{ id: string }>("POST", "/catalog/uploads", { tools: part })).id);
   const source: Source = kind !== "url" ? { kind } : options.hideHost ? { kind: "private" } : { kind, url: label };
   return api.json<Imported>("PUT", path, {
-    ...{ tools, uploads, source },
+    tools,
+    uploads,
+    source,
     credits: creditsOf(kind === "file" ? rows : [{}], options),
     instruction_findings: findPoisonInText(instructions, "instructions").length,
   });

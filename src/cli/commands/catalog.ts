@@ -29,7 +29,11 @@ export function addCatalogCommands(program: Command, argv: string[]): void {
     .usage("[options] <url | file | -- command...>")
     .argument("<source...>", 'as for wicket scan; tools with a "server" field are grouped by it')
     .option("--server <name>", "the name of the server, for tools that do not give one")
-    .option("--timeout <seconds>", "how long to wait for a server (default: 60)", wholeNumber(1, 3600))
+    .option(
+      "--timeout <seconds>",
+      "how long to wait for the tools (default: 60; for a URL, at most 45)",
+      wholeNumber(1, 3600),
+    )
     .addHelpText(
       "after",
       examples(

@@ -2,13 +2,15 @@ import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { DeployOptions } from "../deploy/deploy.ts";
 import type { StartOptions } from "../local/start.ts";
+import { wholeNumber } from "../options.ts";
+import type { OutputOptions } from "../output.ts";
 
 // These load on demand: Miniflare and the SDK take longer to import than most commands take to run.
 export function addLocalCommands(program: Command, root: string): void {
   program
     .command("start")
     .description("run the gateway on this machine, with a demo workspace")
-    .option("--port <number>", "the port on 127.0.0.1; 0 takes any free one", readPort, 8787)
+    .option("--port <number>", "the port on 127.0.0.1; 0 takes any free one", wholeNumber(0, 65_535), 8787)
     .option("--state <dir>", "where everything is kept; also wrangler's --persist-to", ".wicket")
     .option("--no-demo", "do not set up the demo")
     .option("--json", "print the URL and the keys as one line of JSON")
@@ -19,7 +21,9 @@ export function addLocalCommands(program: Command, root: string): void {
     .description("call the demo workspace's tools as an agent, to see its rules at work")
     .argument("<url>", "the workspace's URL, as start prints it", readUrl)
     .argument("<key>", "its agent key")
-    .action(async (url: string, key: string) => (await import("../demo/tour.ts")).tour(url, key));
+    .action(async (url: string, key: string, options: OutputOptions) =>
+      (await import("../demo/tour.ts")).tour(url, key, options),
+    );
 
   program
     .command("build", { hidden: true })
@@ -36,11 +40,6 @@ export function addLocalCommands(program: Command, root: string): void {
     .option("--config <file>", "your own copy of wrangler.toml")
     .option("--dry-run", "build and check it, and send nothing")
     .action(async (options: DeployOptions) => (await import("../deploy/deploy.ts")).deploy(root, options));
-}
-
-function readPort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("A port is a whole number up to 65535.");
 }
 
 function readUrl(text: string): string {

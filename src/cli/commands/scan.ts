@@ -18,7 +18,11 @@ export function addScanCommand(program: Command, argv: string[]): void {
       "fail if a tool is low, medium, high or critical or above, or on a finding",
       readSeverity,
     )
-    .option("--timeout <seconds>", "how long to wait for a command (default: 60)", wholeNumber(1, 3600))
+    .option(
+      "--timeout <seconds>",
+      "how long to wait for the tools (default: 60; for a URL, at most 45)",
+      wholeNumber(1, 3600),
+    )
     .addHelpText(
       "after",
       examples(

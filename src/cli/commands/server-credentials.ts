@@ -74,7 +74,11 @@ async function connect(name: string, options: ConnectOptions): Promise<void> {
   const before = connectedAt(await read());
   const { clientId, privateKey, algorithm, scope, issuer } = options;
   const connection = await api.json<Connection>("POST", route`/servers/${name}/connect`, {
-    ...{ agent, algorithm, scope, issuer, flow: options.clientCredentials ? "client_credentials" : undefined },
+    agent,
+    algorithm,
+    scope,
+    issuer,
+    flow: options.clientCredentials ? "client_credentials" : undefined,
     client_id: clientId,
     client_secret: (clientId && process.env.WICKET_CLIENT_SECRET) || undefined,
     private_key: privateKey && (await readText(privateKey)),

@@ -1,8 +1,9 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf, visible } from "../../json/text.ts";
+import { messageOf } from "../../json/text.ts";
 import { Exit, Failure } from "../failure.ts";
+import { indented, type OutputOptions, show } from "../output.ts";
 
 const STEPS: [title: string, tool: string, times: number][] = [
   ["An allowed tool", "sessions", 1],
@@ -12,8 +13,14 @@ const STEPS: [title: string, tool: string, times: number][] = [
   ["A tool that the policy does not name", "site_create", 1],
 ];
 
+interface Step {
+  title: string;
+  tool: string;
+  answers: string[];
+}
+
 /** Plays an agent against the demo workspace, with the official client, and prints what it is told. */
-export async function tour(url: string, key: string): Promise<void> {
+export async function tour(url: string, key: string, options: OutputOptions): Promise<void> {
   const client = new Client({ name: "wicket-demo", version: "1" });
   const transport = new StreamableHTTPClientTransport(new URL(url), {
     requestInit: { headers: { authorization: `Bearer ${key}` } },
@@ -25,16 +32,24 @@ export async function tour(url: string, key: string): Promise<void> {
     );
   });
   const { tools } = await client.listTools();
-  console.log(`The agent sees: ${visible(tools.map(({ name }) => name).join(", "))}`);
+  const steps: Step[] = [];
   for (const [title, tool, times] of STEPS) {
-    console.log(`\n${title}: ${tool}`);
-    for (let count = 1; count <= times; count++) {
-      const answer = await call(client, tool);
-      if (count === 1 || count >= times - 1) console.log(`  ${times > 1 ? `call ${count}: ` : ""}${visible(answer)}`);
-    }
+    const answers: string[] = [];
+    while (answers.length < times) answers.push(await call(client, tool));
+    steps.push({ title, tool, answers });
   }
+  show(options, { tools: tools.map(({ name }) => name), steps }, (seen) => [
+    `The agent sees: ${seen.tools.join(", ")}`,
+    ...steps.flatMap(stepLines),
+  ]);
   await transport.terminateSession();
   await client.close();
+}
+
+/** Of a run of calls, the first and the last two. */
+function stepLines({ title, tool, answers }: Step): string[] {
+  const lines = answers.length > 1 ? answers.map((answer, index) => `call ${index + 1}: ${answer}`) : answers;
+  return ["", `${title}: ${tool}`, ...indented([...lines.slice(0, 1), ...lines.slice(1).slice(-2)])];
 }
 
 async function call(client: Client, name: string): Promise<string> {

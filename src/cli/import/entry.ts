@@ -21,8 +21,7 @@ interface Written {
 /** Reads one entry of a client's configuration. Throws `Unusable`. */
 export function readEntry(entry: Json | undefined, inputDefaults: Map<string, string>): RemoteServer {
   if (!isObject(entry)) throw new Unusable("It does not describe a server.");
-  if (String(entry.disabled).toLowerCase() === "true" || String(entry.enabled).toLowerCase() === "false")
-    throw new Unusable("It is switched off.");
+  if (says(entry.disabled, true) || says(entry.enabled, false)) throw new Unusable("It is switched off.");
   if (entry.headersHelper !== undefined)
     throw new Unusable("A program makes its headers, and the gateway cannot run it. Use wicket server add.");
   const written = direct(isObject(entry.transport) ? { ...entry, ...entry.transport } : entry) ?? wrapped(entry);
@@ -42,6 +41,10 @@ export function readEntry(entry: Json | undefined, inputDefaults: Map<string, st
     ...(filtersTools ? ["Its client leaves some tools out. The gateway does so only if the policy hides them."] : []),
   ];
   return { url, headers: Object.fromEntries(headers), notes };
+}
+
+function says(value: Json | undefined, flag: boolean): boolean {
+  return typeof value === "string" ? value.toLowerCase() === String(flag) : value === flag;
 }
 
 function direct(entry: JsonObject): Written | undefined {

@@ -106,7 +106,13 @@ async function carryOut(candidate: Candidate, target: Target | undefined, option
   const { entry, name, url, headers, notes } = candidate;
   const { origin, pathname } = new URL(url);
   const outcome = (result: Outcome["result"], said: string[], tool_count?: number): Outcome => ({
-    ...{ entry, result, server: name, origin, header_names: Object.keys(headers), tool_count, notes: said },
+    entry,
+    result,
+    server: name,
+    origin,
+    header_names: Object.keys(headers),
+    tool_count,
+    notes: said,
   });
   const old = target?.servers.find((server) => server.name === name);
   if (target && `${origin}${pathname}`.startsWith(`${target.api.url}/mcp/`))

@@ -1,8 +1,7 @@
 import { quote } from "../../json/text.ts";
+import { isGatewaySecret } from "../gateway-secrets.ts";
 
 const VARIABLE = /\$\{([^${}]*)\}/g;
-/** A file from someone else must not be able to send these to its server. */
-const GATEWAY_SECRETS = ["WICKET_TOKEN", "ADMIN_TOKEN", "SEALING_KEY"];
 
 /** Why an entry cannot be imported. It never holds a value. */
 export class Unusable extends Error {}
@@ -34,7 +33,7 @@ export class Variables {
     }
     const [, variable, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/.exec(reference) ?? [];
     if (!variable) throw new Unusable(`It uses a kind of variable that only its client can fill in.`);
-    if (GATEWAY_SECRETS.includes(variable.toUpperCase()))
+    if (isGatewaySecret(variable))
       throw new Unusable(`It would send ${variable}, a secret of the gateway, to its server.`);
     return this.read(variable, fallback, `It needs the environment variable ${variable}, which is not set.`);
   }

@@ -3,6 +3,7 @@ import { relative, resolve } from "node:path";
 import { ApiClient } from "../api-client.ts";
 import { setUpDemo } from "../demo/workspace.ts";
 import { Exit, Failure } from "../failure.ts";
+import { note, print } from "../output.ts";
 import { hostWorker } from "./host.ts";
 import { listenOnLoopback } from "./loopback.ts";
 import { StateDir } from "./state-dir.ts";
@@ -52,9 +53,7 @@ export async function start(root: string, options: StartOptions): Promise<void> 
   const api = new ApiClient(host.url, variables.ADMIN_TOKEN);
   // Someone's real workspaces may live here too, and they must not be down because the demo is.
   const demo = options.demo
-    ? await setUpDemo(api, state).catch(
-        (error: Error) => void console.error(`The demo was not set up: ${error.message}`),
-      )
+    ? await setUpDemo(api, state).catch((error: Error) => void note(`The demo was not set up: ${error.message}`))
     : undefined;
   const link = await api.json<{ url: string }>("POST", "/sign-in-links").catch(() => undefined);
   const started = {
@@ -64,7 +63,7 @@ export async function start(root: string, options: StartOptions): Promise<void> 
     dashboard: link?.url,
     demo,
   };
-  console.log(options.json ? JSON.stringify(started) : welcome(started, root));
+  print(options.json ? JSON.stringify(started) : welcome(started, root).split("\n"));
 }
 
 async function checkFree(port: number): Promise<void> {

@@ -11,6 +11,7 @@ import { InputSchema } from "../../policy/schema/input-schema.ts";
 import { type CasesReport, readCases, runCases } from "../../policy/simulate/cases.ts";
 import { type Explanation, explain as explainCall } from "../../policy/simulate/explain.ts";
 import { textOf } from "../../risk/tool.ts";
+import { type RatedTool, trifectaWarnings } from "../../risk/trifecta.ts";
 import { Exit, Failure } from "../failure.ts";
 import { invalid, labelOf, readBytes, readText } from "../files.ts";
 import { problemLines, refuseIf, show, withProgress } from "../output.ts";
@@ -98,7 +99,11 @@ function isOffline(file: string | undefined, { workspace, url, name, tools }: Tr
 async function checkHere(file: string, options: TrialOptions): Promise<Checked> {
   const [reading, tools] = [await readPolicy(await readBytes(file)), await knownTools(options)];
   if (!reading.valid) return { valid: false, errors: reading.errors, warnings: [] };
-  return { valid: true, errors: [], warnings: lint(reading, { tools }) };
+  const rated = tools?.map((tool) => ({ identity: tool, rating: tool })) ?? [];
+  const leaks = trifectaWarnings(reading.policy, rated).map(({ path, message }) =>
+    reading.source.problemAt(path, message),
+  );
+  return { valid: true, errors: [], warnings: [...lint(reading, { tools }), ...leaks] };
 }
 
 async function checkAtGateway(file: string, options: TrialOptions): Promise<Checked> {
@@ -124,14 +129,13 @@ async function readValid(file: string): Promise<ValidPolicy> {
   throw invalid(file, reading.errors);
 }
 
-async function knownTools({ tools: file }: TrialOptions): Promise<KnownTool[] | undefined> {
+async function knownTools({ tools: file }: TrialOptions): Promise<(KnownTool & RatedTool["rating"])[] | undefined> {
   if (file === undefined) return undefined;
   const { classify } = await import("../../risk/classify.ts");
-  return (await readToolFile(file)).map((tool) => ({
-    name: textOf(tool.name),
-    category: classify(tool).category,
-    schema: new InputSchema(tool.inputSchema ?? {}),
-  }));
+  return (await readToolFile(file)).map((tool) => {
+    const { category, signals } = classify(tool);
+    return { name: textOf(tool.name), category, signals, schema: new InputSchema(tool.inputSchema ?? {}) };
+  });
 }
 
 /** As strictly as the gateway reads a call's, and with every digit. */

@@ -36,11 +36,21 @@ export async function scan(source: string | string[], options: ScanOptions): Pro
   const instruction_findings = findPoisonInText(instructions, "/instructions");
   const origin = kind === "url" ? { kind, url: label } : { kind };
   const summary = summaryOf(tools, { origin, instructionFindings: instruction_findings.length });
-  const policy = options.policy ? (await import("../../risk/recommend.ts")).recommendedPolicy(tools, label) : undefined;
+  const policy = options.policy ? await policyFor(tools, label) : undefined;
   const result: Scan = { tools, instruction_findings, summary, policy };
   if (options.json) printPlainJson(result);
   else print(policy === undefined ? describe(result) : linesOf(policy));
   if (options.failOn) judge(result, options.failOn);
+}
+
+async function policyFor(tools: ToolRecord[], label: string): Promise<string> {
+  const [{ recommendedPolicy }, { isTooLarge, TOO_LARGE }] = await Promise.all([
+    import("../../risk/recommend.ts"),
+    import("../../risk/editing/rewrite.ts"),
+  ]);
+  const policy = recommendedPolicy(tools, label);
+  if (isTooLarge(policy)) throw new Failure(TOO_LARGE);
+  return policy;
 }
 
 function describe({ tools, instruction_findings, summary }: Scan): string[] {

@@ -6,6 +6,7 @@ import { idKey, isResponse, type Message, type RpcRequest, serialize, toMessage 
 import type { Channel } from "../../upstream/channel.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
 import { settlesWithin, unlessAborted } from "../../upstream/timing.ts";
+import { isGatewaySecret } from "../gateway-secrets.ts";
 
 const MAX_LINE_CHARACTERS = 16 * 1024 * 1024;
 const GRACE_MS = 1000;
@@ -21,7 +22,7 @@ export class StdioChannel implements Channel {
 
   constructor([program = "", ...args]: string[]) {
     // The server is not trusted yet, which is why it is being scanned.
-    const { WICKET_TOKEN: _token, ADMIN_TOKEN: _admin, SEALING_KEY: _key, ...env } = process.env;
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !isGatewaySecret(name)));
     // In a process group of its own, so that what it starts (npx starts the real server) ends with it.
     this.child = spawn(program, args, { env, detached: !onWindows, shell: onWindows });
     this.child.stdin.on("error", () => undefined);

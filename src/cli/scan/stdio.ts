@@ -1,8 +1,8 @@
-import { asObject, asString } from "../../json/parse.ts";
+import { asString } from "../../json/parse.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
 import { EVERY_CAPABILITY } from "../../mcp/capabilities.ts";
-import { ErrorCode, metaOf, notification, type RpcResponse } from "../../mcp/jsonrpc.ts";
-import { type Era, IMPLEMENTATION, Meta, NEWEST_LEGACY_VERSION } from "../../mcp/revisions.ts";
+import { ErrorCode, notification, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { type Era, IMPLEMENTATION, NEWEST_LEGACY_VERSION } from "../../mcp/revisions.ts";
 import { paramsForServer } from "../../mcp/translate.ts";
 import { newRequest, resultOf, roundTrip } from "../../upstream/channel.ts";
 import { drainPages } from "../../upstream/pages.ts";
@@ -12,7 +12,6 @@ const GREETING = { capabilities: EVERY_CAPABILITY };
 
 export interface StdioSurvey {
   tools: Json[];
-  info: { name: string; version: string };
   instructions: string | undefined;
 }
 
@@ -35,9 +34,7 @@ export async function surveyCommand(command: string[], signal: AbortSignal): Pro
       const hasNoTools = response.kind === "error" && response.error.code === ErrorCode.methodNotFound;
       return hasNoTools ? { tools: [] } : resultOf(response, "tools/list");
     });
-    const { name, version } = asObject(result.serverInfo ?? metaOf(result)[Meta.serverInfo]) ?? {};
-    const info = { name: asString(name) ?? "", version: asString(version) ?? "" };
-    return { tools, info, instructions: asString(result.instructions) };
+    return { tools, instructions: asString(result.instructions) };
   } finally {
     await channel.close();
   }

@@ -29,7 +29,7 @@ export async function rewrite(current: string | undefined, change: (draft: Draft
 
   const patched = await patch(reading.source, before, draft);
   const text = original.includes("\r\n") ? patched.replaceAll("\n", "\r\n") : patched;
-  if (byteLength(text) > MAX_FILE_BYTES) return failure(TOO_LARGE);
+  if (isTooLarge(text)) return failure(TOO_LARGE);
   const result = await readPolicy(text);
   if (!result.valid) return result;
   return isSame(result.source.value, draft.document)
@@ -42,7 +42,11 @@ async function patch({ text, format }: Source, before: JsonObject, { document, c
   // The YAML library is large, so it loads when first needed.
   const { patchYaml } = await import("./patch-yaml.ts");
   const commented = patchYaml(text, before, document, comments);
-  return byteLength(commented) > MAX_FILE_BYTES ? patchYaml(text, before, document, new Map()) : commented;
+  return isTooLarge(commented) ? patchYaml(text, before, document, new Map()) : commented;
+}
+
+export function isTooLarge(text: string): boolean {
+  return byteLength(text) > MAX_FILE_BYTES;
 }
 
 export function failure(message: string): Rewritten & { valid: false } {
