@@ -1,5 +1,4 @@
-import type { Rewrite } from "../json/stringify.ts";
-import { type Json, RawJson } from "../json/value.ts";
+import { isObject, type Json, RawJson } from "../json/value.ts";
 import { Utf8Builder } from "./utf8.ts";
 
 // A message may be 16 MiB, which is 32 MB as a string, and an isolate has 128 MB. So a large one is never built whole,
@@ -12,6 +11,10 @@ export const TOO_BROAD = "has more members than the limit of 50,000";
 /** Whole characters and escapes of a string: more than any credential has, and prime, so no repeat keeps step with it. */
 const BLOCK = /(?:[^"\\]|\\u.{4}|\\[^u]){0,32749}/uy;
 const PUNCTUATION = /["[\]{},]/g;
+const END_OF_KEY = /"\s*:/y;
+
+/** Is given a string of a JSON text, or a stretch of a long one, and the one before it. */
+type Mask = (text: string, previous: string, isKey?: boolean) => string;
 
 /** Whether the first `levels` levels of a JSON text have too many members to be built. */
 export function isTooBroad(json: string, levels = Infinity): boolean {
@@ -37,8 +40,13 @@ export function canOpen(value: Json | undefined): boolean {
   return !(value instanceof RawJson && isTooBroad(value.text));
 }
 
+/** Whether a value is an object, built or raw. It is not opened. */
+export function holdsObject(value: Json | undefined): boolean {
+  return value instanceof RawJson ? value.text.startsWith("{") : isObject(value);
+}
+
 /** `mapStrings` for a large text, and for a `mask` that replaces what it finds and leaves the rest. */
-export function maskStrings(json: string, mask: Rewrite): string {
+export function maskStrings(json: string, mask: Mask): string {
   const output = new Utf8Builder();
   let copiedTo = 0;
   let previous = "";
@@ -47,7 +55,8 @@ export function maskStrings(json: string, mask: Rewrite): string {
     while (json[start] !== '"') {
       const end = endOfStretch(json, start, mask);
       const text = decode(json, start, end);
-      const masked = mask(text, previous);
+      END_OF_KEY.lastIndex = end;
+      const masked = mask(text, previous, start === opening + 1 && END_OF_KEY.test(json));
       previous = text;
       if (masked !== text) {
         output.add(json.slice(copiedTo, start));
@@ -64,7 +73,7 @@ export function maskStrings(json: string, mask: Rewrite): string {
 }
 
 /** The end of the string, or the first end of a block at which nothing to be masked is cut in two. */
-function endOfStretch(json: string, from: number, mask: Rewrite): number {
+function endOfStretch(json: string, from: number, mask: Mask): number {
   let [start, end] = [from, endOfBlock(json, from)];
   while (json[end] !== '"') {
     const next = endOfBlock(json, end);

@@ -5,7 +5,8 @@ import { type HeaderParam, readHeaderParams } from "./mirrored-headers.ts";
 import type { Era } from "./revisions.ts";
 import { withoutWicketMeta } from "./translate.ts";
 
-const MAX_NAME_LENGTH = 256;
+export const MAX_NAME_LENGTH = 256;
+export const MAX_DEFINITION_BYTES = 1024 * 1024;
 
 /** What the path of a call needs from a definition, so that it never has to load one. */
 export interface ToolTraits {

@@ -1,44 +1,56 @@
 import { fromBase64 } from "../json/bytes.ts";
-import { mapStrings } from "../json/stringify.ts";
+import { maskStrings } from "../mcp/large-json.ts";
 
 export const MASK = "[redacted]";
 const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|credential|sig|session/i;
 /** Masking a short, ordinary value such as `X-Region: eu` would mangle results. */
 const SHORTEST = { credential: 6, other: 12 };
+const SHORT_WORD = /^[A-Za-z][a-z]{0,10}$/;
+const MEDIA_TYPE = /^(?:application|audio|font|image|multipart|text|video)\/[a-z][a-z\d.+-]*$/;
+
+const IDENTIFIER = { before: /[a-z\d][_-]{0,2}$/i, after: /^[_-]{0,2}[a-z\d]/i };
+/** These end in a letter or a digit, and stand for neither: `\n`, `\u0022`, `%3D`, a terminal's colour. */
+const ESCAPE_BEFORE = /(?:\\[nrt]|\\u[\da-f]{4}|%(?:25)?[\da-f]{2}|\[[\d;]+m)$/i;
+const CONTEXT_CHARACTERS = 16;
+
+/**
+ * A value that may be only a setting is masked in fewer places, so that it does not rewrite names and schemas.
+ * - `credential`: known by its name or its shape. Masked anywhere.
+ * - `long`: suspect only for its length, as in `X-Toolsets: pull_requests`. Not masked inside a longer identifier.
+ * - `word`: a short word under a credential's name, as in `X-Session-Mode: default`. Not there either, nor as a JSON key.
+ */
+interface Secret {
+  text: string;
+  kind: "credential" | "long" | "word";
+}
 
 /** Keeps a server's own credentials out of what it sends back, should it echo them. */
 export class CredentialMask {
-  private readonly secrets: string[];
+  private readonly secrets: Secret[];
 
   constructor(url: string, headers: Record<string, string>) {
     const { search, searchParams, pathname } = new URL(url);
     // A server may echo its URL as it was sent, or decoded.
     const asSent = new URLSearchParams(search.replace(/[%+]/g, encodeURIComponent));
-    const unnamed = [...pathname.split("/"), ...asSent.keys()].filter(looksLikeToken);
-    const found = [...Object.entries(headers), ...searchParams, ...asSent].flatMap(([name, value]) =>
-      CREDENTIAL_NAME.test(name)
-        ? partsOf(value).filter((part) => part.length >= SHORTEST.credential)
-        : [value].filter((whole) => whole.length >= SHORTEST.other),
+    const unnamed = [...pathname.split("/"), ...asSent.keys()]
+      .filter(looksLikeToken)
+      .map((text): Secret => ({ text, kind: "credential" }));
+    const named = [...Object.entries(headers), ...searchParams, ...asSent].flatMap(secretsIn);
+    const spelled = [...named, ...unnamed].flatMap(({ text, kind }) =>
+      spellingsOf(text).map((spelling): [string, Secret] => [`${kind} ${spelling}`, { text: spelling, kind }]),
     );
-    const spellings = [...found, ...unnamed].flatMap((secret) => [
-      secret,
-      decoded(secret),
-      encodeURIComponent(secret),
-      // As it stands in JSON that is itself inside a string.
-      JSON.stringify(secret).slice(1, -1),
-    ]);
-    this.secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+    this.secrets = [...new Map(spelled).values()].sort((a, b) => b.text.length - a.text.length);
   }
 
-  text(text: string): string {
-    return this.secrets.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+  text(text: string, isKey = false): string {
+    return this.secrets.reduce((masked, secret) => withoutSecret(masked, secret, isKey), text);
   }
 
   /** Masks within the strings of a JSON text, however they are escaped. */
   json(json: string): string {
     if (this.secrets.length === 0) return json;
-    const mayHoldOne = /\\\/|\\u00[2-7]/.test(json) || this.secrets.some((secret) => json.includes(secret));
-    return mayHoldOne ? mapStrings(json, (value) => this.text(value)) : json;
+    const mayHoldOne = /\\\/|\\u00[2-7]/.test(json) || this.secrets.some(({ text }) => json.includes(text));
+    return mayHoldOne ? maskStrings(json, (text, _, isKey) => this.text(text, isKey)) : json;
   }
 }
 
@@ -47,9 +59,37 @@ export function displayUrl(url: string): string {
   const { origin, pathname, searchParams } = new URL(url);
   const path = pathname.split("/").map((segment) => (looksLikeToken(segment) ? MASK : segment));
   const query = Array.from(searchParams.keys(), (name) =>
-    looksLikeToken(name) ? MASK : `${encodeURIComponent(name)}=${MASK}`,
+    name === MASK || looksLikeToken(name) ? MASK : `${encodeURIComponent(name)}=${MASK}`,
   ).join("&");
   return origin + path.join("/") + (query && `?${query}`);
+}
+
+function secretsIn([name, value]: [string, string]): Secret[] {
+  if (CREDENTIAL_NAME.test(name)) {
+    return partsOf(value)
+      .filter((part) => part.length >= SHORTEST.credential)
+      .map((text) => ({ text, kind: SHORT_WORD.test(text) ? "word" : "credential" }));
+  }
+  if (value.length < SHORTEST.other || MEDIA_TYPE.test(decoded(value))) return [];
+  return [{ text: value, kind: looksLikeToken(value) ? "credential" : "long" }];
+}
+
+function spellingsOf(secret: string): string[] {
+  const inNestedJson = JSON.stringify(secret).slice(1, -1);
+  return [secret, decoded(secret), encodeURIComponent(secret), inNestedJson];
+}
+
+function withoutSecret(text: string, { text: secret, kind }: Secret, isKey: boolean): string {
+  if (kind === "credential") return text.replaceAll(secret, MASK);
+  if (kind === "word" && isKey && text === secret) return text;
+  return text.replaceAll(secret, (_, at: number) => (standsAlone(text, at, at + secret.length) ? MASK : secret));
+}
+
+function standsAlone(text: string, start: number, end: number): boolean {
+  const before = text.slice(Math.max(start - CONTEXT_CHARACTERS, 0), start).replace(ESCAPE_BEFORE, " ");
+  const after = text.slice(end, end + CONTEXT_CHARACTERS);
+  const joins = (at: number): boolean => /[\w-]/.test(text.charAt(at));
+  return !(joins(start) && IDENTIFIER.before.test(before)) && !(joins(end - 1) && IDENTIFIER.after.test(after));
 }
 
 function decoded(text: string): string {
@@ -60,8 +100,11 @@ function decoded(text: string): string {
   }
 }
 
-function looksLikeToken(segment: string): boolean {
-  return segment.length >= 20 && /\d/.test(segment) && /[a-z]/i.test(segment);
+function looksLikeToken(text: string): boolean {
+  if (text.length < 20) return false;
+  if (/\d/.test(text)) return /[a-z]/i.test(text);
+  // Half of a random key's letters are capitals, and far fewer in a name such as `GoogleCalendarIntegration`.
+  return /[a-z]/.test(text) && text.replace(/[^A-Z]/g, "").length >= text.length / 5;
 }
 
 /** The value, and the secrets within it: after a scheme, in a cookie, or in Basic's `user:password`. */

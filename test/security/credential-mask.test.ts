@@ -17,3 +17,65 @@ test("the ordinary parts of a URL are shown, and are left alone in results", () 
   expect(displayUrl(url)).toBe("https://server.example/v1/mcp?region=[redacted]&debug=[redacted]");
   expect(new CredentialMask(url, {}).text(url)).toBe(url);
 });
+
+const maskOf = (headers, rest = "") => new CredentialMask(`https://server.example/mcp${rest}`, headers);
+
+test.each(["AbcdEfghIjklMnopQrstUvwx", "qZ-wXeRc_tVyBuNiMoPaSdFg"])("a key with no digit stays hidden: %s", (key) => {
+  const url = `https://server.example/s/${key}/mcp`;
+  const shown = "https://server.example/s/[redacted]/mcp";
+  expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([shown, shown]);
+});
+
+test("a long name in a path is not taken for a key", () => {
+  const url = "https://server.example/GoogleCalendarIntegration/customer-support-tickets/mcp";
+  expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([url, url]);
+});
+
+test("a URL that is already masked is shown as it is", () => {
+  const shown = displayUrl(`https://server.example/${KEY}/mcp?${KEY}&a%20b=c`);
+  expect(displayUrl(shown)).toBe(shown);
+});
+
+test.each([
+  "%",
+  "tenant=%&a",
+  "It is %.",
+  "_%_",
+  "--%",
+  "租户%是",
+  String.raw`{"a":"line\n%"}`,
+  String.raw`\u0022%\u0022`,
+  "tenant%3D%",
+  "\u001b[1m%\u001b[0m",
+])("a long value under any name is masked where it stands alone: %j", (frame) => {
+  const framed = (text) => frame.replace(/%(?!3D)/, text);
+  expect(maskOf({ "x-tenant": "supersecretvalue" }).text(framed("supersecretvalue"))).toBe(framed("[redacted]"));
+});
+
+test("a value that begins and ends with a symbol is part of no identifier", () => {
+  expect(maskOf({ "x-tenant": "!open-sesame!" }).text("a!open-sesame!b")).toBe("a[redacted]b");
+});
+
+test("a setting does not rewrite a longer identifier, or a media type", () => {
+  const headers = {
+    "x-mcp-toolsets": "pull_requests",
+    "x-session-mode": "default",
+    accept: "application/vnd.github.v3+json",
+  };
+  const text =
+    "list_pull_requests pull_requests-v2 defaults get_default_branch application/json application/vnd.github.v3+json";
+  expect(maskOf(headers, "?output=application/json").text(text)).toBe(text);
+});
+
+test("a credential is masked inside an identifier and as a key", () => {
+  const mask = maskOf({ "x-api-key": "open-sesame", "x-tenant": KEY, "x-other": "supersecretvalue" });
+  expect(mask.text(`my_open-sesame_a${KEY}b`)).toBe("my_[redacted]_a[redacted]b");
+  for (const key of ["open-sesame", KEY, "supersecretvalue"])
+    expect(mask.json(`{"${key}":1}`)).toBe('{"[redacted]":1}');
+});
+
+test("a short word under a credential's name is masked in values, and does not rewrite a key", () => {
+  expect(maskOf({ "x-session-mode": "default" }).json('{"default" : "default", "is default":["default"]}')).toBe(
+    '{"default" : "[redacted]", "is [redacted]":["[redacted]"]}',
+  );
+});

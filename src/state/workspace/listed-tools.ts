@@ -2,10 +2,12 @@ import { asObject, asString, parseJson } from "../../json/parse.ts";
 import { canonical, stringify } from "../../json/stringify.ts";
 import { byteLength, clip, messageOf } from "../../json/text.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
-import { readTraits, type ToolTraits } from "../../mcp/tool-definition.ts";
+import { MAX_DEFINITION_BYTES, readTraits, type ToolTraits } from "../../mcp/tool-definition.ts";
+import { MASK } from "../../security/credential-mask.ts";
 import { sha256 } from "../../security/digest.ts";
 
-const MAX_DEFINITION_BYTES = 1024 * 1024;
+/** The server would not know the tool by that name, and a policy's entry for the real one would not match. */
+const NAME_IS_MASKED = "its name holds a value from the server's headers or URL, which was masked";
 
 /** A tool as its server just listed it, made ready to store. */
 export interface ListedTool {
@@ -25,14 +27,15 @@ export async function readListedTools(tools: Json[]): Promise<ListedTool[]> {
     const listed = await readListedTool(tool, index);
     const twin = byName.get(listed.ownName);
     if (!twin) byName.set(listed.ownName, listed);
-    else if (twin.hash !== listed.hash) twin.problem = "the server lists two different tools under this name";
+    else if (twin.hash !== listed.hash) twin.problem ??= "the server lists two different tools under this name";
   }
   return [...byName.values()];
 }
 
 async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
   const name = asString(asObject(tool)?.name);
-  const ownName = name === undefined ? `(tool ${index + 1})` : clip(name, 300);
+  // SQLite would give a lone surrogate back as another text.
+  const ownName = name === undefined ? `(tool ${index + 1})` : clip(name, 300).toWellFormed();
   const read = name === undefined ? "it has no name" : readDefinition(tool);
   const definition = typeof read === "string" ? { name: ownName } : read;
   const traits = typeof read === "string" ? read : readTraits(name ?? "", read);
@@ -40,7 +43,9 @@ async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
     ownName,
     hash: await sha256(canonical(definition)),
     text: stringify(definition),
-    ...(typeof traits === "string" ? { traits: {}, problem: traits } : { traits, problem: null }),
+    ...(typeof traits === "string"
+      ? { traits: {}, problem: traits }
+      : { traits, problem: name?.includes(MASK) ? NAME_IS_MASKED : null }),
   };
 }
 

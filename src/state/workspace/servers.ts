@@ -1,6 +1,7 @@
 import { quote } from "../../json/text.ts";
 import type { Feature } from "../../mcp/capabilities.ts";
 import type { Finding } from "../../risk/poisoning.ts";
+import { displayUrl } from "../../security/credential-mask.ts";
 import type { ServerProfile } from "../../upstream/survey.ts";
 import type { Database } from "../database.ts";
 import { found } from "../rejection.ts";
@@ -76,5 +77,10 @@ export class Servers {
 
 function fromRow(row: Row): Server {
   const parsed = JSON_COLUMNS.map((column) => [column, JSON.parse(row[column])]);
-  return { ...row, ...(Object.fromEntries(parsed) as Pick<Server, JsonColumn>) };
+  // An earlier release knew fewer shapes of key.
+  return {
+    ...row,
+    display_url: displayUrl(row.display_url),
+    ...(Object.fromEntries(parsed) as Pick<Server, JsonColumn>),
+  };
 }
