@@ -59,6 +59,15 @@ export function sealerOf({ SEALING_KEY, SEALING_KEY_PREVIOUS }: Env): Promise<Se
   return Sealer.from(SEALING_KEY, SEALING_KEY_PREVIOUS);
 }
 
+export async function sealJson(env: Env, value: unknown, context: string): Promise<string> {
+  return (await sealerOf(env)).seal(JSON.stringify(value), context);
+}
+
+/** Throws `SealError`. What opens was sealed by Wicket for this context, so its shape is not checked. */
+export async function openJson<T>(env: Env, sealed: string, context: string): Promise<T> {
+  return JSON.parse(await (await sealerOf(env)).open(sealed, context));
+}
+
 export function adminDigest({ ADMIN_TOKEN }: Env): Promise<string> {
   return sha256(ADMIN_TOKEN.trim());
 }

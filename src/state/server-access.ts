@@ -1,8 +1,8 @@
 // From what is stored of a server and a credential to an endpoint that can be called.
 import { LRUCache } from "lru-cache";
 import { type Address, Endpoint, type TokenSource } from "../upstream/endpoint.ts";
-import { UpstreamFailure } from "../upstream/failure.ts";
-import { type Env, sealerOf, workspaceOf } from "./env.ts";
+import { gatewayFailure, UpstreamFailure } from "../upstream/failure.ts";
+import { type Env, openJson, sealJson, workspaceOf } from "./env.ts";
 import { guardOf } from "./guard.ts";
 import { type Credential, credentialContext } from "./workspace/credentials.ts";
 import type { Server } from "./workspace/servers.ts";
@@ -15,13 +15,13 @@ export function addressContext(workspaceId: string, server: string): string {
   return `server:${workspaceId}:${server}`;
 }
 
-export async function sealAddress(env: Env, workspaceId: string, server: string, address: Address): Promise<string> {
-  return (await sealerOf(env)).seal(JSON.stringify(address), addressContext(workspaceId, server));
+export function sealAddress(env: Env, workspaceId: string, server: string, address: Address): Promise<string> {
+  return sealJson(env, address, addressContext(workspaceId, server));
 }
 
 /** As the server was added, with no other credential. */
-export async function openAddress(env: Env, workspaceId: string, { name, sealed_address }: Server): Promise<Address> {
-  return JSON.parse(await (await sealerOf(env)).open(sealed_address, addressContext(workspaceId, name)));
+export function openAddress(env: Env, workspaceId: string, { name, sealed_address }: Server): Promise<Address> {
+  return openJson(env, sealed_address, addressContext(workspaceId, name));
 }
 
 /** Throws `UpstreamFailure` for a server that needs a sign-in which nobody has made. */
@@ -51,10 +51,7 @@ export async function withCredential(
   if (!credential) return address;
   const { id, kind, sealed } = credential;
   if (kind !== "headers") return { ...address, grant: { workspaceId, id } };
-  return {
-    url: address.url,
-    headers: JSON.parse(await (await sealerOf(env)).open(sealed, credentialContext(workspaceId, id))),
-  };
+  return { url: address.url, headers: await openJson(env, sealed, credentialContext(workspaceId, id)) };
 }
 
 export function endpointOf(env: Env, address: Address): Endpoint {
@@ -68,7 +65,9 @@ function tokenSource(env: Env, { workspaceId, id }: NonNullable<Address["grant"]
       const known = tokens.get(id);
       if (known && known.token !== rejected && (known.renewAt ?? Infinity) > Date.now()) return known.token;
       tokens.delete(id);
-      const answer = await workspaceOf(env, workspaceId).accessToken(id, rejected);
+      const answer = await workspaceOf(env, workspaceId)
+        .accessToken(id, rejected)
+        .catch((error: unknown) => Promise.reject(gatewayFailure(error)));
       if ("failure" in answer) throw UpstreamFailure.revive(answer.failure);
       tokens.set(id, answer);
       return answer.token;

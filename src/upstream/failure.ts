@@ -1,8 +1,18 @@
 import { JsonError } from "../json/parse.ts";
 import { type Delivery, UrlRefused } from "../security/outbound.ts";
+import { SealError } from "../security/sealing.ts";
 
 export type FailureCause =
-  "unreachable" | "timeout" | "credentials" | "sign_in" | "session_lost" | "http" | "protocol" | "outdated" | "url";
+  | "unreachable"
+  | "timeout"
+  | "credentials"
+  | "sign_in"
+  | "session_lost"
+  | "http"
+  | "protocol"
+  | "outdated"
+  | "url"
+  | "gateway";
 
 export interface FailureData {
   kind: FailureCause;
@@ -27,6 +37,7 @@ export class UpstreamFailure extends Error implements FailureData {
 
   static from(error: unknown): UpstreamFailure {
     if (error instanceof UpstreamFailure) return error;
+    if (error instanceof SealError) return gatewayFailure(error);
     if (error instanceof UrlRefused) {
       return new UpstreamFailure("url", error.delivery, `cannot be used. ${error.message.slice(0, -1)}`);
     }
@@ -55,6 +66,13 @@ export class UpstreamFailure extends Error implements FailureData {
 
 export function protocolFailure(message: string): UpstreamFailure {
   return new UpstreamFailure("protocol", "unknown", message);
+}
+
+/** Wicket's own fault, met before anything was sent. Its details go to the Worker's log. */
+export function gatewayFailure(error: unknown): UpstreamFailure {
+  console.error("The gateway could not prepare a request:", error);
+  const cause = error instanceof SealError ? error.message.slice(0, -1) : "Its storage could not be read or written";
+  return new UpstreamFailure("gateway", "not_sent", `was not contacted, by a fault of the gateway. ${cause}`);
 }
 
 export function sessionLost(): UpstreamFailure {

@@ -2,11 +2,29 @@ import { asObject, parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { plural } from "../json/text.ts";
 import type { Json, JsonObject } from "../json/value.ts";
+import { ErrorCode, type RpcRequest } from "../mcp/jsonrpc.ts";
 import { isTooBroad } from "../mcp/large-json.ts";
+import { type Channel, resultOf, roundTrip } from "./channel.ts";
 import { protocolFailure, type UpstreamFailure } from "./failure.ts";
+import { onceMoreIfDropped } from "./handshake.ts";
 
 export const MAX_LIST_ITEMS = 5000;
 const MAX_LIST_CHARACTERS = 24 * 1024 * 1024;
+
+/** One page of a list. A server that does not know the method has an empty one. */
+export function requestPage(
+  channel: Channel,
+  key: string,
+  newMessage: () => RpcRequest,
+  signal: AbortSignal,
+): Promise<JsonObject> {
+  return onceMoreIfDropped(async () => {
+    const message = newMessage();
+    const response = await roundTrip(channel, message, signal);
+    const isUnknown = response.kind === "error" && response.error.code === ErrorCode.methodNotFound;
+    return isUnknown ? { [key]: [] } : resultOf(response, message.method);
+  });
+}
 
 /** Reads every page of a list. `key` names the member that holds its items, such as `tools`. */
 export async function drainPages(key: string, readPage: (params: JsonObject) => Promise<JsonObject>): Promise<Json[]> {

@@ -1,7 +1,7 @@
 import { envelopeOf, idKey, type Message, type RpcRequest } from "../mcp/jsonrpc.ts";
 import { jsonBody } from "../mcp/utf8.ts";
 import { randomId } from "../security/digest.ts";
-import { answerAlone, type Channel, cancellable } from "./channel.ts";
+import { type Channel, cancellable } from "./channel.ts";
 import { discard, type Endpoint, type Events, isStream } from "./endpoint.ts";
 import { httpFailure, protocolFailure, sessionLost, UpstreamFailure } from "./failure.ts";
 import { type Mailbox, Switchboard } from "./switchboard.ts";
@@ -90,10 +90,7 @@ export class SseChannel implements Channel {
   private async pump(events: Events): Promise<void> {
     let failure = new UpstreamFailure("unreachable", "unknown", "closed its stream");
     try {
-      for await (const message of this.endpoint.messagesIn(events)) {
-        if (!this.switchboard.route(message) && message.kind === "request")
-          await this.send(answerAlone(message), this.lifetime.signal);
-      }
+      await this.switchboard.routeAll(this.endpoint.messagesIn(events), this, this.lifetime.signal);
     } catch (error) {
       failure = UpstreamFailure.from(error);
     }

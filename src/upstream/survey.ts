@@ -1,16 +1,16 @@
-import { asArray, asObject, asString } from "../json/parse.ts";
+import { asArray, asObject, asString, JsonError } from "../json/parse.ts";
 import { clip } from "../json/text.ts";
 import type { Json, JsonObject } from "../json/value.ts";
 import { EVERY_CAPABILITY, exposedOnly, type Feature } from "../mcp/capabilities.ts";
-import { ErrorCode, metaOf } from "../mcp/jsonrpc.ts";
+import { metaOf } from "../mcp/jsonrpc.ts";
 import { Meta, MODERN_VERSION } from "../mcp/revisions.ts";
 import { LIST_TTL_MS, paramsForServer, ttlOf } from "../mcp/translate.ts";
-import { type Channel, newRequest, resultOf, roundTrip, type Transport } from "./channel.ts";
+import { type Channel, newRequest, roundTrip, type Transport } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { UpstreamFailure } from "./failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake, onceMoreIfDropped } from "./handshake.ts";
 import { HttpChannel } from "./http-channel.ts";
-import { drainPages, membersOf } from "./pages.ts";
+import { drainPages, membersOf, requestPage } from "./pages.ts";
 import { settlesWithin, withDeadline } from "./timing.ts";
 
 const SURVEY_MS = 45_000;
@@ -43,7 +43,7 @@ export interface Survey {
   tools: Json[];
 }
 
-interface Contact {
+interface Opening {
   channel: Channel;
   profile: ServerProfile;
 }
@@ -61,9 +61,7 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
     try {
       const tools = await drainPages("tools", async (page) => {
         const params = paramsForServer(page, profile.transport === "modern" ? "modern" : "legacy", greeting);
-        const response = await onceMoreIfDropped(() => roundTrip(channel, newRequest("tools/list", params), signal));
-        const hasNoTools = response.kind === "error" && response.error.code === ErrorCode.methodNotFound;
-        const result = hasNoTools ? { tools: [] } : resultOf(response, "tools/list");
+        const result = await requestPage(channel, "tools", () => newRequest("tools/list", params), signal);
         profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
         return result;
       });
@@ -71,11 +69,13 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
     } finally {
       await channel.close();
     }
+  }).catch((error: unknown) => {
+    throw error instanceof JsonError ? UpstreamFailure.from(error) : error;
   });
 }
 
 /** Some legacy servers crash on a request without a session, or ignore it. That proves nothing, but a handshake does. */
-async function connect(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact> {
+async function connect(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Opening> {
   const giveUp = new AbortController();
   const modern = tryModern(endpoint, greeting, AbortSignal.any([signal, giveUp.signal]));
   const unlessCrashed = modern.catch((error: unknown) => {
@@ -92,7 +92,7 @@ async function connect(endpoint: Endpoint, greeting: Greeting, signal: AbortSign
 }
 
 /** Undefined if the server's answer shows it to be a legacy one. */
-async function tryModern(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact | undefined> {
+async function tryModern(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Opening | undefined> {
   const channel = new HttpChannel(endpoint, MODERN_VERSION);
   const discover = newRequest("server/discover", paramsForServer({}, "modern", greeting));
   const response = await onceMoreIfDropped(() => roundTrip(channel, discover, signal)).catch((error: unknown) => {
@@ -115,10 +115,15 @@ async function keepsLegacySessions(endpoint: Endpoint, greeting: Greeting, outer
   return opened?.sessionId !== undefined;
 }
 
-async function tryLegacy(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Contact> {
-  const open = async (transport: "legacy" | "sse"): Promise<Contact> => {
+async function tryLegacy(endpoint: Endpoint, greeting: Greeting, signal: AbortSignal): Promise<Opening> {
+  const open = async (transport: "legacy" | "sse"): Promise<Opening> => {
     const { channel, result, version } = await handshake(endpoint, transport, greeting, signal);
-    return { channel, profile: profileOf(result, transport, version) };
+    try {
+      return { channel, profile: profileOf(result, transport, version) };
+    } catch (error) {
+      await channel.close();
+      throw error;
+    }
   };
   try {
     return await open("legacy");

@@ -1,4 +1,5 @@
 import { idKey, isResponse, type Message, metaOf, type RpcRequest } from "../mcp/jsonrpc.ts";
+import { answerAlone, type Channel } from "./channel.ts";
 import { UpstreamFailure } from "./failure.ts";
 import { unlessAborted } from "./timing.ts";
 
@@ -75,11 +76,13 @@ export class Switchboard {
     this.listeners.delete(name);
   }
 
-  /** False if nobody is there to take the message. */
-  route(message: Message): boolean {
-    const takers = this.takersOf(message).filter((mailbox) => mailbox !== undefined);
-    for (const mailbox of takers) mailbox.put(message);
-    return takers.length > 0;
+  /** Runs until the stream ends. A request that nobody is there to take is answered on `channel`. */
+  async routeAll(messages: AsyncIterable<Message>, channel: Channel, signal: AbortSignal): Promise<void> {
+    for await (const message of messages) {
+      const takers = this.takersOf(message).filter((mailbox) => mailbox !== undefined);
+      for (const mailbox of takers) mailbox.put(message);
+      if (takers.length === 0 && message.kind === "request") await channel.send(answerAlone(message), signal);
+    }
   }
 
   fail(failure: UpstreamFailure): void {

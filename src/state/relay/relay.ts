@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { parseJson } from "../../json/parse.ts";
 import { envelopeOf, idKey, type Message, type RpcRequest, toMessage } from "../../mcp/jsonrpc.ts";
 import { encodeJson } from "../../mcp/utf8.ts";
-import { answerAlone, type Channel } from "../../upstream/channel.ts";
+import type { Channel } from "../../upstream/channel.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { type FailureData, sessionLost, UpstreamFailure } from "../../upstream/failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
@@ -36,6 +36,11 @@ export interface Parcel {
   /** As bytes, since a text may take twice its size of the 32 MiB that one call carries. */
   messages: Uint8Array[];
   end?: FailureData | true;
+}
+
+/** The object failed or restarted, and what it held is gone. */
+export function connectionLost(): UpstreamFailure {
+  return new UpstreamFailure("unreachable", "unknown", "lost its connection to the gateway");
 }
 
 export function pack(message: Message): Uint8Array {
@@ -99,11 +104,7 @@ export class Relay extends DurableObject<Env> {
   /** Waits for messages. An empty parcel means that there are none yet. */
   async take(name: string): Promise<Parcel> {
     const [mailbox, reader] = [this.switchboard.find(name), this.readers.get(name)];
-    if (!mailbox || !reader)
-      return {
-        messages: [],
-        end: new UpstreamFailure("unreachable", "unknown", "lost its connection to the gateway").toData(),
-      };
+    if (!mailbox || !reader) return { messages: [], end: connectionLost().toData() };
     reader.seenAt = Date.now();
     this.stayAwake();
     await settlesWithin(LONGEST_POLL_MS, mailbox.ready());
@@ -174,10 +175,7 @@ export class Relay extends DurableObject<Env> {
     try {
       const messages = await opening;
       if (!messages) return;
-      for await (const message of messages) {
-        if (!this.switchboard.route(message) && message.kind === "request")
-          await channel.send(answerAlone(message), signal);
-      }
+      await this.switchboard.routeAll(messages, channel, signal);
     } catch (error) {
       end = UpstreamFailure.from(error);
     }

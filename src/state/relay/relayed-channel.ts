@@ -11,7 +11,7 @@ import type { Channel } from "../../upstream/channel.ts";
 import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
 import { unlessAborted } from "../../upstream/timing.ts";
 import { type Env, type Remote, relayOf } from "../env.ts";
-import { pack, type Relay, type RelayRoute, unpack } from "./relay.ts";
+import { connectionLost, pack, type Relay, type RelayRoute, unpack } from "./relay.ts";
 
 /** A channel whose streams are held by a Relay object. */
 export class RelayedChannel implements Channel {
@@ -57,7 +57,7 @@ export class RelayedChannel implements Channel {
   async *batches(name: string, signal: AbortSignal): AsyncGenerator<Message[]> {
     try {
       for (;;) {
-        const { messages, end } = await unlessAborted(this.relay.take(name), signal);
+        const { messages, end } = await unlessAborted(this.relay.take(name).catch(relayFailed), signal);
         yield messages.splice(0).map(unpack);
         if (end === true) return;
         if (end) throw UpstreamFailure.revive(end);
@@ -82,7 +82,12 @@ export function withTokenOf({ params }: RpcRequest, received: Message): Message 
   return { ...received, params: { ...received.params, progressToken: metaOf(params).progressToken } };
 }
 
+function relayFailed(error: unknown): never {
+  console.error("A call to a Relay object failed:", error);
+  throw connectionLost();
+}
+
 async function succeeded(pending: Promise<FailureData | undefined>): Promise<void> {
-  const failure = await pending.catch((error: unknown) => UpstreamFailure.from(error));
+  const failure = await pending.catch(relayFailed);
   if (failure) throw UpstreamFailure.revive(failure);
 }

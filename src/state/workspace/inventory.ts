@@ -112,11 +112,17 @@ export class Inventory {
           this.servers.noteHealth(name, rejection.message, Date.now());
           throw rejection;
         });
-      await this.core.commit((record) => {
-        const changed = this.store(this.servers.get(name), listing);
-        if (changed || JSON.stringify(listing.profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
-        if (act) record(act, name, { changed });
-      });
+      try {
+        await this.core.commit((record) => {
+          const changed = this.store(this.servers.get(name), listing);
+          if (changed || JSON.stringify(listing.profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
+          if (act) record(act, name, { changed });
+        });
+      } catch (error) {
+        if (error instanceof Rejection && error.code === "limit_reached")
+          this.servers.noteHealth(name, `The server ${quote(name)} lists too much. ${error.message}`, Date.now());
+        throw error;
+      }
     });
   }
 

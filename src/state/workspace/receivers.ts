@@ -1,6 +1,6 @@
 import { quote } from "../../json/text.ts";
 import type { Act } from "../audit.ts";
-import { type Env, sealerOf } from "../env.ts";
+import { type Env, openJson, sealJson } from "../env.ts";
 import { found, Rejection } from "../rejection.ts";
 import type { Core } from "./core.ts";
 
@@ -31,17 +31,12 @@ export function receiverContext(workspaceId: string, id: string): string {
   return `receiver:${workspaceId}:${id}`;
 }
 
-export async function sealReceiver(
-  env: Env,
-  workspaceId: string,
-  id: string,
-  secrets: ReceiverSecrets,
-): Promise<string> {
-  return (await sealerOf(env)).seal(JSON.stringify(secrets), receiverContext(workspaceId, id));
+export function sealReceiver(env: Env, workspaceId: string, id: string, secrets: ReceiverSecrets): Promise<string> {
+  return sealJson(env, secrets, receiverContext(workspaceId, id));
 }
 
-export async function openReceiver(env: Env, workspaceId: string, { id, sealed }: Receiver): Promise<ReceiverSecrets> {
-  return JSON.parse(await (await sealerOf(env)).open(sealed, receiverContext(workspaceId, id)));
+export function openReceiver(env: Env, workspaceId: string, { id, sealed }: Receiver): Promise<ReceiverSecrets> {
+  return openJson(env, sealed, receiverContext(workspaceId, id));
 }
 
 export class Receivers {

@@ -1,7 +1,7 @@
 import type { FailureData } from "../../upstream/failure.ts";
 import type { Grant } from "../../upstream/oauth/grant.ts";
 import type { Act } from "../audit.ts";
-import { sealerOf } from "../env.ts";
+import { openJson, sealJson } from "../env.ts";
 import { guardOf } from "../guard.ts";
 import { Turns } from "../turns.ts";
 import type { Core } from "./core.ts";
@@ -39,9 +39,7 @@ export class Renewals {
     return this.turns.take(id, async () => {
       const credential = this.credentials.find(id);
       if (!credential || credential.lost !== null) return { failure: RECONNECT_NEEDED };
-      const grant: Grant = JSON.parse(
-        await (await sealerOf(this.core.env)).open(credential.sealed, this.contextOf(id)),
-      );
+      const grant: Grant = await openJson(this.core.env, credential.sealed, this.contextOf(id));
       const current = { token: grant.accessToken, renewAt: grant.renewAt };
       const isRejected = grant.accessToken === rejected;
       const canRenew = grant.flow === "client_credentials" || grant.refreshToken !== undefined;
@@ -64,9 +62,7 @@ export class Renewals {
     ]);
     try {
       const next = await obtainToken(grant, guardOf(env, this.core.identity.origin));
-      this.credentials.update(id, {
-        sealed: await (await sealerOf(env)).seal(JSON.stringify(next), this.contextOf(id)),
-      });
+      this.credentials.update(id, { sealed: await sealJson(env, next, this.contextOf(id)) });
       return { token: next.accessToken, renewAt: next.renewAt };
     } catch (error) {
       if (!(error instanceof OAuthFailure)) throw error;

@@ -1,4 +1,4 @@
-import { agentOf, sealerOf } from "../env.ts";
+import { agentOf, openJson, sealerOf, sealJson } from "../env.ts";
 import { addressContext } from "../server-access.ts";
 import type { ApprovalIndex } from "./approval-index.ts";
 import type { Core } from "./core.ts";
@@ -7,7 +7,10 @@ import { receiverContext } from "./receivers.ts";
 
 const noteContext = (workspaceId: string, name: string): string => `note:${workspaceId}:${name}`;
 
-/** Every sealed column of the Workspace object. One that is missing here would be lost in a rotation. */
+/**
+ * Every sealed column of the Workspace object but `client_grants.sealed_reply`, which is of use for only a minute. One
+ * that is missing here would be lost in a rotation.
+ */
 const SEALED_COLUMNS = [
   { table: "servers", key: "name", column: "sealed_address", contextOf: addressContext },
   { table: "credentials", key: "id", column: "sealed", contextOf: credentialContext },
@@ -24,7 +27,7 @@ export class Vault {
 
   async putNote(name: string, value: unknown, expiresAt: number | null): Promise<void> {
     const { db, env, identity } = this.core;
-    const sealed = await (await sealerOf(env)).seal(JSON.stringify(value), noteContext(identity.id, name));
+    const sealed = await sealJson(env, value, noteContext(identity.id, name));
     this.core.transaction(() => db.put("notes", { name, sealed, expires_at: expiresAt }));
     if (expiresAt !== null) this.core.chores.within(0);
   }
@@ -42,7 +45,7 @@ export class Vault {
     const sealed = exists
       ? db.value<string>(spend ? `DELETE ${where} RETURNING sealed` : `SELECT sealed ${where}`, name, Date.now())
       : undefined;
-    return sealed && JSON.parse(await (await sealerOf(env)).open(sealed, noteContext(this.core.identity.id, name)));
+    return sealed && openJson(env, sealed, noteContext(this.core.identity.id, name));
   }
 
   /** Moves what this workspace and its agents have sealed to the current key, and returns how much that was. */

@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import { gatewayFailure } from "../../upstream/failure.ts";
 import type { Approval } from "../agent/approvals.ts";
 import { Alarm, earliest } from "../alarm.ts";
 import type { Act } from "../audit.ts";
@@ -84,7 +85,10 @@ export class Workspace extends DurableObject<Env> {
   }
 
   accessToken(credential: string, rejected?: string): Promise<TokenAnswer> {
-    return this.renewals.token(credential, rejected);
+    // A `SealError` would lose its class on the way, and with it the message that names the key.
+    return this.renewals
+      .token(credential, rejected)
+      .catch((error: unknown) => ({ failure: gatewayFailure(error).toData() }));
   }
 
   noteWantedScope(credential: string, scope: string): void {

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { ERAS, PAIRINGS } from "../../support/clients.ts";
 import { mockServer } from "../../support/mock-server.ts";
 import { guarded, newWorkspace, OPEN } from "../../support/workspace.ts";
+import { JSON_TYPE, resultText } from "./helpers.ts";
 
 const REPLIES_TO_DISCOVER = {
   "a plain error": (request) => request.fail(-32601, "Method not found"),
@@ -49,4 +50,17 @@ test.each(PAIRINGS)("a $client client goes on when its $server server changes er
   expect(await client.outcome("t")).toBe("allowed");
   expect(server.calls).toHaveLength(2);
   expect(await space.loggedCalls(2)).toMatchObject([{ status: "ok" }, { status: "ok" }]);
+});
+
+test.each(ERAS)("a %s server that describes itself with a repeated key is blamed for it", async (era) => {
+  const server = await mockServer(["t"], { era });
+  server.sessions.add("s");
+  const versions = '"protocolVersion":"2025-11-25","supportedVersions":["2026-07-28"]';
+  server.on[era === "modern" ? "server/discover" : "initialize"] = ({ id, response }) =>
+    void response
+      .writeHead(200, { ...JSON_TYPE, "mcp-session-id": "s" })
+      .end(resultText(id, `{${versions},"capabilities":{"tools":{},"tools":{}}}`));
+  const { status, json } = await (await newWorkspace()).api("PUT", "/servers/main", { url: server.url });
+  expect([status, json.error.message]).toEqual([422, expect.stringContaining("sent a message that cannot be read")]);
+  expect(server.received("DELETE")).toHaveLength(era === "legacy" ? 1 : 0);
 });
