@@ -22,7 +22,7 @@ export function redact(message: Message): Message {
   return { ...message, params: redactMembers(message.params) };
 }
 
-function redactMembers(object: JsonObject): JsonObject {
+export function redactMembers(object: JsonObject): JsonObject {
   return Object.fromEntries(
     Object.entries(object).map(([key, value]) => [maskSecrets(key), OPAQUE.includes(key) ? value : redactValue(value)]),
   );

@@ -1,9 +1,9 @@
 import { asArray, asObject, asString } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
-import { foldCase, isObject, type Json, type JsonObject, RawJson, without } from "../json/value.ts";
+import { foldCase, type Json, type JsonObject, without } from "../json/value.ts";
 import type { ClientCapabilities } from "./capabilities.ts";
 import { ErrorCode, metaOf, type RpcFailure } from "./jsonrpc.ts";
-import { canOpen } from "./large-json.ts";
+import { canOpen, holdsObject } from "./large-json.ts";
 import { type Era, IMPLEMENTATION, Meta, MODERN_VERSION, OLDEST_LEGACY_VERSION } from "./revisions.ts";
 
 // Everything that Wicket changes in a message on its way between the two eras.
@@ -69,6 +69,7 @@ export function resultForClient(result: JsonObject, method: string, version: str
     return {
       ...result,
       resultType: result.resultType ?? "complete",
+      ...(result.resultType === "input_required" && { inputRequests: questionsForClient(result.inputRequests) }),
       ...(isCacheable && { ttlMs: ttlOf(result, 0), cacheScope: "private" }),
       _meta: { ...metaOf(result), [Meta.serverInfo]: IMPLEMENTATION },
     };
@@ -76,6 +77,16 @@ export function resultForClient(result: JsonObject, method: string, version: str
   const legacy = { ...withoutMeta(result, (key) => key === Meta.serverInfo), resultType: undefined };
   if (CACHEABLE.has(method)) Object.assign(legacy, { ttlMs: undefined, cacheScope: undefined });
   return version === OLDEST_LEGACY_VERSION ? forOldestRevision(legacy) : legacy;
+}
+
+function questionsForClient(inputRequests: Json | undefined): Json | undefined {
+  const forClient = (question: Json | undefined): Json | undefined => {
+    const params = asObject(asObject(question)?.params);
+    const kept = params && withoutWicketMeta(params);
+    return kept === params ? question : { ...asObject(question), params: kept };
+  };
+  const questions = asObject(inputRequests);
+  return questions && Object.fromEntries(Object.entries(questions).map(([key, each]) => [key, forClient(each)]));
 }
 
 export function errorForClient(error: RpcFailure["error"], era: Era): RpcFailure["error"] {
@@ -97,8 +108,7 @@ function withoutWicketKeys(data: Json | undefined): Json | undefined {
 /** Legacy revisions allow only an object as structured content. The tool's schema is wrapped to match. */
 export function wrapStructuredContent(result: JsonObject, schemaIsWrapped: boolean): JsonObject {
   const { structuredContent: content } = result;
-  const isAnObject = content instanceof RawJson ? content.text.startsWith("{") : isObject(content);
-  if (content === undefined || (!schemaIsWrapped && isAnObject)) return result;
+  if (content === undefined || (!schemaIsWrapped && holdsObject(content))) return result;
   // Some servers write null for a member they have no value for.
   return { ...result, structuredContent: content === null && !schemaIsWrapped ? undefined : { result: content } };
 }

@@ -73,3 +73,30 @@ test("a secret that is known by its key is masked in a large result too", async 
   server.on["tools/call"] = () => ({ content: [], structuredContent });
   expect((await client.call("t")).result.structuredContent.SecretAccessKey).toBe("[redacted AWS secret key]");
 });
+
+test("a header that is only a setting leaves tools usable, and a tool whose name was masked is withheld", async () => {
+  const inputSchema = { type: "object", properties: { page: { type: "integer", default: 1 } } };
+  const headers = { "x-mcp-toolsets": "pull_requests", "x-session-mode": "default", "x-api-key": "open-sesame" };
+  const tools = [{ name: "list_pull_requests", inputSchema }, "use_open-sesame"];
+  const { space, client } = await guarded(tools, OPEN, { settings: { headers } });
+  expect((await client.request("tools/list")).result.tools).toEqual([tools[0]]);
+  expect((await client.call("list_pull_requests")).result).toEqual(says("ran list_pull_requests"));
+  expect((await space.must("GET", "/servers/main")).withheld).toEqual([
+    { name: "use_[redacted]", reason: expect.stringContaining("masked") },
+  ]);
+});
+
+test("under all_tools, the lists of resources and prompts are masked too", async () => {
+  const policy = { ...OPEN, all_tools: { secrets: { results: "redact" } } };
+  const { server, client } = await guarded([], policy, { settings: { expose: ["resources", "prompts"] } });
+  const uri = "postgres://app:hunter2hunter2@db/x";
+  const lists = {
+    "resources/list": { resources: [{ uri, name: "db", description: TOKEN }] },
+    "resources/templates/list": { resourceTemplates: [{ uriTemplate: `${uri}/{table}`, name: TOKEN }] },
+    "prompts/list": { prompts: [{ name: "p", arguments: [{ name: "a", description: TOKEN }] }] },
+  };
+  for (const [method, result] of Object.entries(lists)) {
+    server.on[method] = () => result;
+    expect((await client.request(method)).body).toMatch(/^(?!.*(?:ghp_|hunter2)).*\[redacted/s);
+  }
+});

@@ -1,6 +1,7 @@
 import { asArray, asObject, asString } from "../../json/parse.ts";
 import { type JsonObject, own } from "../../json/value.ts";
 import { invalidParams, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { fillTemplate } from "../../mcp/uri-template.ts";
 import { type Decision, violation } from "../../policy/decide.ts";
 import { isTemplateListed } from "../../policy/exposure.ts";
 import type { Policy } from "../../policy/model.ts";
@@ -51,10 +52,10 @@ function withoutDenied(result: JsonObject, policy: Policy, template: string, par
   const values = asArray(completion?.values) ?? [];
   const [completed, earlier] = [asObject(params.argument)?.name, asObject(asObject(params.context)?.arguments) ?? {}];
   const kept = values.filter((value) => {
-    const fill = (whole: string, name: string): string =>
-      asString(name === completed ? value : own(earlier, name)) ?? whole;
-    const uri = template.replace(/\{[+#./;?&]?(\w+)\*?\}/g, fill);
-    return uri.includes("{") ? isTemplateListed(policy, uri) : isReadable(policy, uri);
+    const uri = fillTemplate(template, (name) => asString(name === completed ? value : own(earlier, name)));
+    if (!uri.includes("{")) return isReadable(policy, uri);
+    // As with a read, a query does not get a resource past a rule that denies it.
+    return [uri, uri.replace(/[?#].*/s, "")].every((form) => isTemplateListed(policy, form));
   });
   return kept.length === values.length
     ? result

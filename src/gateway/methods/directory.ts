@@ -1,14 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { asArray, asObject, asString } from "../../json/parse.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
-import { ErrorCode } from "../../mcp/jsonrpc.ts";
 import { mentionsLink, withoutWicketMeta } from "../../mcp/translate.ts";
 import { Glob } from "../../policy/glob.ts";
 import type { Server } from "../../state/workspace/servers.ts";
-import { resultOf, roundTrip } from "../../upstream/channel.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
-import { onceMoreIfDropped } from "../../upstream/handshake.ts";
-import { drainPages, membersOf } from "../../upstream/pages.ts";
+import { drainPages, membersOf, requestPage } from "../../upstream/pages.ts";
 import { withDeadline } from "../../upstream/timing.ts";
 import type { WorkspaceView } from "../cache/workspaces.ts";
 import type { Exchange } from "../exchange.ts";
@@ -19,12 +16,12 @@ import type { Visit } from "../visit.ts";
 // Prompts and resources are listed live, since they may differ for each agent. Where several servers expose them,
 // these lists also say which server a name or URI belongs to.
 
-export const LISTINGS = {
+export const LIST_KINDS = {
   prompts: { method: "prompts/list", feature: "prompts", key: "name" },
   resources: { method: "resources/list", feature: "resources", key: "uri" },
   resourceTemplates: { method: "resources/templates/list", feature: "resources", key: "uriTemplate" },
 } as const;
-export type Listing = keyof typeof LISTINGS;
+export type ListKind = keyof typeof LIST_KINDS;
 
 /** Among several servers a slow one is left out sooner, so that it costs only its own entries. */
 const LIST_MS = { alone: 30_000, amongOthers: 4000 };
@@ -41,47 +38,50 @@ export interface Listed {
   item: JsonObject;
 }
 
-/** Everything that one server lists; nothing if it fails, which then shows in its health. */
+/** Everything that one server lists, or its failure, which also shows in its health. */
 export async function listFrom(
   exchange: Exchange,
   workspace: WorkspaceView,
   server: Server,
-  listing: Listing,
-): Promise<Listed[]> {
+  kind: ListKind,
+): Promise<Listed[] | UpstreamFailure> {
   const { visit, client } = exchange;
-  const { method, feature, key } = LISTINGS[listing];
+  const { method, feature, key } = LIST_KINDS[kind];
   const link = new ServerLink(visit, workspace, server, client);
   const drain = (signal: AbortSignal): Promise<Json[]> =>
-    drainPages(listing, async (page) => {
-      const response = await onceMoreIfDropped(() => roundTrip(link, link.prepare(method, page), signal));
-      return response.kind === "error" && response.error.code === ErrorCode.methodNotFound
-        ? { [listing]: [] }
-        : resultOf(response, method);
-    });
+    drainPages(kind, (page) => requestPage(link, kind, () => link.prepare(method, page), signal));
 
-  const cacheKey = keyOf(visit, server, listing);
+  const cacheKey = keyOf(visit, server, kind);
   try {
     const items = await withDeadline(
       workspace.exposing(feature).length > 1 ? LIST_MS.amongOthers : LIST_MS.alone,
       drain,
     );
-    const listed = items.flatMap((each) => {
-      const item = membersOf(each);
-      return typeof item?.[key] === "string" ? { key: item[key], item: withoutWicketMeta(item) } : [];
-    });
+    const listed = items.flatMap((item) => readItem(item, key) ?? []);
     noteHealth(visit, server);
     lastKeys.set(cacheKey, { keys: listed.map((each) => each.key), at: Date.now() });
     return listed;
   } catch (error) {
-    noteHealth(visit, server, UpstreamFailure.from(error));
+    const failure = UpstreamFailure.from(error);
+    noteHealth(visit, server, failure);
     // What it listed before stays its own, so that its names do not fall to another server while it is down.
     lastKeys.set(cacheKey, { keys: lastKeys.get(cacheKey)?.keys ?? [], at: Date.now() });
-    return [];
+    return failure;
   }
 }
 
-export function knownKeys(visit: Visit, server: Server, listing: Listing): string[] {
-  return lastKeys.get(keyOf(visit, server, listing))?.keys ?? [];
+/** Undefined for a faulty item, which costs only itself. */
+function readItem(raw: Json, key: string): Listed | undefined {
+  const item = membersOf(raw);
+  try {
+    return typeof item?.[key] === "string" ? { key: item[key], item: withoutWicketMeta(item) } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function knownKeys(visit: Visit, server: Server, kind: ListKind): string[] {
+  return lastKeys.get(keyOf(visit, server, kind))?.keys ?? [];
 }
 
 /**
@@ -91,19 +91,19 @@ export function knownKeys(visit: Visit, server: Server, listing: Listing): strin
 export async function search<T>(
   exchange: Exchange,
   workspace: WorkspaceView,
-  listing: Listing,
+  kind: ListKind,
   newPicker: () => (server: Server, keys: string[]) => T | undefined,
 ): Promise<T | undefined> {
   const { visit } = exchange;
-  const servers = workspace.exposing(LISTINGS[listing].feature);
+  const servers = workspace.exposing(LIST_KINDS[kind].feature);
   const started = Date.now();
   for (const readSince of [started - TRUST_KEYS_MS, started]) {
-    const isRecent = (server: Server): boolean => (lastKeys.get(keyOf(visit, server, listing))?.at ?? 0) >= readSince;
-    const readings = servers.map((server) => isRecent(server) || listFrom(exchange, workspace, server, listing));
+    const isRecent = (server: Server): boolean => (lastKeys.get(keyOf(visit, server, kind))?.at ?? 0) >= readSince;
+    const readings = servers.map((server) => isRecent(server) || listFrom(exchange, workspace, server, kind));
     const pick = newPicker();
     for (const [index, server] of servers.entries()) {
       await readings[index];
-      const picked = pick(server, knownKeys(visit, server, listing));
+      const picked = pick(server, knownKeys(visit, server, kind));
       if (picked !== undefined) return picked;
     }
   }
@@ -154,6 +154,6 @@ export async function rememberLinks(
   await visit.agent.addResourceLinks(server.name, uris.slice(0, MAX_LINKS_PER_RESULT)).catch(() => undefined);
 }
 
-function keyOf({ claim, owner }: Visit, { name, upstream_id }: Server, listing: Listing): string {
-  return `${claim.id} ${name} ${upstream_id} ${listing} ${owner}`;
+function keyOf({ claim, owner }: Visit, { name, upstream_id }: Server, kind: ListKind): string {
+  return `${claim.id} ${name} ${upstream_id} ${kind} ${owner}`;
 }

@@ -1,16 +1,18 @@
 import { stringify } from "../../json/stringify.ts";
-import { clip } from "../../json/text.ts";
+import { clip, quote } from "../../json/text.ts";
 import { methodNotFound, type RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import type { Decision } from "../../policy/decide.ts";
 import type { Policy } from "../../policy/model.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
 import type { CallFacts } from "../../state/call-row.ts";
 import type { Server } from "../../state/workspace/servers.ts";
+import { UpstreamFailure } from "../../upstream/failure.ts";
 import { type Destination, type Judgement, refused } from "../call/judgement.ts";
 import type { Exchange } from "../exchange.ts";
+import { redactMembers, redactsEverything } from "../redaction.ts";
 import { refuse, standingOf } from "../refusals.ts";
 import type { View } from "../visit.ts";
-import { LISTINGS, type Listed, type Listing, listFrom } from "./directory.ts";
+import { LIST_KINDS, type Listed, type ListKind, listFrom } from "./directory.ts";
 import { pageOf } from "./paging.ts";
 
 // What prompts and resources have in common: each is off unless a server's `expose` names it, and every use is logged.
@@ -49,11 +51,11 @@ export async function judgeExposed(exchange: Exchange, view: View, lookup: Looku
 /** Reads every exposing server's whole list, lets `merge` name and filter the entries, and pages the rest. */
 export async function listExposed(
   exchange: Exchange,
-  listing: Listing,
+  kind: ListKind,
   merge: (lists: [Server, Listed[]][], policy: Policy) => Listed[],
 ): Promise<RpcResponse> {
   const { visit, request } = exchange;
-  const { feature } = LISTINGS[listing];
+  const { feature } = LIST_KINDS[kind];
   const { view, value: unrecorded } = await visit.decide((current, caller) => {
     const servers = current.workspace.exposing(feature);
     if (servers.length === 0) throw methodNotFound(request.method);
@@ -63,16 +65,32 @@ export async function listExposed(
   });
   if (unrecorded) return refuse(exchange, unrecorded);
   const [{ workspace }, { rules }] = [view, standingOf(view)];
-  if (!rules) return exchange.succeed({ [listing]: [] });
+  if (!rules) return exchange.succeed({ [kind]: [] });
 
-  const read = async (server: Server): Promise<[Server, Listed[]]> => [
+  const read = async (server: Server): Promise<[Server, Listed[] | UpstreamFailure]> => [
     server,
-    await listFrom(exchange, workspace, server, listing),
+    await listFrom(exchange, workspace, server, kind),
   ];
-  const merged = merge(await Promise.all(workspace.exposing(feature).map(read)), rules);
-  const { page, nextCursor } = pageOf(merged, request.params.cursor, {
+  const lists = await Promise.all(workspace.exposing(feature).map(read));
+  const faults = lists.flatMap(([{ name }, list]) =>
+    list instanceof UpstreamFailure ? `The server ${quote(name)} ${maskSecrets(list.message)}.` : [],
+  );
+  if (faults.length === lists.length)
+    return refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message: faults.join(" ") });
+
+  const merged = merge(
+    lists.map(([server, list]) => [server, list instanceof UpstreamFailure ? [] : list]),
+    rules,
+  );
+  const { page, nextCursor } = pageOf(redactsEverything(view) ? merged.map(redacted) : merged, request.params.cursor, {
     keyOf: ({ key }) => key,
     sizeOf: ({ item }) => stringify(item).length,
   });
-  return exchange.succeed({ [listing]: page.map(({ item }) => item), nextCursor });
+  return exchange.succeed({ [kind]: page.map(({ item }) => item), nextCursor });
+}
+
+/** The key too, since a cursor spells it out. Its place keeps it apart from another that is masked alike. */
+function redacted({ key, item }: Listed, index: number): Listed {
+  const masked = maskSecrets(key);
+  return { key: masked === key ? key : `${masked} ${index}`, item: redactMembers(item) };
 }

@@ -1,8 +1,8 @@
 import { parseJson } from "../../json/parse.ts";
 import { stringify } from "../../json/stringify.ts";
-import { isObject, type Json, type JsonObject, RawJson } from "../../json/value.ts";
+import type { Json, JsonObject } from "../../json/value.ts";
 import { invalidParams } from "../../mcp/jsonrpc.ts";
-import { canOpen } from "../../mcp/large-json.ts";
+import { canOpen, holdsObject } from "../../mcp/large-json.ts";
 
 const MAX_URI_LENGTH = 8192;
 
@@ -10,8 +10,7 @@ export function nameAndArguments(params: JsonObject): { name: string; args: Json
   const { name, arguments: args } = params;
   if (typeof name !== "string") throw invalidParams("params.name must be a string.");
   const given = args ?? {};
-  const isAnObject = given instanceof RawJson ? given.text.startsWith("{") : isObject(given);
-  if (!isAnObject) throw invalidParams("params.arguments must be an object.");
+  if (!holdsObject(given)) throw invalidParams("params.arguments must be an object.");
   // Arguments with very many members are built only as far as a rule reads them.
   return { name, args: canOpen(given) ? given : parseJson(stringify(given), { levels: 1, unjudged: true }) };
 }

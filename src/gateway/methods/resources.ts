@@ -15,6 +15,7 @@ import { pass } from "../call/pass.ts";
 import type { Exchange } from "../exchange.ts";
 import { refuse } from "../refusals.ts";
 import { transportFor } from "../server-link.ts";
+import type { View, Visit } from "../visit.ts";
 import { type Listed, serverOfResource } from "./directory.ts";
 import { judgeExposed, type Lookup, listExposed } from "./exposed.ts";
 import { withConnectedServers } from "./notifications.ts";
@@ -49,15 +50,21 @@ export async function subscribe(exchange: Exchange): Promise<RpcResponse | undef
   const judgement = await judgeExposed(exchange, await visit.confirm(), lookup);
   const server = "destination" in judgement ? judgement.destination.server : undefined;
   const isModern = server !== undefined && transportFor(server, visit.era) === "modern";
+  const others = visit.session?.subscriptions.filter((each) => each.uri !== uri) ?? [];
+  if (server && others.length >= MAX_SUBSCRIPTIONS) return tooManySubscriptions(exchange);
 
   const response = isModern
     ? await recordOnly(exchange, judgement)
     : await pass(exchange, (view) => judgeExposed(exchange, view, lookup));
   if (!server || response?.kind !== "result") return response;
-  const { value: hasRoom } = await visit.decide((_, caller) =>
+  const { view, value: hasRoom } = await visit.decide((_, caller) =>
     visit.agent.changeSession(caller, { subscribe: { server: server.name, uri } }),
   );
-  if (!hasRoom) return failure(request.id, invalidParams(`A session has at most ${MAX_SUBSCRIPTIONS} subscriptions.`));
+  if (!hasRoom) {
+    // Another request took the last place meanwhile.
+    await unsubscribeAt(visit, view, server.name, uri);
+    return tooManySubscriptions(exchange);
+  }
   if (isModern) await pause(RESUBSCRIBE_MS);
   return response;
 }
@@ -69,9 +76,7 @@ export async function unsubscribe(exchange: Exchange): Promise<RpcResponse> {
   await visit.confirm();
   const server = visit.session?.subscriptions.find((each) => each.uri === uri)?.server;
   const { view } = await visit.decide((_, caller) => visit.agent.changeSession(caller, { unsubscribe: uri }));
-  await withConnectedServers(visit, view, async (link, signal) => {
-    if (link.server.name === server) await roundTrip(link, link.prepare(request.method, { uri }), signal);
-  });
+  await unsubscribeAt(visit, view, server, uri);
   return exchange.succeed({});
 }
 
@@ -111,6 +116,16 @@ async function recordOnly(exchange: Exchange, { facts }: Judgement): Promise<Rpc
   const { visit } = exchange;
   const { value: unrecorded } = await visit.decide((_, caller) => visit.agent.record(caller, facts, "ok"));
   return unrecorded ? refuse(exchange, unrecorded) : exchange.succeed({});
+}
+
+function tooManySubscriptions({ request }: Exchange): RpcResponse {
+  return failure(request.id, invalidParams(`A session has at most ${MAX_SUBSCRIPTIONS} subscriptions.`));
+}
+
+function unsubscribeAt(visit: Visit, view: View, server: string | undefined, uri: string): Promise<void> {
+  return withConnectedServers(visit, view, async (link, signal) => {
+    if (link.server.name === server) await roundTrip(link, link.prepare("resources/unsubscribe", { uri }), signal);
+  });
 }
 
 /** URIs stay as they are, so one that two servers list belongs to the first. */

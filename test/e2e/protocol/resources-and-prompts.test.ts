@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { PAIRINGS } from "../../support/clients.ts";
 import { eventually, guarded, OPEN } from "../../support/workspace.ts";
-import { broadcaster, watch } from "./helpers.ts";
+import { broadcaster, JSON_TYPE, resultText, watch } from "./helpers.ts";
 
 const OFFERS = {
   tools: {},
@@ -152,4 +152,55 @@ describe.each(PAIRINGS)("$client client, $server server", (eras) => {
 test("a server that serves resources without declaring them is asked all the same", async () => {
   const { client } = await library({}, OPEN, ["resources"], { tools: {} });
   expect((await client.request("resources/read", { uri: PUBLIC })).outcome).toBe("allowed");
+});
+
+test.each([
+  ["file:///data{/path}", "file:///data/secret*"],
+  ["file:///data{/dir,path}", "file:///data/a/secret"],
+  ["file:///data{/path,rest}", "file:///data/secret/*"],
+  ["file:///data{/path}{?revision}", "file:///data/secret"],
+  ["file:///data{.path}", "file:///data.secret"],
+  ["file:///data{#path}", "file:///data#secret"],
+  ["file:///data{;path}", "file:///data;path=secret"],
+  ["file:///data{?dir,path}", "file:///data?dir=a&path=secret"],
+  ["file:///data?a=1{&path*}", "file:///data?a=1&path=secret"],
+  ["file:///{path:1}/{path}", "file:///s/secret"],
+])("completing %s does not name the denied %s", async (uri, denied) => {
+  const { client, server } = await library({}, { ...OPEN, resources: { deny: [denied] } });
+  server.on["completion/complete"] = () => ({ completion: { values: ["guide", "secret"] } });
+  const params = { ...completionOf({ type: "ref/resource", uri }), context: { arguments: { dir: "a" } } };
+  expect((await client.request("completion/complete", params)).result.completion.values).toEqual(["guide"]);
+});
+
+test("a list that no server could give is an error, and a faulty item costs only itself", async () => {
+  const { client, server } = await library({}, OPEN);
+  const items = '[{"uri":"a://1","_meta":{"k":1,"k":2}},{"uri":"a://2"}]';
+  server.on["resources/list"] = ({ id, response }) =>
+    void response.writeHead(200, JSON_TYPE).end(resultText(id, `{"resources":${items}}`));
+  expect.soft((await client.request("resources/list")).result.resources).toEqual([{ uri: "a://2" }]);
+
+  server.on["resources/list"] = ({ response }) => void response.writeHead(503).end();
+  expect((await client.request("resources/list")).error).toMatchObject({
+    message: 'The server "main" answered HTTP 503.',
+    data: { "wicket/decision": { outcome: "unavailable" } },
+  });
+});
+
+test("no subscription past the limit is left at the server", async () => {
+  const { client, server } = await library({}, OPEN);
+  const subscribe = async (index) => (await client.request("resources/subscribe", { uri: `a://${index}` })).outcome;
+  const counts = () => ["subscribe", "unsubscribe"].map((verb) => server.received(`resources/${verb}`).length);
+  for (let index = 0; index < 199; index++) await subscribe(index);
+
+  // Two race for the last place.
+  const bothArrived = Promise.withResolvers();
+  server.on["resources/subscribe"] = () => {
+    if (counts()[0] === 201) bothArrived.resolve({});
+    return bothArrived.promise;
+  };
+  expect((await Promise.all([199, 200].map(subscribe))).sort()).toEqual([-32602, "allowed"]);
+  expect(counts()).toEqual([201, 1]);
+
+  expect([await subscribe(201), await subscribe(0)]).toEqual([-32602, "allowed"]);
+  expect(counts()).toEqual([202, 1]);
 });
