@@ -3,9 +3,6 @@ import { byteLength } from "../../json/text.ts";
 import type { Category } from "../../policy/model.ts";
 import type { Origin } from "../../risk/summary.ts";
 
-export const MAX_TOOLS = 5000;
-export const MAX_NAME_LENGTH = 256;
-export const MAX_DEFINITION_BYTES = 1024 * 1024;
 export const MAX_SERVER_BYTES = 64 * 1024 * 1024;
 /** With one more definition, still within the API's 4 MiB. */
 const PART_BYTES = 2 * 1024 * 1024;

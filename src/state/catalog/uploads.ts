@@ -1,17 +1,12 @@
 import { parseJson } from "../../json/parse.ts";
 import { canonical } from "../../json/stringify.ts";
 import { byteLength, plural, quote } from "../../json/text.ts";
+import { MAX_DEFINITION_BYTES, MAX_NAME_LENGTH } from "../../mcp/tool-definition.ts";
 import { randomId } from "../../security/digest.ts";
+import { MAX_LIST_ITEMS } from "../../upstream/pages.ts";
 import type { Database } from "../database.ts";
 import { Rejection } from "../rejection.ts";
-import {
-  MAX_DEFINITION_BYTES,
-  MAX_NAME_LENGTH,
-  MAX_SERVER_BYTES,
-  MAX_TOOLS,
-  type Submission,
-  type SubmittedTool,
-} from "./submission.ts";
+import { MAX_SERVER_BYTES, type Submission, type SubmittedTool } from "./submission.ts";
 
 const LIFETIME_MS = 3_600_000;
 
@@ -42,8 +37,8 @@ export class Uploads {
         throw new Rejection("invalid_input", `Two different tools are named ${quote(tool.name)}.`);
       if (!twin) bytes += tool.size;
       byName.set(tool.name, tool);
-      if (byName.size > MAX_TOOLS)
-        throw new Rejection("limit_reached", `A server has at most ${plural(MAX_TOOLS, "tool")}.`);
+      if (byName.size > MAX_LIST_ITEMS)
+        throw new Rejection("limit_reached", `A server has at most ${plural(MAX_LIST_ITEMS, "tool")}.`);
       if (bytes > MAX_SERVER_BYTES)
         throw new Rejection("limit_reached", "A server's definitions are at most 64 MiB together.");
     };

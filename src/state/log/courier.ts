@@ -7,7 +7,7 @@ import { earliest } from "../alarm.ts";
 import type { Env } from "../env.ts";
 import { guardOf } from "../guard.ts";
 import { openReceiver, type Receiver, type ReceiverSecrets } from "../workspace/receivers.ts";
-import type { Deliveries, Delivery } from "./deliveries.ts";
+import type { Deliveries, QueuedMessage } from "./deliveries.ts";
 
 const TIMEOUT_MS = 10_000;
 const SENDS_PER_ROUND = 50;
@@ -61,7 +61,7 @@ export class Courier {
   }
 
   /** What went wrong, if anything. */
-  private async send(workspaceId: string, receiver: Receiver, delivery: Delivery): Promise<string | undefined> {
+  private async send(workspaceId: string, receiver: Receiver, delivery: QueuedMessage): Promise<string | undefined> {
     try {
       const secrets = await openReceiver(this.env, workspaceId, receiver);
       const init = { method: "POST", headers: await headersFor(secrets, delivery), body: delivery.body };
@@ -78,7 +78,7 @@ export class Courier {
 
 async function headersFor(
   { headers, signingSecret }: ReceiverSecrets,
-  { message_id, body }: Delivery,
+  { message_id, body }: QueuedMessage,
 ): Promise<Record<string, string>> {
   const signature = signingSecret === undefined ? {} : await signWebhook(signingSecret, message_id, body, Date.now());
   return { ...headers, "content-type": "application/json", ...signature };

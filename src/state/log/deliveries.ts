@@ -5,7 +5,7 @@ const MAX_QUEUED = 1000;
 const GIVE_UP_AFTER_MS = 24 * 3_600_000;
 const RETRY_MS = { first: 1000, longest: 15 * 60_000 };
 
-export interface Delivery {
+export interface QueuedMessage {
   id: number;
   receiver: string;
   /** The same on every attempt, so that the receiver can tell a repeat. */
@@ -49,7 +49,7 @@ export class Deliveries {
     );
   }
 
-  nextDue(receiver: string, now: number): Delivery | undefined {
+  nextDue(receiver: string, now: number): QueuedMessage | undefined {
     return this.db.one(
       "SELECT * FROM deliveries WHERE receiver = ? AND due_at <= ? ORDER BY is_urgent DESC, due_at, id LIMIT 1",
       receiver,
@@ -61,12 +61,12 @@ export class Deliveries {
     return this.db.value<number>("SELECT min(due_at) FROM deliveries WHERE receiver = ?", receiver);
   }
 
-  succeeded({ id, receiver }: Delivery, now: number): void {
+  succeeded({ id, receiver }: QueuedMessage, now: number): void {
     this.db.run("DELETE FROM deliveries WHERE id = ?", id);
     this.db.run("UPDATE receiver_health SET delivered_at = ? WHERE receiver = ?", now, receiver);
   }
 
-  failed({ id, receiver, attempts, created_at }: Delivery, error: string, now: number): void {
+  failed({ id, receiver, attempts, created_at }: QueuedMessage, error: string, now: number): void {
     this.db.run(
       "UPDATE receiver_health SET last_error = ?, last_error_at = ? WHERE receiver = ?",
       error,

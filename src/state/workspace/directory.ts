@@ -54,7 +54,10 @@ export class Directory {
     const servers = this.inventory.servers.list();
     // Tokens are handed out one at a time, as they are needed.
     const refTo = ({ id, server, holder, kind, sealed }: Credential): CredentialRef => ({
-      ...{ id, server, holder, kind },
+      id,
+      server,
+      holder,
+      kind,
       sealed: kind === "headers" ? sealed : "",
     });
     return {

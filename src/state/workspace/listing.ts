@@ -19,14 +19,12 @@ export interface Listing {
 /** What is known of a server that has not let the gateway in yet. */
 export const NOT_LISTED = {
   profile: {
-    ...{
-      transport: "legacy",
-      alsoLegacy: false,
-      version: "",
-      info: { name: "", version: "" },
-      instructions: undefined,
-      ttlMs: LIST_TTL_MS,
-    },
+    transport: "legacy",
+    alsoLegacy: false,
+    version: "",
+    info: { name: "", version: "" },
+    instructions: undefined,
+    ttlMs: LIST_TTL_MS,
     offers: {
       resources: false,
       subscribe: false,
@@ -36,8 +34,12 @@ export const NOT_LISTED = {
       listChanged: false,
     },
   },
-  ...{ pinned_instructions: null, instruction_findings: [], listed_at: null },
-  ...{ healthy: 1, last_error: null, last_error_at: null },
+  pinned_instructions: null,
+  instruction_findings: [],
+  listed_at: null,
+  healthy: 1,
+  last_error: null,
+  last_error_at: null,
 } satisfies Partial<Server>;
 
 /** Throws `UpstreamFailure`. */

@@ -36,7 +36,13 @@ export function partsOf(core: Core): Parts {
   const receivers = new Receivers(core);
   const agents = new Agents(core, clients, approvals, inventory.credentials);
   return {
-    ...{ inventory, tools: inventory.tools, policies, agents, clients, approvals, receivers },
+    inventory,
+    tools: inventory.tools,
+    policies,
+    agents,
+    clients,
+    approvals,
+    receivers,
     workspace: new Lifecycle(core, agents, policies, clients.grants, receivers),
     directory: new Directory(core, inventory),
     reviews: new Reviews(core, inventory),

@@ -2,6 +2,7 @@ import { sha256 } from "../../security/digest.ts";
 import type { Act } from "../audit.ts";
 import { type KvPolicy, namedPoliciesInKv, policyKey, readKvPolicy, writeKvPolicy } from "../policy-kv.ts";
 import { Rejection } from "../rejection.ts";
+import { Turns } from "../turns.ts";
 import type { Core } from "./core.ts";
 import { PolicyHistory, type Resolution, type Revision } from "./policy-history.ts";
 
@@ -30,7 +31,8 @@ export function policyLabel(policy: string | null): string {
 /** A workspace's policies: saved here first, then copied to KV, which is what each location enforces. */
 export class Policies {
   private readonly history: PolicyHistory;
-  private copying: Promise<void> = Promise.resolve();
+  /** One run of writes to KV at a time, so that an older write cannot land last. */
+  private readonly turns = new Turns();
 
   constructor(private readonly core: Core) {
     this.history = new PolicyHistory(core.db);
@@ -95,9 +97,9 @@ export class Policies {
     return revision;
   }
 
-  /** Writes each policy's newest save, if KV lacks it. One run at a time, so that an older write cannot land last. */
+  /** Writes each policy's newest save, if KV lacks it. */
   copyToKv(): Promise<void> {
-    const copy = async (): Promise<void> => {
+    return this.turns.take("kv", async () => {
       // What is written after a deletion would be the policy of the next workspace of this name.
       if (!this.core.exists) return;
       const waiting = this.history.heads().filter(({ in_kv_at }) => in_kv_at === null);
@@ -112,16 +114,15 @@ export class Policies {
       });
       await Promise.allSettled(writes);
       await Promise.all(writes);
-    };
-    this.copying = this.copying.then(copy, copy);
-    return this.copying;
+    });
   }
 
-  async removeFromKv(): Promise<void> {
-    await this.copying.catch(() => undefined);
-    const named = await namedPoliciesInKv(this.core.env, this.core.identity.name);
-    const names = new Set(["", ...named, ...this.history.heads().map(({ policy }) => policy)]);
-    for (const name of names) await this.core.env.POLICIES.delete(this.keyOf(name));
+  removeFromKv(): Promise<void> {
+    return this.turns.take("kv", async () => {
+      const named = await namedPoliciesInKv(this.core.env, this.core.identity.name);
+      const names = new Set(["", ...named, ...this.history.heads().map(({ policy }) => policy)]);
+      for (const name of names) await this.core.env.POLICIES.delete(this.keyOf(name));
+    });
   }
 
   private notice(policy: string, seen: KvPolicy, now: number): Resolution {

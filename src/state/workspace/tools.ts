@@ -145,8 +145,16 @@ export class Tools {
       const has_findings: 0 | 1 = findings.length > 0 ? 1 : 0;
       const row = {
         ...(old ?? firstPin(hash, rating.category, isNewServer && !has_findings)),
-        ...{ server, own_name: ownName, name, present: 1 as const, problem, traits: JSON.stringify(tool.traits) },
-        ...{ size: tool.text.length, hash, category: rating.category, has_findings },
+        server,
+        own_name: ownName,
+        name,
+        present: 1 as const,
+        problem,
+        traits: JSON.stringify(tool.traits),
+        size: tool.text.length,
+        hash,
+        category: rating.category,
+        has_findings,
       };
       this.db.put("tools", row);
       sync.isChanged = true;
