@@ -1,3 +1,4 @@
+import { DISCARDED_BYTES, MAX_BODY_BYTES } from "../gateway/post.ts";
 import { decodeFile, readBounded } from "../json/bytes.ts";
 import { parseJson } from "../json/parse.ts";
 import { messageOf, quote } from "../json/text.ts";
@@ -6,13 +7,11 @@ import { Rejection } from "../state/rejection.ts";
 import type { Route } from "./routes.ts";
 import { policyIn, settablePart } from "./sent-back.ts";
 
-const MAX_BODY_BYTES = 4 * 1024 * 1024;
-const DISCARDED_BYTES = 28 * 1024 * 1024;
-
 /** An operation's input: the path's parameters with the query of a GET or DELETE, or else with the body. */
 export async function readInput(request: Request, route: Route, params: Record<string, string>): Promise<object> {
-  const given =
-    route.method === "GET" || route.method === "DELETE" ? readQuery(request) : await readBody(request, route);
+  const hasBody = route.method !== "GET" && route.method !== "DELETE";
+  if (hasBody) refuseInputInQuery(request, route);
+  const given = hasBody ? await readBody(request, route) : readQuery(request);
   const clash = Object.keys(params).find((key) => Object.hasOwn(given, key));
   if (clash !== undefined)
     throw new Rejection("invalid_input", `${clash} is given by the path, and cannot be given again.`);
@@ -25,9 +24,23 @@ export async function discardBody(request: Request): Promise<void> {
   if (!request.bodyUsed) await readBounded(request.body, 0, DISCARDED_BYTES).catch(() => undefined);
 }
 
-function readQuery({ url }: Request): object {
-  // `?limit=&cursor=` is what a form or a template leaves of values that were not given.
-  const pairs = [...new URL(url).searchParams].filter(([, value]) => value !== "");
+/** `?limit=&cursor=` is what a form or a template leaves of values that were not given. */
+function pairsInQuery({ url }: Request): [key: string, value: string][] {
+  return [...new URL(url).searchParams].filter(([, value]) => value !== "");
+}
+
+/** Dropping `?policy=lenient` would replace the wrong policy. Any other key, such as a cache-buster, is harmless. */
+function refuseInputInQuery(request: Request, { method, operation }: Route): void {
+  const misplaced = pairsInQuery(request).find(([key]) => Object.hasOwn(operation.input.shape, key));
+  if (!misplaced) return;
+  throw new Rejection(
+    "invalid_input",
+    `A ${method} does not take ${quote(misplaced[0])} from the query. Its input goes in the path and the body.`,
+  );
+}
+
+function readQuery(request: Request): object {
+  const pairs = pairsInQuery(request);
   const repeated = pairs.find(([key], index) => pairs.findIndex(([other]) => other === key) !== index);
   if (repeated) throw new Rejection("invalid_input", `The query repeats ${quote(repeated[0])}.`);
   return Object.fromEntries(pairs);

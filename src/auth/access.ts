@@ -1,11 +1,12 @@
 // Single sign-on: Cloudflare Access stands in front of the dashboard, and signs a statement of who got through.
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
+import type { Operator } from "../control/operation.ts";
+import { memberOf } from "../control/operators.ts";
 import { readBounded } from "../json/bytes.ts";
 import { messageOf } from "../json/text.ts";
 import { guardedFetch } from "../security/outbound.ts";
 import { type Env, registryOf, workspaceOf } from "../state/env.ts";
 import { guardOf } from "../state/guard.ts";
-import { memberOf, type TokenHolder } from "./operator.ts";
 
 const MAX_KEYS_BYTES = 256 * 1024;
 const CLOCK_SLACK_SECONDS = 5;
@@ -37,7 +38,7 @@ export async function verifiedEmail(assertion: string, env: Env): Promise<string
 }
 
 /** The address as a member of the workspace that is asked for, or else of its first. Each has a role of its own. */
-export async function memberByEmail(env: Env, email: string, workspace?: string): Promise<TokenHolder | undefined> {
+export async function memberByEmail(env: Env, email: string, workspace?: string): Promise<Operator | undefined> {
   const candidates = await registryOf(env).workspacesWithEmail(email);
   const found = await Promise.all(
     candidates.map(async ({ id: workspaceId }) => {

@@ -1,10 +1,10 @@
 import { parse, serialize } from "hono/utils/cookie";
 import type { Operator } from "../control/operation.ts";
+import { memberOf, ownerOf } from "../control/operators.ts";
 import { sha256 } from "../security/digest.ts";
 import { type Env, registryOf } from "../state/env.ts";
 import { bindingOf, makeTicket, type OpenedTicket, openTicket } from "../state/tickets.ts";
 import { memberByEmail, verifiedEmail } from "./access.ts";
-import { memberOf, ownerOf, type TokenHolder } from "./operator.ts";
 
 export interface SignedIn {
   operator: Operator;
@@ -28,7 +28,7 @@ export async function signedInAs(request: Request, env: Env, workspace?: string)
 }
 
 /** Returns the `Set-Cookie` header. A session that the browser already has is ended. */
-export async function startSession(request: Request, env: Env, holder: TokenHolder): Promise<string> {
+export async function startSession(request: Request, env: Env, holder: Operator): Promise<string> {
   await endSession(request, env);
   const { ticket, row } = await makeTicket(env, "session", holder);
   await registryOf(env).addTicket(row);
@@ -42,7 +42,7 @@ export async function endSession(request: Request, env: Env): Promise<string> {
 }
 
 /** Whose one-time link this is. It never works again. */
-export async function redeemLink(code: string, env: Env): Promise<TokenHolder | undefined> {
+export async function redeemLink(code: string, env: Env): Promise<Operator | undefined> {
   const link = await openTicket(env, "link", code, { spend: true });
   return link && holderOf(env, link);
 }
@@ -52,7 +52,10 @@ export function readCookie(request: Request, purpose: string): string | undefine
   return parse(request.headers.get("cookie") ?? "", name)[name];
 }
 
-/** Lax, so that a link in a chat message opens a page. No GET changes anything. */
+/**
+ * Lax, so that a link in a chat message opens a page. Only two GETs change anything, and each needs a one-time secret
+ * in its URL: `/sign-in/link` and `/oauth/callback`.
+ */
 export function cookieHeader(request: Request, purpose: string, value: string, maxAge: number): string {
   const secure = request.url.startsWith("https:");
   return serialize(cookieName(request, purpose), value, { path: "/", httpOnly: true, sameSite: "Lax", secure, maxAge });
@@ -64,7 +67,7 @@ function cookieName({ url }: Request, purpose: string): string {
   return protocol === "https:" ? `__Host-wicket-${purpose}` : `wicket-${purpose}-${port || 80}`;
 }
 
-async function holderOf(env: Env, ticket: OpenedTicket): Promise<TokenHolder | undefined> {
+async function holderOf(env: Env, ticket: OpenedTicket): Promise<Operator | undefined> {
   const { holder: id, workspace_id, secret, binding } = ticket;
   const holder = await (workspace_id === null ? ownerOf(env) : memberOf(env, workspace_id, id));
   return holder && (await bindingOf(secret, holder.credential)) === binding ? holder : undefined;

@@ -1,9 +1,34 @@
 // The values that operations take. Numbers may come as text, since queries and forms have nothing else.
 import * as z from "zod";
 import { quote, visible } from "../json/text.ts";
-import { numberText } from "../json/value.ts";
+import { numberText, pointer } from "../json/value.ts";
 import { HTTP_TOKEN } from "../mcp/mirrored-headers.ts";
+import type { Problem } from "../policy/model.ts";
 import { didYouMean } from "../policy/read/nearest.ts";
+import { Rejection } from "../state/rejection.ts";
+
+const MAX_FAULTS = 20;
+
+export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(input);
+  if (error) throw refusal(faultsOf(error).slice(0, MAX_FAULTS));
+  return data;
+}
+
+/** `at` is where the input stands in a larger document. */
+export function faultsOf(error: z.ZodError | undefined, at: PropertyKey[] = []): Problem[] {
+  return error?.issues.map(({ path, message }) => ({ path: pointer([...at, ...path]), message })) ?? [];
+}
+
+/** For a fault in one member of the input that its schema cannot see. */
+export function invalid(key: string, message: string): Rejection {
+  return refusal([{ path: pointer([key]), message }]);
+}
+
+function refusal(faults: Problem[]): Rejection {
+  const causes = faults.map(({ path, message }) => (path ? `${path.slice(1)}: ${message}` : message));
+  return new Rejection("invalid_input", causes.join(" "), faults);
+}
 
 /** A misspelt key is refused: a filter or an expiry that is silently dropped would mislead. */
 export function inputOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -33,6 +58,13 @@ export const label = text
 
 export function oneOf<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
   return z.enum(words, { error: `Expected one of ${words.join(", ")}.` });
+}
+
+export function inAnyCase<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
+  return z.preprocess(
+    (word) => words.find((each) => typeof word === "string" && each.toLowerCase() === word.toLowerCase()),
+    oneOf(words),
+  );
 }
 
 export const flag = z.preprocess(

@@ -1,11 +1,11 @@
 import type * as z from "zod";
 import { quote } from "../json/text.ts";
-import { pointer } from "../json/value.ts";
 import type { Act } from "../state/audit.ts";
 import { type Env, registryOf } from "../state/env.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import { ROLES, type Role } from "../state/workspace/holders.ts";
 import { type Store, storeOf } from "../state/workspace/store.ts";
+import { validate } from "./inputs.ts";
 
 /** Each may do what those before it may. The owner holds the admin token, and belongs to no one workspace. */
 const RANKS = [...ROLES, "owner"] as const;
@@ -23,8 +23,8 @@ export interface Operator {
   workspace?: WorkspaceName;
   /** With single sign-on: every workspace where the same address is a member's. */
   memberships?: WorkspaceName[];
-  /** The digest of the token that they showed, if they showed one. */
-  credential?: string;
+  /** The digest of the token that they hold. */
+  credential: string;
 }
 
 /** Who asks, and where the gateway was reached. */
@@ -43,7 +43,7 @@ export interface WorkspaceContext extends Context {
   store: Store;
 }
 
-interface Definition<Schema extends z.ZodType, Output, In> {
+interface Definition<Schema extends z.ZodObject, Output, In> {
   summary: string;
   /** The lowest role that may do it. */
   role: Rank;
@@ -58,7 +58,7 @@ export interface Operation<Output = unknown> {
   summary: string;
   role: Rank;
   audit: string | undefined;
-  input: z.ZodType;
+  input: z.ZodObject;
   /** `input` may be a function, so that a request's body is read only for a caller who is allowed in. */
   perform(
     requester: Requester,
@@ -74,13 +74,13 @@ export function mayAct({ role }: Operator, needed: Rank): boolean {
 }
 
 /** An operation on the gateway as a whole. */
-export function gatewayOperation<Schema extends z.ZodType, Output>(
+export function gatewayOperation<Schema extends z.ZodObject, Output>(
   definition: Definition<Schema, Output, Context>,
 ): Operation<Output> {
   return operation(definition, async (context) => context);
 }
 
-export function workspaceOperation<Schema extends z.ZodType, Output>(
+export function workspaceOperation<Schema extends z.ZodObject, Output>(
   definition: Definition<Schema, Output, WorkspaceContext>,
 ): Operation<Output> {
   return operation(definition, async (context, name = "") => {
@@ -89,7 +89,7 @@ export function workspaceOperation<Schema extends z.ZodType, Output>(
   });
 }
 
-function operation<Schema extends z.ZodType, Output, In>(
+function operation<Schema extends z.ZodObject, Output, In>(
   { summary, role, audit, input, run }: Definition<Schema, Output, In>,
   prepare: (context: Context, workspace: string | undefined) => Promise<In>,
 ): Operation<Output> {
@@ -110,13 +110,10 @@ function operation<Schema extends z.ZodType, Output, In>(
 async function enter({ env, operator }: Requester, name: string): Promise<WorkspaceName> {
   if (!operator.workspace) return found(await registryOf(env).find(name), `workspace named ${quote(name)}`);
   if (operator.workspace.name === name) return operator.workspace;
-  throw new Rejection("forbidden", `Your token is for the workspace ${quote(operator.workspace.name)} only.`);
-}
-
-function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const { data, error } = schema.safeParse(input);
-  if (!error) return data;
-  const details = error.issues.slice(0, 20).map(({ path, message }) => ({ path: pointer(path), message }));
-  const causes = details.map(({ path, message }) => (path ? `${path.slice(1)}: ${message}` : message));
-  throw new Rejection("invalid_input", causes.join(" "), details);
+  throw new Rejection(
+    "forbidden",
+    operator.memberships
+      ? "You are not a member of that workspace."
+      : `Your token is for the workspace ${quote(operator.workspace.name)} only.`,
+  );
 }

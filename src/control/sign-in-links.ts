@@ -1,5 +1,4 @@
 import { registryOf } from "../state/env.ts";
-import { Rejection } from "../state/rejection.ts";
 import { makeTicket } from "../state/tickets.ts";
 import { iso, nothing } from "./inputs.ts";
 import { gatewayOperation } from "./operation.ts";
@@ -10,7 +9,6 @@ export const createSignInLink = gatewayOperation({
   audit: "sign_in_link.create",
   input: nothing,
   async run({ env, act, origin, operator: { id, credential } }) {
-    if (credential === undefined) throw new Rejection("forbidden", "This needs the gateway's admin token.");
     const { ticket, row } = await makeTicket(env, "link", { id, credential });
     await registryOf(env).addTicket(row, act);
     return { url: `${origin}/sign-in/link?code=${ticket}`, expires_at: iso(row.expires_at) };

@@ -18,7 +18,7 @@ import { answerRequest } from "./methods/table.ts";
 import { visitOf } from "./session-headers.ts";
 import { type Arrival, Visit } from "./visit.ts";
 
-const MAX_BODY_BYTES = 4 * 1024 * 1024;
+export const MAX_BODY_BYTES = 4 * 1024 * 1024;
 export const DISCARDED_BYTES = 28 * 1024 * 1024;
 const MAX_BATCH = 32;
 

@@ -104,7 +104,8 @@ test("an address that is a member of two workspaces is the right member in each"
     expect(await statusWith(space, tokens)).toBe(200);
     expect((await agentOf(space, member)).clients).toHaveLength(1);
   }
-  expect((await browser.open(`${gateway.url}/w/${outside.space.id}/members`)).status).toBe(403);
+  const refused = await browser.open(`${gateway.url}/w/${outside.space.id}/members`);
+  expect([refused.status, refused.text]).toEqual([403, expect.stringContaining("You are not a member")]);
 });
 
 test("an address is one member's in a workspace, and must be an address", async () => {

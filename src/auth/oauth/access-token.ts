@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
+import { ownerOf } from "../../control/operators.ts";
 import { mcpUrl } from "../../control/workspaces.ts";
 import type { TokenClaim } from "../../security/tokens.ts";
 import type { Env } from "../../state/env.ts";
 import { readSubject, type Subject } from "../../state/grant-kv.ts";
 import { bindingOf } from "../../state/tickets.ts";
-import { ownerOf } from "../operator.ts";
 import { type GrantProps, originFault, providerFor } from "./provider.ts";
 
 const CACHE_MS = 5 * 60_000;
