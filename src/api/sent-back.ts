@@ -10,7 +10,7 @@ export type ReadOnly = readonly [identity: string, ...others: string[]];
 const RECEIVER = ["id", "created_at", "queued", "dropped", "delivered_at", "last_error", "last_error_at"] as const;
 
 export const READ_ONLY = {
-  workspace: ["id", "url", "created_at", "log"],
+  workspace: ["id", "url", "created_at", "log", "warnings"],
   server: [
     "name",
     "header_names",
@@ -26,7 +26,7 @@ export const READ_ONLY = {
     "warnings",
   ],
   agent: ["id", "url", "created_at", "member", "clients", "warnings"],
-  member: ["id", "created_at"],
+  member: ["id", "created_at", "warnings"],
   webhook: RECEIVER,
   collector: [...RECEIVER, "events"],
 } as const;

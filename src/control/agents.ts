@@ -1,10 +1,9 @@
-import { quote } from "../json/text.ts";
-import type { Problem } from "../policy/model.ts";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
 import type { AgentDetail } from "../state/workspace/member-agents.ts";
+import { missingPolicy, pastExpiry } from "./holder-warnings.ts";
 import { expiry, flag, inputOf, iso, label, nothing, slug, text, time } from "./inputs.ts";
-import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { workspaceOperation } from "./operation.ts";
 import { mcpUrl } from "./workspaces.ts";
 
 export interface AgentView {
@@ -45,11 +44,11 @@ export const createAgent = workspaceOperation({
   summary: "Creates an agent. Its key is shown only in this reply.",
   role: "admin",
   audit: "agent.create",
-  input: inputOf({ name: label, policy: slug.nullish(), expires_at: expiry }),
-  async run(context, { name, policy = null, expires_at = null }) {
+  input: inputOf({ name: label, policy: slug.nullish(), expires_at: expiry, suspended: flag.optional() }),
+  async run(context, { name, policy = null, expires_at = null, suspended }) {
     const { env, act, store, workspace, origin } = context;
     const id = randomId();
-    const warnings = await warningsFor(context, policy);
+    const warnings = await missingPolicy(context, "policy", policy);
     const { token, hash } = await (await mintOf(env)).issue("agent", workspace.id, id);
     const agent = await store.agents.add(act, {
       id,
@@ -58,7 +57,7 @@ export const createAgent = workspaceOperation({
       created_at: Date.now(),
       expires_at,
       policy,
-      suspended: 0,
+      suspended: suspended ? 1 : 0,
     });
     return { ...present(agent), key: token, url: mcpUrl(origin, workspace.name), warnings };
   },
@@ -76,7 +75,7 @@ export const updateAgent = workspaceOperation({
     suspended: flag.optional(),
   }),
   async run(context, { agent, suspended, ...changes }) {
-    const warnings = await warningsFor(context, changes.policy ?? null);
+    const warnings = await missingPolicy(context, "policy", changes.policy);
     const switched = suspended === undefined ? undefined : suspended ? 1 : 0;
     return {
       ...present(await context.store.agents.update(context.act, agent, { ...changes, suspended: switched })),
@@ -93,7 +92,12 @@ export const rotateAgentKey = workspaceOperation({
   async run({ env, act, store, workspace, origin }, { agent, expires_at }) {
     const { token, hash } = await (await mintOf(env)).issue("agent", workspace.id, agent);
     const rotated = await store.agents.update(act, agent, { key_hash: hash, expires_at });
-    return { ...present(rotated), key: token, url: mcpUrl(origin, workspace.name) };
+    return {
+      ...present(rotated),
+      key: token,
+      url: mcpUrl(origin, workspace.name),
+      warnings: pastExpiry("key", rotated),
+    };
   },
 });
 
@@ -104,17 +108,6 @@ export const deleteAgent = workspaceOperation({
   input: inputOf({ agent: text }),
   run: ({ act, store }, { agent }) => store.agents.remove(act, agent),
 });
-
-/** Not an error, since the policy may be about to be saved, or on its way through KV. */
-async function warningsFor({ store }: WorkspaceContext, policy: string | null): Promise<Problem[]> {
-  if (policy === null || (await store.policies.current(policy)).content) return [];
-  return [
-    {
-      path: "/policy",
-      message: `There is no policy named ${quote(policy)}. Until there is, all of this agent's calls are refused.`,
-    },
-  ];
-}
 
 function present(agent: AgentDetail): AgentView {
   const { id, name, policy, suspended, created_at, expires_at, member, member_name, grants } = agent;

@@ -17,7 +17,7 @@ export const readAudit = workspaceOperation({
 });
 
 export const readGatewayAudit = gatewayOperation({
-  summary: "Lists who created and deleted workspaces, newest first.",
+  summary: "Lists the changes to the gateway as a whole, newest first.",
   role: "owner",
   input: query,
   run: async ({ env }, input) => present(await registryOf(env).audit(input.limit + 1, input.cursor), input.limit),

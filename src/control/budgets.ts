@@ -1,10 +1,10 @@
 import { Decimal } from "../json/decimal.ts";
-import { quote } from "../json/text.ts";
 import { type Charge, chargesOf, describeCharge } from "../policy/charges.ts";
+import { shadowCounter } from "../policy/decide.ts";
 import { planFor } from "../policy/plan.ts";
+import { sessionOf } from "../state/agent/caller.ts";
 import { agentOf, budgetOf } from "../state/env.ts";
 import type { Usage } from "../state/ledger.ts";
-import { found } from "../state/rejection.ts";
 import type { AgentRow } from "../state/workspace/holders.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { inputOf, iso, text } from "./inputs.ts";
@@ -39,16 +39,10 @@ export const listBudgets = workspaceOperation({
   input: inputOf({ agent: text.optional().describe("Only what binds the agent with this id.") }),
   async run(context, { agent: id }) {
     const { env, store, workspace } = context;
-    const [all, snapshot] = await Promise.all([store.agents.list(), store.directory.snapshot()]);
-    const agents =
-      id === undefined
-        ? all
-        : [
-            found(
-              all.find((each) => each.id === id),
-              `agent with the id ${quote(id)}`,
-            ),
-          ];
+    const [agents, snapshot] = await Promise.all([
+      id === undefined ? store.agents.list() : Promise.all([store.agents.get(id)]),
+      store.directory.snapshot(),
+    ]);
     const groups = Map.groupBy(agents.slice(0, MAX_AGENTS), ({ policy }) => policy ?? "");
 
     const views: BudgetView[] = [];
@@ -76,14 +70,14 @@ export const listBudgets = workspaceOperation({
 async function countersOf(context: WorkspaceContext, name: string, routes: Route[]): Promise<Counter[]> {
   const { reading } = (await storedPolicy(context, name)) ?? {};
   if (!reading?.valid) return [];
-  const prefix = reading.policy.mode === "shadow" ? "shadow:" : "";
+  const isShadow = reading.policy.mode === "shadow";
   return routes.flatMap((tool) =>
     planFor(reading.policy, tool)
       .entries.flatMap(({ limits }) => limits)
       .flatMap((limit) =>
         chargesOf(limit, tool, "0").map((charge) => ({
           ...charge,
-          counter: prefix + charge.counter,
+          counter: isShadow ? shadowCounter(charge.counter) : charge.counter,
           name: charge.budget ?? (limit.counter === "all_tools" ? "(all tools)" : tool.name),
         })),
       ),
@@ -112,13 +106,16 @@ function viewsOf(counters: Map<string, Counter>, usage: Usage[], agent?: AgentRo
     if (!counter) return [];
     const left = Decimal.of(counter.max).minus(Decimal.of(used));
     return {
-      ...{ name: counter.name, description: describeCharge(counter), rule: counter.rule },
-      ...{
-        agent: agent?.id ?? null,
-        agent_name: agent?.name ?? null,
-        session: session?.replace(/^label:/, "") || null,
-      },
-      ...{ max: counter.max, used, left: left.isNegative ? "0" : String(left), frees_at: iso(freesAt) },
+      name: counter.name,
+      description: describeCharge(counter),
+      rule: counter.rule,
+      agent: agent?.id ?? null,
+      agent_name: agent?.name ?? null,
+      session: sessionOf(session ?? "") || null,
+      max: counter.max,
+      used,
+      left: left.isNegative ? "0" : String(left),
+      frees_at: iso(freesAt),
     };
   });
 }

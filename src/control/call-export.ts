@@ -7,9 +7,25 @@ import { inputOf, oneOf } from "./inputs.ts";
 import { workspaceOperation } from "./operation.ts";
 
 const COLUMNS = [
-  ...["id", "time", "agent", "agent_name", "session", "method", "server", "tool", "outcome", "would_outcome", "rule"],
-  ...["policy", "policy_revision", "status", "duration_ms", "approval_id", "argument_keys", "arguments"],
-] as (keyof CallView)[];
+  "id",
+  "time",
+  "agent",
+  "agent_name",
+  "session",
+  "method",
+  "server",
+  "tool",
+  "outcome",
+  "would_outcome",
+  "rule",
+  "policy",
+  "policy_revision",
+  "status",
+  "duration_ms",
+  "approval_id",
+  "argument_keys",
+  "arguments",
+] satisfies (keyof CallView)[];
 
 const FORMATS = {
   jsonl: {

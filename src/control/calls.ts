@@ -3,8 +3,7 @@ import { RawJson } from "../json/value.ts";
 import { type CallRow, callId, OUTCOMES, STATUSES } from "../state/call-row.ts";
 import { logOf } from "../state/env.ts";
 import type { CallFilter, CallKey } from "../state/log/calls.ts";
-import { Rejection } from "../state/rejection.ts";
-import { inputOf, iso, oneOf, text, time } from "./inputs.ts";
+import { inputOf, invalid, iso, oneOf, text, time } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { cursorOf, cursorTo, limit } from "./paging.ts";
 
@@ -54,8 +53,8 @@ export const countCalls = workspaceOperation({
     const until = filters.until ?? Date.now() + 1;
     const since = filters.since ?? (Math.floor(until / step) - { minute: 59, hour: 23, day: 29 }[interval]) * step;
     if ((until - since) / step > MAX_INTERVALS) {
-      throw new Rejection(
-        "invalid_input",
+      throw invalid(
+        "interval",
         `That is more than ${MAX_INTERVALS} ${interval}s. Choose a longer interval or a shorter time.`,
       );
     }

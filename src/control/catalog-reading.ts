@@ -1,5 +1,5 @@
 // What anyone may read of the catalogue. These need no operator, since it holds only what the owner made public.
-import * as z from "zod";
+import type * as z from "zod";
 import { parseJson } from "../json/parse.ts";
 import { clip, quote } from "../json/text.ts";
 import { type JsonObject, RawJson } from "../json/value.ts";
@@ -13,7 +13,7 @@ import type { CatalogServer, Profile, ServerKey, ServerPage } from "../state/cat
 import type { ListedTool } from "../state/catalog/tools.ts";
 import { catalogOf, type Env } from "../state/env.ts";
 import { found, unwrap } from "../state/rejection.ts";
-import { inputOf, iso, oneOf, text, wholeNumber } from "./inputs.ts";
+import { inAnyCase, inputOf, iso, text, wholeNumber } from "./inputs.ts";
 import { limit } from "./paging.ts";
 
 const SUMMARY_LENGTH = 200;
@@ -33,7 +33,7 @@ export interface ServerEntry extends Place, Profile {
 export interface ToolEntry extends Place, Pick<ToolRecord, "category" | "severity" | "tokens"> {
   server: string;
   server_path: string;
-  /** The first sentence of its description. */
+  /** The first sentence of its description, or nothing if it is flagged: a model may well read the list. */
   summary: string;
   /** The scanner found signs of poisoning. */
   flagged: boolean;
@@ -78,10 +78,6 @@ export interface AttackEntry extends Omit<Attack, "isExposed"> {
 
 export interface AttackRecord extends AttackEntry {
   exposed_tools: SearchResults;
-}
-
-function inAnyCase<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
-  return z.preprocess((word) => words.find((each) => each.toLowerCase() === String(word).toLowerCase()), oneOf(words));
 }
 
 export const pageInput = inputOf({ offset: wholeNumber(0).default(0), limit });
@@ -164,11 +160,16 @@ export function serverEntry({ name, slug, source, credits, summary, updated_at }
 
 function toolEntry(server: ServerKey, tool: ListedTool): ToolEntry {
   const { description, category, severity, findings, tokens } = tool;
+  const flagged = findings.length > 0;
   return {
     ...placeOf(server, tool),
-    ...{ server: server.name, server_path: pathOf(server), category, severity, tokens },
-    summary: firstSentence(description),
-    flagged: findings.length > 0,
+    server: server.name,
+    server_path: pathOf(server),
+    category,
+    severity,
+    tokens,
+    summary: flagged ? "" : firstSentence(description),
+    flagged,
   };
 }
 

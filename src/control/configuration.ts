@@ -7,8 +7,8 @@ import { MASK } from "../security/credential-mask.ts";
 import { asRejection, Rejection } from "../state/rejection.ts";
 import type { Pin } from "../state/workspace/review.ts";
 import type { ToolRow } from "../state/workspace/tools.ts";
-import { createAgent, listAgents, updateAgent } from "./agents.ts";
-import { flag, inputOf, nothing, slug, text } from "./inputs.ts";
+import { createAgent, listAgents } from "./agents.ts";
+import { faultsOf, flag, inputOf, nothing, slug, text } from "./inputs.ts";
 import { createMember, listMembers } from "./members.ts";
 import { type Operation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { putPolicy } from "./policies.ts";
@@ -21,11 +21,11 @@ const FORMAT = 1;
 /** Each part is checked in full by the operation that takes it. */
 const documentSchema = inputOf({
   format: z.literal(FORMAT, `This release reads format ${FORMAT}.`),
-  settings: z.looseObject({}).optional(),
+  settings: z.looseObject({ suspended: flag.optional() }).optional(),
   servers: z.array(z.looseObject({ name: slug, header_names: z.array(text).default([]) })).default([]),
   policy: text.nullish(),
   policies: z.record(slug, text).default({}),
-  agents: z.array(z.looseObject({ name: text, suspended: flag.optional() })).default([]),
+  agents: z.array(z.looseObject({ name: text })).default([]),
   members: z.array(z.looseObject({ name: text })).default([]),
 });
 
@@ -55,12 +55,19 @@ export const exportWorkspace = workspaceOperation({
     const textOf = async (name: string): Promise<string | undefined> => (await storedPolicy(context, name))?.text;
     const isLive = ({ expires_at }: { expires_at: string | null }): boolean =>
       expires_at === null || Date.parse(expires_at) > Date.now();
+    // A member's agent is not exported, so its suspension travels as the other way to keep them out.
+    const keptOut = new Set(agents.filter(({ suspended }) => suspended).map(({ member }) => member?.id));
     return {
       format: FORMAT,
       settings: overview.settings,
       servers: await Promise.all(
         servers.map(async ({ server: { name, display_url, header_names, prefix, expose, timeout_ms } }) => ({
-          ...{ name, url: display_url, header_names, prefix, expose, timeout: timeout_ms / 1000 },
+          name,
+          url: display_url,
+          header_names,
+          prefix,
+          expose,
+          timeout: timeout_ms / 1000,
           pins: (await store.tools.of(name)).map(pinOf),
         })),
       ),
@@ -70,7 +77,9 @@ export const exportWorkspace = workspaceOperation({
       agents: agents
         .filter((agent) => agent.member === null && isLive(agent))
         .map(({ name, policy, suspended, expires_at }) => ({ name, policy, suspended, expires_at })),
-      members: members.filter(isLive).map(({ id: _, created_at: __, ...member }) => member),
+      members: members
+        .filter(isLive)
+        .map(({ id, created_at: _, ...member }) => ({ ...member, oauth: member.oauth && !keptOut.has(id) })),
     };
   },
 });
@@ -82,7 +91,7 @@ export const importWorkspace = workspaceOperation({
   async run(context, document): Promise<ImportReport> {
     await check(document);
     const report: ImportReport = { agents: [], members: [], skipped: [] };
-    if (document.settings) await within(context, updateWorkspace, document.settings);
+    if (document.settings) await importSettings(context, document.settings, report);
     // Policies first, so that no new server is ever reachable under an older one.
     for (const [policy, file] of policiesOf(document)) await within(context, putPolicy, { policy, text: file });
     for (const [index, server] of document.servers.entries()) {
@@ -107,14 +116,13 @@ function pinOf({
 }
 
 async function check(document: Document): Promise<void> {
-  const faultsOf = ({ input }: Operation, at: PropertyKey[], given: object): ImportReport["skipped"] =>
-    input.safeParse(given).error?.issues.map(({ path, message }) => ({ path: pointer([...at, ...path]), message })) ??
-    [];
+  const against = ({ input }: Operation, at: PropertyKey[], given: object): ImportReport["skipped"] =>
+    faultsOf(input.safeParse(given).error, at);
   const faults = [
-    ...faultsOf(updateWorkspace, ["settings"], document.settings ?? {}),
-    ...document.servers.flatMap((server, index) => faultsOf(restoreServer, ["servers", index], serverInput(server))),
-    ...document.agents.flatMap(({ suspended: _, ...agent }, index) => faultsOf(createAgent, ["agents", index], agent)),
-    ...document.members.flatMap((member, index) => faultsOf(createMember, ["members", index], member)),
+    ...against(updateWorkspace, ["settings"], document.settings ?? {}),
+    ...document.servers.flatMap((server, index) => against(restoreServer, ["servers", index], serverInput(server))),
+    ...document.agents.flatMap((agent, index) => against(createAgent, ["agents", index], agent)),
+    ...document.members.flatMap((member, index) => against(createMember, ["members", index], member)),
   ];
   for (const [name, file] of policiesOf(document)) {
     const reading = await readPolicy(file);
@@ -122,6 +130,19 @@ async function check(document: Document): Promise<void> {
       faults.push({ path: name ? pointer(["policies", name]) : "/policy", message: summarize(reading.errors) });
   }
   if (faults.length > 0) throw new Rejection("invalid_input", `Nothing was imported. ${summarize(faults)}`, faults);
+}
+
+/** A file from before an incident must not resume the agents that were stopped for it. */
+async function importSettings(
+  context: WorkspaceContext,
+  { suspended, ...settings }: NonNullable<Document["settings"]>,
+  report: ImportReport,
+): Promise<void> {
+  const now = await within(context, updateWorkspace, { ...settings, ...(suspended && { suspended }) });
+  if (now.suspended && suspended === false) {
+    const message = "The workspace stays suspended: an import never resumes it.";
+    report.skipped.push({ path: "/settings/suspended", message });
+  }
 }
 
 /** Why it was not added, if so. */
@@ -152,16 +173,20 @@ async function importHolders(
   report: ImportReport,
 ): Promise<void> {
   const [present, presentMembers] = await Promise.all([context.store.agents.list(), context.store.members.list()]);
-  for (const { suspended, ...agent } of agents.filter(({ name }) => !present.some((each) => each.name === name))) {
-    const { id, name, key } = await within(context, createAgent, agent);
-    if (suspended) await within(context, updateAgent, { agent: id, suspended });
-    report.agents.push({ id, name, key });
+  // One that fails must not take with it the report, which has the only copy of the others' keys.
+  const skip = (path: string) => (error: unknown) => report.skipped.push({ path, message: asRejection(error).message });
+  for (const [index, agent] of agents.entries()) {
+    if (present.some(({ name }) => name === agent.name)) continue;
+    await within(context, createAgent, agent).then(
+      ({ id, name, key }) => report.agents.push({ id, name, key }),
+      skip(`/agents/${index}`),
+    );
   }
   for (const [index, member] of members.entries()) {
     if (presentMembers.some(({ name }) => name === member.name)) continue;
     await within(context, createMember, member).then(
       ({ id, name, token }) => report.members.push({ id, name, token }),
-      (error: unknown) => report.skipped.push({ path: `/members/${index}`, message: asRejection(error).message }),
+      skip(`/members/${index}`),
     );
   }
 }

@@ -1,12 +1,13 @@
 // Signing in to a server with OAuth: for the workspace, or for one agent that is to act as itself.
 import { quote } from "../json/text.ts";
 import { randomId } from "../security/digest.ts";
-import { adminDigest, type Env, sealerOf, workspaceOf } from "../state/env.ts";
+import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
 import { guardOf } from "../state/guard.ts";
 import { Rejection } from "../state/rejection.ts";
 import { endpointOf, openAddress } from "../state/server-access.ts";
 import { type Credential, clientNote, SHARED } from "../state/workspace/credentials.ts";
 import type { Server } from "../state/workspace/servers.ts";
+import { storeOf } from "../state/workspace/store.ts";
 import { UpstreamFailure } from "../upstream/failure.ts";
 import { type Client, introduce, redirectUriAt } from "../upstream/oauth/client.ts";
 import { type Authority, discoverAuthority } from "../upstream/oauth/discovery.ts";
@@ -20,8 +21,9 @@ import {
 import { OAuthFailure } from "../upstream/oauth/http.ts";
 import { surveyServer } from "../upstream/survey.ts";
 import { type Slot, saveCredential, slotFor } from "./credentials.ts";
-import { inputOf, iso, oneOf, text } from "./inputs.ts";
-import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { inputOf, invalid, iso, oneOf, text } from "./inputs.ts";
+import { mayAct, type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { memberOf, OWNER_ID, ownerOf } from "./operators.ts";
 import { readServerView, serverDetail } from "./servers.ts";
 
 /** Long enough to send the link to the person whose account it is. */
@@ -32,7 +34,9 @@ const STATE_CONTEXT = "oauth state";
 export interface SignIn extends Slot {
   authorization: Authorization;
   /** The digest of the token that it was begun with. */
-  begunWith: string | undefined;
+  begunWith: string;
+  /** The operator gave its client, which is remembered once it has proved to work. */
+  keepsClient: boolean;
   /** For the page that asks them. */
   shown: { workspace: string; serverUrl: string; agent: string | null };
 }
@@ -47,7 +51,7 @@ export const connectServer = workspaceOperation({
     server: text,
     agent: text.optional().describe("The id of the one agent that is to use this sign-in. Default: the workspace."),
     flow: oneOf(["authorization_code", "client_credentials"]).default("authorization_code"),
-    client_id: secret.describe("Remembered for this server and its present issuer."),
+    client_id: secret.describe("Remembered for this server and its present issuer, once a sign-in with it succeeds."),
     client_secret: secret,
     private_key: secret.describe("PKCS #8 in PEM, for client credentials by private_key_jwt."),
     algorithm: oneOf(["RS256", "RS384", "RS512", "PS256", "ES256", "ES384"]).optional(),
@@ -58,8 +62,7 @@ export const connectServer = workspaceOperation({
     const { env, origin, store, workspace } = context;
     const { server, credentials } = await serverDetail(context, name);
     const { slot, agentName } = await slotFor(context, server, agent ?? SHARED);
-    if (!given.client_id && (given.client_secret ?? given.private_key))
-      throw new Rejection("invalid_input", "client_id: This is missing.");
+    if (!given.client_id && (given.client_secret ?? given.private_key)) throw invalid("client_id", "This is missing.");
 
     return withOAuth(name, async () => {
       const authority = await authorityOf(context, server);
@@ -90,7 +93,13 @@ export const connectServer = workspaceOperation({
       const shown = { workspace: workspace.name, serverUrl: server.display_url, agent: agentName };
       await store.vault.putNote(
         `sign-in ${nonce}`,
-        { ...slot, authorization, shown, begunWith: context.operator.credential } satisfies SignIn,
+        {
+          ...slot,
+          authorization,
+          shown,
+          begunWith: context.operator.credential,
+          keepsClient: given.client_id !== undefined,
+        } satisfies SignIn,
         expiresAt,
       );
       return { status: "pending" as const, url: `${origin}/oauth/start?state=${state}`, expires_at: iso(expiresAt) };
@@ -108,17 +117,18 @@ export async function openSignIn(env: Env, state: string, spend = false): Promis
 }
 
 export async function finishSignIn(env: Env, signIn: SignIn, code: string, iss: string | undefined): Promise<void> {
-  const { server, authorization } = signIn;
+  const { workspaceId, server, authorization, keepsClient } = signIn;
   if (!(await isStillAdmin(env, signIn)))
     throw new Rejection("forbidden", "Whoever began this sign-in is no longer an admin, or their token has ended.");
   await withOAuth(server, async () => saveGrant(env, signIn, await redeemCode(authorization, code, iss, guardOf(env))));
+  if (keepsClient) await storeOf(env, workspaceId).vault.putNote(clientNote(server), authorization.client, null);
 }
 
 /** A link that was made with a stolen token must not outlive that token. */
 async function isStillAdmin(env: Env, { act, workspaceId, begunWith }: SignIn): Promise<boolean> {
-  if (act.actor.id === "admin") return begunWith === (await adminDigest(env));
-  const { member } = (await workspaceOf(env, workspaceId).findMember(act.actor.id)) ?? {};
-  return member?.role === "admin" && member.key_hash === begunWith && (member.expires_at ?? Infinity) > Date.now();
+  const { id } = act.actor;
+  const operator = await (id === OWNER_ID ? ownerOf(env) : memberOf(env, workspaceId, id));
+  return operator !== undefined && operator.credential === begunWith && mayAct(operator, "admin");
 }
 
 /** Asks the server afresh each time, since it may have moved to another authorization server. */
@@ -171,11 +181,10 @@ async function clientFor(
   const { client_id } = given;
   if (flow === "client_credentials") {
     if (client_id && (given.client_secret ?? given.private_key)) return { ...given, issuer, client_id };
-    throw new Rejection("invalid_input", "Client credentials need a client_id, and a client_secret or a private_key.");
+    throw invalid("flow", "Client credentials need a client_id, and a client_secret or a private_key.");
   }
-  const note = clientNote(server.name);
-  const client = client_id ? { ...given, issuer, client_id } : ((await store.vault.note(note)) as Client | undefined);
-  if (client_id) await store.vault.putNote(note, client, null);
+  if (client_id) return { ...given, issuer, client_id };
+  const client = (await store.vault.note(clientNote(server.name))) as Client | undefined;
   return client?.issuer === issuer ? client : introduce(authority, scope, origin, guardOf(env, origin));
 }
 

@@ -1,11 +1,10 @@
 import { randomId } from "../security/digest.ts";
 import type { Act } from "../state/audit.ts";
 import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
-import { Rejection } from "../state/rejection.ts";
 import { type Credential, credentialContext, SHARED } from "../state/workspace/credentials.ts";
 import type { Server } from "../state/workspace/servers.ts";
 import { storeOf } from "../state/workspace/store.ts";
-import { headers, inputOf, text } from "./inputs.ts";
+import { headers, inputOf, invalid, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { readServerView, serverDetail } from "./servers.ts";
 
@@ -24,8 +23,7 @@ export const putAgentHeaders = workspaceOperation({
   audit: "credential.put",
   input: inputOf({ server: text, holder: text, headers }),
   async run(context, { server: name, holder, headers: own }) {
-    if (holder === SHARED)
-      throw new Rejection("invalid_input", "The workspace's headers are set with the server itself.");
+    if (holder === SHARED) throw invalid("holder", "The workspace's headers are set with the server itself.");
     const { slot } = await slotFor(context, (await serverDetail(context, name)).server, holder);
     await saveCredential(context.env, slot, { kind: "headers", issuer: null, scope: null }, own);
     return readServerView(context, name);

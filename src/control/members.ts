@@ -2,6 +2,7 @@ import * as z from "zod";
 import { randomId } from "../security/digest.ts";
 import { mintOf } from "../state/registry.ts";
 import { type MemberRow, ROLES, type Role } from "../state/workspace/holders.ts";
+import { missingPolicy, pastExpiry } from "./holder-warnings.ts";
 import { expiry, flag, inputOf, iso, label, nothing, oneOf, slug, text, time } from "./inputs.ts";
 import { workspaceOperation } from "./operation.ts";
 
@@ -47,11 +48,10 @@ export const createMember = workspaceOperation({
   role: "admin",
   audit: "member.create",
   input: inputOf({ name: label, role: oneOf(ROLES), expires_at: expiry, ...signInOptions }),
-  async run(
-    { env, act, store, workspace },
-    { name, role, expires_at = null, email = null, oauth = 1 as const, oauth_policy = null },
-  ) {
+  async run(context, { name, role, expires_at = null, email = null, oauth = 1 as const, oauth_policy = null }) {
+    const { env, act, store, workspace } = context;
     const id = randomId();
+    const warnings = await missingPolicy(context, "oauth_policy", oauth_policy);
     const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, id);
     const member = await store.members.add(act, {
       id,
@@ -64,7 +64,7 @@ export const createMember = workspaceOperation({
       oauth,
       oauth_policy,
     });
-    return { ...present(member), token };
+    return { ...present(member), token, warnings };
   },
 });
 
@@ -79,7 +79,10 @@ export const updateMember = workspaceOperation({
     expires_at: time.nullish(),
     ...signInOptions,
   }),
-  run: async ({ act, store }, { member, ...changes }) => present(await store.members.update(act, member, changes)),
+  async run(context, { member, ...changes }) {
+    const warnings = await missingPolicy(context, "oauth_policy", changes.oauth_policy);
+    return { ...present(await context.store.members.update(context.act, member, changes)), warnings };
+  },
 });
 
 export const rotateMemberToken = workspaceOperation({
@@ -89,7 +92,8 @@ export const rotateMemberToken = workspaceOperation({
   input: inputOf({ member: text, expires_at: expiry }),
   async run({ env, act, store, workspace }, { member, expires_at }) {
     const { token, hash } = await (await mintOf(env)).issue("member", workspace.id, member);
-    return { ...present(await store.members.update(act, member, { key_hash: hash, expires_at })), token };
+    const rotated = await store.members.update(act, member, { key_hash: hash, expires_at });
+    return { ...present(rotated), token, warnings: pastExpiry("token", rotated) };
   },
 });
 

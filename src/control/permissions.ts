@@ -1,6 +1,5 @@
 // What a policy does with each tool, read from the routes alone, so that it stays quick with thousands.
 import * as z from "zod";
-import { asObject, asString, parseJson } from "../json/parse.ts";
 import { clip } from "../json/text.ts";
 import { CATEGORIES, type Category } from "../policy/model.ts";
 import { planFor } from "../policy/plan.ts";
@@ -10,6 +9,7 @@ import { treatmentOf } from "../risk/edit.ts";
 import { TREATMENTS, type Treatment } from "../risk/rules.ts";
 import { type Severity, severityOf, severityRank } from "../risk/tool.ts";
 import type { Route } from "../state/workspace/tools.ts";
+import { descriptionOf, withDefinitions } from "./definitions.ts";
 import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { limit } from "./paging.ts";
@@ -55,7 +55,9 @@ export const listPermissions = workspaceOperation({
     const reading = stored?.reading.valid ? stored.reading : undefined;
     const matching = await matchingRoutes(context, routes, filter, reading);
     const page = matching.sort(byRisk).slice(offset, offset + size);
-    const descriptions = await descriptionsOf(context, page);
+    const tools: Permission[] = [];
+    for await (const [route, definition] of withDefinitions(context, page))
+      tools.push(present(route, openingOf(definition), reading));
     return {
       revision: stored?.revision ?? 0,
       state: stored ? (reading?.policy.mode ?? ("invalid" as const)) : ("missing" as const),
@@ -66,7 +68,7 @@ export const listPermissions = workspaceOperation({
         count: routes.filter((route) => route.category === category).length,
       })),
       total: matching.length,
-      tools: page.map((route, index) => present(route, descriptions[index] ?? "", reading)),
+      tools,
     };
   },
 });
@@ -107,30 +109,29 @@ function verdictOn(route: Route, reading: ValidPolicy | undefined): Pick<Permiss
   return { treatment: treatmentOf(reading.policy, route), held: planFor(reading.policy, route).held };
 }
 
-function byRisk(one: RatedRoute, other: RatedRoute): number {
-  const rank = ({ category }: RatedRoute): number => severityRank(severityOf(category));
-  return rank(other) - rank(one) || (one.name < other.name ? -1 : 1);
+/** Higher for a riskier category. */
+export function riskOf({ category }: { category: Category }): number {
+  return severityRank(severityOf(category));
 }
 
-async function descriptionsOf({ store }: WorkspaceContext, routes: Route[]): Promise<string[]> {
-  const descriptions: string[] = [];
-  while (descriptions.length < routes.length) {
-    for (const definition of await store.tools.definitions(routes.slice(descriptions.length).map(({ hash }) => hash))) {
-      const whole = asString(asObject(parseJson(definition ?? "{}", { levels: 1 }))?.description) ?? "";
-      const [opening = ""] = whole
-        .slice(0, 2000)
-        .trim()
-        .split(/\r?\n\r?\n/, 1);
-      descriptions.push(clip(opening.replace(/\s+/g, " ").trim(), MAX_DESCRIPTION_LENGTH));
-    }
-  }
-  return descriptions;
+function byRisk(one: RatedRoute, other: RatedRoute): number {
+  return riskOf(other) - riskOf(one) || (one.name < other.name ? -1 : 1);
+}
+
+function openingOf(definition: string): string {
+  const start = (descriptionOf(definition) ?? "").slice(0, 2000).trim();
+  const [paragraph = ""] = start.split(/\r?\n\r?\n/, 1);
+  return clip(paragraph.replace(/\s+/g, " ").trim(), MAX_DESCRIPTION_LENGTH);
 }
 
 function present(route: RatedRoute, description: string, reading: ValidPolicy | undefined): Permission {
   const { name, server, category } = route;
   return {
-    ...{ name, server, description, category, severity: severityOf(category) },
+    name,
+    server,
+    description,
+    category,
+    severity: severityOf(category),
     ...verdictOn(route, reading),
     rules: reading ? rulesFor(reading, route) : [],
   };

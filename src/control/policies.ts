@@ -4,12 +4,12 @@ import { byteLength, plural } from "../json/text.ts";
 import type { Problem } from "../policy/model.ts";
 import { readPolicy } from "../policy/read/read.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
-import { found, Rejection } from "../state/rejection.ts";
+import { Rejection } from "../state/rejection.ts";
 import { type PolicySave, policyLabel } from "../state/workspace/policies.ts";
 import { inputOf, iso, nothing } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import {
-  describePolicy,
+  foundPolicy,
   type PolicyFile,
   policyFile,
   policyName,
@@ -20,6 +20,12 @@ import {
 
 /** The revisions that a save may replace: 0 stands for no policy, and `any` for whichever exists. */
 export const ifMatch = z.union([z.array(z.int()), z.literal("any")]).optional();
+
+/** For a change that is worked out from the policy in force, and may turn out to need no save. */
+export function checkRevision(expected: z.output<typeof ifMatch>, revision: number): void {
+  if (expected === "any" ? revision === 0 : expected?.includes(revision) === false)
+    throw new Rejection("revision_mismatch", `The policy is at revision ${revision}. Look at it again.`, { revision });
+}
 
 export interface Saved {
   revision: number;
@@ -33,7 +39,10 @@ export const listPolicies = workspaceOperation({
   async run({ store }) {
     const [heads, agents] = await Promise.all([store.policies.named(), store.agents.list()]);
     const policies = heads.map(({ policy, revision, author, created_at }) => ({
-      ...{ name: policy, revision, author, time: iso(created_at) },
+      name: policy,
+      revision,
+      author,
+      time: iso(created_at),
       agents: agents.filter((agent) => agent.policy === policy).map(({ id }) => id),
     }));
     return { policies };
@@ -45,9 +54,12 @@ export const getPolicy = workspaceOperation({
   role: "viewer",
   input: inputOf({ policy: policyName }),
   async run(context, { policy }) {
-    const { revision, text, reading } = found(await storedPolicy(context, policy), describePolicy(policy));
+    const { revision, text, reading } = foundPolicy(await storedPolicy(context, policy), policy);
     return {
-      ...{ name: policyLabel(policy), revision, text, valid: reading.valid },
+      name: policyLabel(policy),
+      revision,
+      text,
+      valid: reading.valid,
       mode: reading.valid ? reading.policy.mode : null,
       errors: reading.valid ? [] : reading.errors,
       warnings: reading.valid ? await warningsFor(context, policy, reading) : [],

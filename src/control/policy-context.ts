@@ -14,6 +14,7 @@ import { InputSchema } from "../policy/schema/input-schema.ts";
 import { trifectaWarnings } from "../risk/trifecta.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import type { Route } from "../state/workspace/tools.ts";
+import { withDefinitions } from "./definitions.ts";
 import { slug } from "./inputs.ts";
 import type { WorkspaceContext } from "./operation.ts";
 
@@ -48,8 +49,8 @@ const recentlyRead = new LRUCache<string, StoredPolicy>({
   sizeCalculation: ({ text }) => text.length + 1000,
 });
 
-export function describePolicy(name: string): string {
-  return name === "" ? "policy in this workspace yet" : `policy named ${quote(name)}`;
+export function foundPolicy<T>(value: T | undefined, name: string): T {
+  return found(value, name === "" ? "policy in this workspace yet" : `policy named ${quote(name)}`);
 }
 
 /** The policy in force, valid or not. */
@@ -88,23 +89,19 @@ export async function policyToTry(
   draft: PolicyFile | undefined,
 ): Promise<ValidPolicy> {
   return requireValid(
-    draft === undefined
-      ? found(await storedPolicy(context, name), describePolicy(name)).reading
-      : await readPolicy(draft),
+    draft === undefined ? foundPolicy(await storedPolicy(context, name), name).reading : await readPolicy(draft),
   );
 }
 
 /** The workspace's tools, with the schemas of those whose arguments the policy reads. */
-export async function knownTools({ store }: WorkspaceContext, policy: Policy): Promise<KnownTool[]> {
-  const tools: (Route & KnownTool)[] = (await store.directory.snapshot()).routes;
-  let wanted = tools.filter((tool) => readsArguments(policy, tool));
-  for (let characters = 0; wanted.length > 0 && characters < MAX_SCHEMA_CHARACTERS; ) {
-    const definitions = await store.tools.definitions(wanted.map(({ hash }) => hash));
-    for (const [index, tool] of wanted.slice(0, definitions.length).entries()) {
-      tool.schema = InputSchema.ofDefinition(definitions[index] ?? "{}");
-      characters += tool.size;
-    }
-    wanted = wanted.slice(definitions.length);
+export async function knownTools(context: WorkspaceContext, policy: Policy): Promise<KnownTool[]> {
+  const tools: (Route & KnownTool)[] = (await context.store.directory.snapshot()).routes;
+  const wanted = tools.filter((tool) => readsArguments(policy, tool));
+  let characters = 0;
+  for await (const [tool, definition] of withDefinitions(context, wanted)) {
+    tool.schema = InputSchema.ofDefinition(definition);
+    characters += tool.size;
+    if (characters >= MAX_SCHEMA_CHARACTERS) break;
   }
   return tools;
 }

@@ -1,6 +1,6 @@
 // Changing a policy without writing it. The rest of its text stays as it is, comments too.
 import * as z from "zod";
-import { quote } from "../json/text.ts";
+import { clip, quote, visible } from "../json/text.ts";
 import { isObject, type Json, type JsonObject } from "../json/value.ts";
 import type { Problem } from "../policy/model.ts";
 import { summarize, type ValidPolicy } from "../policy/read/read.ts";
@@ -11,7 +11,7 @@ import { found, Rejection } from "../state/rejection.ts";
 import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { matchingRoutes, type RatedRoute, ratedRoutes, toolFilters } from "./permissions.ts";
-import { ifMatch, savePolicy } from "./policies.ts";
+import { checkRevision, ifMatch, savePolicy } from "./policies.ts";
 import { policyName, requireValid, storedPolicy } from "./policy-context.ts";
 
 export const PREDICATE_KINDS = ["require", "deny_if", "approve_if"] as const;
@@ -35,6 +35,12 @@ interface Base {
 const target = { policy: policyName, if_match: ifMatch };
 const condition = { ...target, tool: text, kind: oneOf(PREDICATE_KINDS) };
 
+/** A blank search is more likely an unset variable than a wish for every tool, which `{}` says. */
+const selection = inputOf(toolFilters).refine(({ search }) => search?.trim() !== "", {
+  path: ["search"],
+  error: "A search needs a word. To change every tool, leave it out.",
+});
+
 export const treatTools = workspaceOperation({
   summary:
     "Allows, limits, denies or hides tools, or has a person approve their calls. Of two changes to a tool the later counts.",
@@ -43,7 +49,7 @@ export const treatTools = workspaceOperation({
   input: inputOf({
     ...target,
     changes: z
-      .array(inputOf({ tools: inputOf(toolFilters), to: oneOf(TREATMENTS) }), "Expected a list of {tools, to}.")
+      .array(inputOf({ tools: selection, to: oneOf(TREATMENTS) }), "Expected a list of {tools, to}.")
       .min(1, "Choose at least one tool, and what to do with it.")
       .max(10, "There are at most 10 changes. One can name many tools."),
     rate_limit: inputOf({ max: wholeNumber(1), window: wholeNumber(1) })
@@ -53,19 +59,26 @@ export const treatTools = workspaceOperation({
   run: (context, { changes, rate_limit, ...subject }) =>
     edit(context, subject, async ({ text: current, reading, routes, routeOf }) => {
       const treatments = new Map<string, Treatment>();
+      const notes: string[] = [];
       for (const { tools, to } of changes) {
         tools.names?.forEach(routeOf);
-        for (const { name } of await matchingRoutes(context, routes, tools, reading)) treatments.set(name, to);
+        const matching = await matchingRoutes(context, routes, tools, reading);
+        if (matching.length === 0) notes.push(`No tool matches ${clip(visible(JSON.stringify(tools)), 200)}.`);
+        for (const { name } of matching) treatments.set(name, to);
       }
+      if (rate_limit && !changes.some(({ to }) => to === "limit"))
+        notes.push("The rate limit was not used, since no change is to limit.");
       const treated = await setEntries(current, Object.fromEntries(treatments), routes);
-      if (!treated.valid || !rate_limit) return treated;
+      if (!treated.valid) return treated;
+      notes.push(...treated.notes);
+      if (!rate_limit) return { ...treated, notes };
       const limited = await rewrite(treated.text, (draft) => {
         for (const route of routes.filter(({ name }) => treatments.get(name) === "limit")) {
           const entry = draft.entryOf(route);
           entry.rate_limit = { ...(isObject(entry.rate_limit) && entry.rate_limit), ...rate_limit };
         }
       });
-      return { ...limited, notes: treated.notes };
+      return { ...limited, notes };
     }),
 });
 
@@ -108,8 +121,7 @@ async function edit(
 ): Promise<Edited> {
   const [stored, { routes }] = await Promise.all([storedPolicy(context, policy), ratedRoutes(context)]);
   const revision = stored?.revision ?? 0;
-  if (if_match === "any" ? revision === 0 : if_match?.includes(revision) === false)
-    throw new Rejection("revision_mismatch", `The policy is at revision ${revision}. Look at it again.`, { revision });
+  checkRevision(if_match, revision);
 
   const byName = new Map(routes.map((route) => [route.name, route]));
   const routeOf = (name: string): RatedRoute => found(byName.get(name), `tool named ${quote(name)}`);

@@ -6,7 +6,7 @@ import { inputOf, iso, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { cursorTo, limit, pageFrom } from "./paging.ts";
 import { ifMatch, savePolicy } from "./policies.ts";
-import { describePolicy, policyName, textOf } from "./policy-context.ts";
+import { foundPolicy, policyName, textOf } from "./policy-context.ts";
 
 export interface RevisionView {
   revision: number;
@@ -40,8 +40,7 @@ export const diffRevisions = workspaceOperation({
   role: "viewer",
   input: inputOf({ policy: policyName, from: wholeNumber(0).optional(), to: wholeNumber(1).optional() }),
   async run(context, { policy, ...range }) {
-    const to =
-      range.to ?? found((await context.store.policies.revisions(policy, 1))[0], describePolicy(policy)).revision;
+    const to = range.to ?? foundPolicy((await context.store.policies.revisions(policy, 1))[0], policy).revision;
     const from = range.from ?? to - 1;
     const side = async (revision: number): Promise<{ name: string; text: string }> => ({
       name: `revision ${revision}`,

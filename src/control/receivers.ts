@@ -12,9 +12,9 @@ import {
   type ReceiverSecrets,
   sealReceiver,
 } from "../state/workspace/receivers.ts";
+import { checkUrlAllowed } from "./allowed-url.ts";
 import { flag, headers, inputOf, iso, nothing, oneOf, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
-import { checkReachable } from "./reachable.ts";
 
 /** A workspace has one collector, so its id is fixed. */
 const COLLECTOR = "otlp";
@@ -138,7 +138,7 @@ export const putCollector = workspaceOperation({
     const given = URL.parse(input.url);
     const target = given?.pathname === "/" ? `${given.origin}/v1/traces${given.search}` : urlMeant(input.url, before);
     const receiver = old ?? ({ id: COLLECTOR, kind: "otlp", events: null, created_at: Date.now() } as const);
-    await checkReachable(context, input.url);
+    await checkUrlAllowed(context, input.url);
     return save(context, receiver, { url: target, headers: input.headers ?? headersKept(before, target) });
   },
 });
@@ -171,7 +171,7 @@ async function save(
   secrets: ReceiverSecrets,
 ): Promise<ReceiverView> {
   const { env, act, store, workspace } = context;
-  await checkReachable(context, secrets.url);
+  await checkUrlAllowed(context, secrets.url);
   const receiver = {
     ...given,
     display_url: shownUrl(secrets.url),
@@ -197,15 +197,18 @@ async function presentOne(context: WorkspaceContext, receiver: Receiver): Promis
 }
 
 async function present({ env, workspace }: WorkspaceContext, receivers: Receiver[]): Promise<ReceiverView[]> {
-  const health = await logOf(env, workspace.id).health();
+  // The Log object delivers. Its failure must not hide a secret that is already stored, and is shown only once.
+  const health = await logOf(env, workspace.id)
+    .health()
+    .catch(() => undefined);
   return receivers.map(({ id, display_url, events: types, created_at }) => {
     const {
       queued = 0,
       dropped = 0,
       delivered_at = null,
-      last_error = null,
-      last_error_at = null,
-    } = health.receivers.find(({ receiver }) => receiver === id) ?? {};
+      last_error = health ? null : "The log cannot be reached, so nothing is known of deliveries.",
+      last_error_at = health ? null : Date.now(),
+    } = health?.receivers.find(({ receiver }) => receiver === id) ?? {};
     const progress = {
       queued,
       dropped,

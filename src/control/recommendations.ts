@@ -1,16 +1,17 @@
 import { unifiedDiff } from "../json/diff.ts";
-import { asObject, asString, parseJson } from "../json/parse.ts";
 import { quote } from "../json/text.ts";
 import { CATEGORIES, type Category, type Problem } from "../policy/model.ts";
 import { didYouMean } from "../policy/read/nearest.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
-import { allowOnly, applyRule, applyRules, type PolicyEdit, type Recommendable } from "../risk/recommend.ts";
+import { allowOnly, applyRule, type PolicyEdit } from "../risk/edit.ts";
+import { applyRules, type Recommendable } from "../risk/recommend.ts";
 import type { Assessed } from "../risk/rules.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import type { Route } from "../state/workspace/tools.ts";
-import { flag, inputOf, oneOf, text } from "./inputs.ts";
+import { descriptionOf } from "./definitions.ts";
+import { flag, inputOf, invalid, oneOf, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
-import { ifMatch, savePolicy } from "./policies.ts";
+import { checkRevision, ifMatch, savePolicy } from "./policies.ts";
 import { policyName, requireValid, type StoredPolicy, storedPolicy, warningsFor } from "./policy-context.ts";
 import { storedTools } from "./tools.ts";
 
@@ -25,6 +26,8 @@ export interface Proposal {
   /** Of a preview, the one that it starts from: 0 if there is no policy yet. */
   revision: number;
 }
+
+type Draft = Omit<Proposal, "warnings"> & { stored: StoredPolicy | undefined };
 
 const subject = {
   policy: policyName,
@@ -46,13 +49,7 @@ export const previewRecommendation = workspaceOperation({
   summary: "Shows the policy with the recommended rules added. The operator's own rules and comments stay.",
   role: "viewer",
   input: inputOf(subject),
-  async run(context, input): Promise<Proposal> {
-    const { stored, ...proposal } = await propose(context, input);
-    return {
-      ...proposal,
-      warnings: await warningsFor(context, input.policy, requireValid(await readPolicy(proposal.text)), stored),
-    };
-  },
+  run: async (context, input) => previewOf(context, input.policy, await propose(context, input)),
 });
 
 export const applyRecommendation = workspaceOperation({
@@ -60,20 +57,24 @@ export const applyRecommendation = workspaceOperation({
   role: "editor",
   audit: "policy.recommend",
   input: inputOf({ ...subject, if_match: ifMatch }),
-  async run(context, { if_match, ...input }): Promise<Proposal> {
-    const { stored: _, ...proposal } = await propose(context, input);
+  async run(context, { if_match, ...input }): Promise<Proposal & { changed: boolean }> {
+    const { policy } = input;
+    const { stored, ...proposal } = await propose(context, input);
+    checkRevision(if_match, proposal.revision);
+    if (proposal.text === stored?.text)
+      return { ...(await previewOf(context, policy, { ...proposal, stored })), changed: false };
     // Without a precondition too, a save that came in between is not overwritten.
-    const expected = Array.isArray(if_match)
-      ? if_match.filter((each) => each === proposal.revision)
-      : [proposal.revision];
-    return { ...proposal, ...(await savePolicy(context, proposal.text, { policy: input.policy, expected })) };
+    const saved = await savePolicy(context, proposal.text, { policy, expected: [proposal.revision] });
+    return { ...proposal, ...saved, changed: true };
   },
 });
 
-async function propose(
-  context: WorkspaceContext,
-  input: Subject,
-): Promise<Omit<Proposal, "warnings"> & { stored: StoredPolicy | undefined }> {
+async function previewOf(context: WorkspaceContext, policy: string, { stored, ...draft }: Draft): Promise<Proposal> {
+  const reading = requireValid(await readPolicy(draft.text));
+  return { ...draft, warnings: await warningsFor(context, policy, reading, stored) };
+}
+
+async function propose(context: WorkspaceContext, input: Subject): Promise<Draft> {
   const stored = await storedPolicy(context, input.policy);
   const edit = await edited(context, stored?.text, input);
   if (!edit.valid)
@@ -96,7 +97,7 @@ async function edited(
   if (server !== undefined) found(servers[0], `server named ${quote(server)}`);
   const routes = snapshot.routes.filter((route) => servers.includes(route.server));
   if (tool === undefined) {
-    if (only) throw new Rejection("invalid_input", "only needs the name of a tool.");
+    if (only) throw invalid("only", "This needs the name of a tool.");
     if (routes.length === 0)
       throw new Rejection("invalid_input", "There are no tools to recommend rules for. Add a server first.");
     return applyRules(current, await described(context, servers, routes));
@@ -123,10 +124,7 @@ async function described(context: WorkspaceContext, servers: string[], routes: R
   const about = new Map<string | null, Pick<Recommendable, "description" | "findings">>();
   for (const server of servers) {
     for (const { name, definition, findings } of await storedTools(context, server)) {
-      about.set(name, {
-        description: asString(asObject(parseJson(definition, { levels: 1 }))?.description)?.slice(0, 300),
-        findings,
-      });
+      about.set(name, { description: descriptionOf(definition)?.slice(0, 300), findings });
     }
   }
   return routes.map(({ name, aliases, category = "Other" }) => ({ name, aliases, category, ...about.get(name) }));

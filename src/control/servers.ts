@@ -6,9 +6,9 @@ import { found } from "../state/rejection.ts";
 import { type Credential, SHARED } from "../state/workspace/credentials.ts";
 import type { ServerDetail } from "../state/workspace/directory.ts";
 import { type Pin, reviewOfInstructions } from "../state/workspace/review.ts";
+import { checkUrlAllowed } from "./allowed-url.ts";
 import { flag, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
-import { checkReachable } from "./reachable.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
@@ -134,7 +134,7 @@ async function save(
   context: WorkspaceContext,
   { server, ...given }: z.output<typeof settings> & { pins?: Pin[] },
 ): Promise<ServerView> {
-  await checkReachable(context, given.url);
+  await checkUrlAllowed(context, given.url);
   await context.store.inventory.put(context.act, server, {
     url: given.url,
     headers: given.headers ?? undefined,
@@ -162,7 +162,12 @@ function present({ server, tools, credentials }: ServerDetail): ServerView {
       : []),
   ];
   return {
-    ...{ name, url: display_url, header_names, prefix, expose, timeout: server.timeout_ms / 1000 },
+    name,
+    url: display_url,
+    header_names,
+    prefix,
+    expose,
+    timeout: server.timeout_ms / 1000,
     protocol: { version: profile.version, transport: profile.transport === "sse" ? "http_sse" : "streamable_http" },
     info: profile.info,
     tool_count: tools.offered,

@@ -11,7 +11,7 @@ import { summaryOf } from "../risk/summary.ts";
 import { found } from "../state/rejection.ts";
 import { categoryInForce, reviewOf, reviewOfInstructions } from "../state/workspace/review.ts";
 import type { StoredTool } from "../state/workspace/reviews.ts";
-import { inputOf, oneOf, text } from "./inputs.ts";
+import { inAnyCase, inputOf, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { storedPolicy } from "./policy-context.ts";
 import { serverDetail } from "./servers.ts";
@@ -82,7 +82,9 @@ export const listChanges = workspaceOperation({
     const unreviewed = reviewOfInstructions(server);
     const [now, pinned] = [server.profile.instructions ?? "", server.pinned_instructions ?? ""];
     const instructions = unreviewed && {
-      ...{ text: now, pinned_text: pinned, findings: server.instruction_findings },
+      text: now,
+      pinned_text: pinned,
+      findings: server.instruction_findings,
       diff: unifiedDiff({ name: "pinned", text: pinned }, { name: "listed now", text: now }),
       held: isHeld(onChange, { name: server.name, unreviewed }),
     };
@@ -122,10 +124,7 @@ export const overrideRating = workspaceOperation({
   input: inputOf({
     server: text,
     tool: text,
-    category: z.preprocess(
-      (word) => CATEGORIES.find((each) => each.toLowerCase() === String(word).toLowerCase()),
-      oneOf(CATEGORIES),
-    ),
+    category: inAnyCase(CATEGORIES),
     reason: text.trim().max(500, "A reason has at most 500 characters.").nullish(),
   }),
   async run(context, { server, tool, category, reason }) {
@@ -196,7 +195,10 @@ function present(tool: StoredTool, record: ToolRecord, onChange: OnChange): Tool
   const { server, own_name, name, hash, pinned_hash, is_accepted, problem } = tool;
   return {
     ...record,
-    ...{ server, own_name, hash, pinned_hash },
+    server,
+    own_name,
+    hash,
+    pinned_hash,
     review: hash === pinned_hash ? (is_accepted ? "accepted" : "new") : "changed",
     held: isHeld(onChange, { name: record.name, unreviewed: reviewOf(tool) }),
     withheld: problem ?? (name === null ? "its name belongs to another server" : null),

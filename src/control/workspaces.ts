@@ -1,6 +1,7 @@
 import { logOf, registryOf, workspaceOf } from "../state/env.ts";
 import { unwrap } from "../state/rejection.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../state/workspace/core.ts";
+import { missingPolicy } from "./holder-warnings.ts";
 import { flag, inputOf, iso, nothing, slug, wholeNumber } from "./inputs.ts";
 import { gatewayOperation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
 
@@ -69,8 +70,9 @@ export const updateWorkspace = workspaceOperation({
     oauth_policy: slug.nullish(),
   }),
   async run(context, changes) {
+    const warnings = await missingPolicy(context, "oauth_policy", changes.oauth_policy);
     await context.store.workspace.configure(context.act, changes);
-    return describe(context);
+    return { ...(await describe(context)), warnings };
   },
 });
 

@@ -20,6 +20,12 @@ test.each([
   ["PUT", "/servers/s", { url: "http://127.0.0.1/", expose: ["tools"] }, 422, /resources, prompts/],
   ["PUT", "/servers/s", { url: "http://127.0.0.1/", timeout: 0 }, 422, /above 0/],
   ["PUT", "/policies/a:b", OPEN, 422, /lower-case/],
+  ["PUT", "/policy?policy=lenient", OPEN, 422, /"policy" from the query/],
+  ["POST", "/agents?expires_at=2099-01-01", { name: "a" }, 422, /"expires_at" from the query/],
+  ["POST", "/policy/recommend?tool=x", undefined, 422, /"tool" from the query/],
+  ["PATCH", "/policy/tools", { changes: [{ tools: { search: " " }, to: "allow" }] }, 422, /search needs a word/],
+  ["PUT", "/servers/s/tools/t/rating", { category: { toString: 1 } }, 422, /one of Read/],
+  ["PUT", "/servers/s/tools/t/rating", { category: ["read"] }, 422, /one of Read/],
   ["GET", "/calls?outcom=denied", undefined, 422, /Did you mean "outcome"/],
   ["GET", "/calls?cursor=x", undefined, 422, /not a cursor/],
   ["GET", "/calls?limit=-1", undefined, 422, /whole number/],
@@ -32,6 +38,11 @@ test.each([
   const reply = await space.api(method, path, body);
   expect([reply.status, reply.json.error.message]).toEqual([status, expect.stringMatching(cause)]);
   expect(await space.must("GET", "/audit")).toEqual(before);
+});
+
+test("a query that names no input does not stop a request with a body", async () => {
+  const space = await newWorkspace();
+  expect(await space.must("PUT", "/policy?_=1&_=2&constructor=3&policy=", OPEN)).toMatchObject({ revision: 1 });
 });
 
 test("a workspace's name must be valid and free, and an unknown one is 404", async () => {

@@ -55,3 +55,15 @@ test("a document with any fault is refused whole, with every fault", async () =>
   expect([status, json.error.details.map(({ path }) => path)]).toEqual([422, ["/members/0/role", "/policies/wide"]]);
   expect(await copy.must("GET", "/export")).toEqual(before);
 });
+
+test("an import can suspend a workspace or a new agent, and never lifts a suspension", async () => {
+  const [{ document, copy }, suspended] = [await exported(), true];
+  const { agents } = await copy.must("POST", "/import", {
+    format: 1,
+    settings: { suspended },
+    agents: [{ name: "stopped", suspended }],
+  });
+  expect(await copy.must("GET", `/agents/${agents[0].id}`)).toMatchObject({ suspended });
+  expect((await copy.must("POST", "/import", document)).skipped).toMatchObject([{ path: "/settings/suspended" }]);
+  expect(await copy.must("GET", "")).toMatchObject({ suspended, log_retention_days: 7 });
+});

@@ -60,3 +60,23 @@ test("a policy under which one agent could leak is saved with a warning, whose r
     (await space.setPolicy({ ...OPEN, tools: { send_email: { after }, fetch_page: { after } } })).warnings,
   ).toEqual([]);
 });
+
+test("applying again saves nothing, and a precondition holds either way", async () => {
+  const { space } = await guarded(TOOLS);
+  const apply = (tag) => space.api("POST", "/policy/recommend", {}, { headers: tag && { "if-match": tag } });
+  expect((await apply("*")).status).toBe(412);
+  expect((await apply()).json).toMatchObject({ revision: 1, changed: true });
+  const trail = await space.must("GET", "/audit");
+  expect((await apply("*")).json).toMatchObject({ revision: 1, changed: false, diff: "" });
+  expect([(await apply('"7"')).status, await space.must("GET", "/audit")]).toEqual([412, trail]);
+});
+
+test("an edit says which part of it had no effect", async () => {
+  const { space } = await guarded(TOOLS, OPEN);
+  const changes = [
+    { tools: { names: "list_sites" }, to: "deny" },
+    { tools: { server: "mian" }, to: "hide" },
+  ];
+  const { notes } = await space.must("PATCH", "/policy/tools", { changes, rate_limit: { max: 1, window: 60 } });
+  expect(notes).toEqual([expect.stringMatching(/No tool matches.*mian/), expect.stringContaining("rate limit")]);
+});

@@ -141,6 +141,26 @@ describe("a member's agent", () => {
     expect(await agentOf(space, member)).toMatchObject({ policy: "nothing" });
   });
 
+  test("goes on inheriting when it is sent back as it was read, but takes a policy that is named alone", async () => {
+    const { space, member } = await connected(OPEN, { expires_at: "2098-01-01" });
+    await space.must("PATCH", "", { oauth_policy: "wide" });
+    const read = await agentOf(space, member);
+    await space.must("PUT", `/agents/${read.id}`, { ...read, name: "renamed" });
+    await space.must("PATCH", "", { oauth_policy: "narrow" });
+    await space.must("PATCH", `/members/${member.id}`, { expires_at: null });
+    expect(await agentOf(space, member)).toMatchObject({ name: "renamed", policy: "narrow", expires_at: null });
+
+    await space.must("PATCH", `/agents/${read.id}`, { policy: "narrow" });
+    await space.must("PATCH", "", { oauth_policy: "wide" });
+    expect(await agentOf(space, member)).toMatchObject({ policy: "narrow" });
+  });
+
+  test("keeps its member out after an export, if it is suspended", async () => {
+    const { space, member } = await connected();
+    await space.must("PATCH", `/agents/${(await agentOf(space, member)).id}`, { suspended: true });
+    expect((await space.must("GET", "/export")).members).toMatchObject([{ name: member.name, oauth: false }]);
+  });
+
   test("keeps its limits and its history through a refresh, a new consent and a new client", async () => {
     const { space, member, client, tokens } = await connected({
       default: "allow",

@@ -184,6 +184,8 @@ test("where clients cannot register, the operator is told what to register, and 
   });
   expect((await space.api("POST", "/servers/notes/connect")).json.error.message).toContain(redirect);
   await connect(given);
+  // One that never worked does not replace it.
+  await space.api("POST", "/servers/notes/connect", { client_id: "typo" });
   await connect();
   expect(await whoami()).toBe("alice");
 });

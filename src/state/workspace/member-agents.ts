@@ -14,7 +14,7 @@ export interface AgentDetail extends AgentRow {
 /** Who consents: a member, with the digest of the token that their sign-in rests on, or the gateway's owner. */
 export interface Consenter extends Actor {
   isOwner: boolean;
-  credential: string | undefined;
+  credential: string;
 }
 
 /**
@@ -94,8 +94,10 @@ export class MemberAgents {
   }
 
   /** A policy given to a member's agent is kept with the member, so that deleting the agent does not widen it. */
-  updateAgent(id: string, changes: Partial<AgentRow>): AgentRow {
-    const { member } = this.core.agents.get(id);
+  updateAgent(id: string, given: Partial<AgentRow>): AgentRow {
+    const agent = this.core.agents.get(id);
+    const { member } = agent;
+    const changes = member ? withoutInherited(given, this.detail(agent)) : given;
     if (member && changes.key_hash !== undefined)
       throw new Rejection("conflict", "This agent connects by OAuth and has no key. Delete it to end its tokens.");
     if (member && this.core.members.find(member)) this.core.members.update(member, { oauth_policy: changes.policy });
@@ -112,6 +114,17 @@ export class MemberAgents {
     this.core.leases.markStale(agent.id);
     return after;
   }
+}
+
+/** An agent that is sent back whole repeats what it inherits, and storing that would cut it off from later changes. */
+function withoutInherited(changes: Partial<AgentRow>, shown: AgentDetail): Partial<AgentRow> {
+  const { name, suspended, policy, expires_at } = changes;
+  if ([name, suspended, policy, expires_at].includes(undefined)) return changes;
+  return {
+    ...changes,
+    policy: policy === shown.policy ? undefined : policy,
+    expires_at: expires_at === shown.expires_at ? undefined : expires_at,
+  };
 }
 
 function newAgent({ id: member, name }: Actor): AgentRow {

@@ -1,15 +1,15 @@
 import { messageOf } from "../json/text.ts";
 import { checkUrl } from "../security/outbound.ts";
 import { guardOf } from "../state/guard.ts";
-import { Rejection } from "../state/rejection.ts";
+import { invalid } from "./inputs.ts";
 import type { WorkspaceContext } from "./operation.ts";
 
 /** The guard runs again on every fetch. This is so that the operator hears of a refusal at once. */
-export async function checkReachable({ env, origin, store }: WorkspaceContext, url: string): Promise<void> {
+export async function checkUrlAllowed({ env, origin, store }: WorkspaceContext, url: string): Promise<void> {
   const guard = guardOf(env, origin, (await store.workspace.overview()).origin);
   try {
     checkUrl(url, guard);
   } catch (error) {
-    throw new Rejection("invalid_input", `url: ${messageOf(error)}`, [{ path: "/url", message: messageOf(error) }]);
+    throw invalid("url", messageOf(error));
   }
 }

@@ -1,0 +1,24 @@
+// Changes to agents, members and settings that are carried out, but leave someone unable to call.
+import { quote } from "../json/text.ts";
+import type { Problem } from "../policy/model.ts";
+import type { WorkspaceContext } from "./operation.ts";
+
+const CALLS_UNDER = { policy: "all of this agent's calls", oauth_policy: "all calls of the OAuth clients under it" };
+
+/** Not an error, since the policy may be about to be saved, or on its way through KV. */
+export async function missingPolicy(
+  { store }: WorkspaceContext,
+  key: keyof typeof CALLS_UNDER,
+  policy: string | null | undefined,
+): Promise<Problem[]> {
+  if (!policy || (await store.policies.current(policy)).content) return [];
+  const message = `There is no policy named ${quote(policy)}. Until there is, ${CALLS_UNDER[key]} are refused.`;
+  return [{ path: `/${key}`, message }];
+}
+
+/** Replacing a key or a token keeps its expiry. */
+export function pastExpiry(what: "key" | "token", { expires_at }: { expires_at: number | null }): Problem[] {
+  if (expires_at === null || expires_at > Date.now()) return [];
+  const message = `The new ${what} has expired, as the old one had. It works once it is given a later expiry.`;
+  return [{ path: "/expires_at", message }];
+}
