@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { signedIn } from "../dashboard/visitor.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
 
@@ -59,4 +60,32 @@ test("a policy and a collector that are sent back stay as they were", async () =
   await space.must("PUT", "/otlp", await space.must("PUT", "/otlp", { url: `${receiver.origin}/spans` }));
   await client.call("t");
   await eventually(() => expect(receiver.received).toMatchObject([{ path: "/spans" }]));
+});
+
+test("replacing an expired key or token warns that the new one is dead too", async () => {
+  const [space, expires_at] = [await newWorkspace(), Date.now() + 3000];
+  const holders = await Promise.all([
+    space.must("POST", "/agents", { name: "a", expires_at }),
+    space.must("POST", "/members", { name: "m", role: "viewer", expires_at }),
+  ]);
+  await eventually(() => expect(Date.now()).toBeGreaterThan(expires_at));
+  const user = await signedIn();
+  for (const path of [`/agents/${holders[0].id}`, `/members/${holders[1].id}`]) {
+    expect((await space.must("POST", `${path}/rotate`)).warnings).toMatchObject([{ path: "/expires_at" }]);
+    expect((await user.submit(`/w/${space.id}${path}`, "rotate")).text).toContain("has expired");
+    expect((await space.must("POST", `${path}/rotate`, { expires_at: null })).warnings).toEqual([]);
+  }
+});
+
+test("a policy for OAuth clients that does not exist is a warning", async () => {
+  const space = await newWorkspace();
+  await space.must("PUT", "/policies/read-only", OPEN);
+  const member = await space.must("POST", "/members", { name: "m", role: "viewer", oauth_policy: "readonly" });
+  const warning = { path: "/oauth_policy", message: expect.stringContaining('no policy named "readonly"') };
+  expect(member.warnings).toEqual([warning]);
+  for (const path of ["", `/members/${member.id}`]) {
+    const reply = await space.must("PATCH", path, { oauth_policy: "readonly" });
+    expect(reply.warnings).toEqual([warning]);
+    expect((await space.must("PUT", path, { ...reply, oauth_policy: "read-only" })).warnings).toEqual([]);
+  }
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { mockServer, tool } from "../support/mock-server.ts";
+import { protectedServer } from "../support/protected-server.ts";
 import { api, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
 import { newMember, signedIn } from "./visitor.ts";
 
@@ -138,4 +139,78 @@ test("a workspace is deleted only once its name is typed", async () => {
     return (await space.api("GET", "")).status;
   };
   expect([await remove("another"), await remove(space.id)]).toEqual([200, 404]);
+});
+
+test("a form that was open for long changes only what was changed in it", async () => {
+  const { space, server } = await guarded(["get_time"], OPEN, { settings: { expose: ["prompts"] } });
+  const [user, member] = [await signedIn(), await space.must("POST", "/members", { name: "Eli", role: "admin" })];
+  const forms = [
+    {
+      path: `/agents/${space.agent.id}`,
+      sent: { form: "agent", name: "new", policy: "" },
+      meanwhile: { policy: "narrow" },
+      typed: { name: "new" },
+    },
+    {
+      path: `/members/${member.id}`,
+      sent: { form: "member", name: "new", role: "admin", email: "", oauth: "true", oauth_policy: "" },
+      meanwhile: { role: "viewer", oauth: false, oauth_policy: "narrow", email: "eli@example.com" },
+      typed: { name: "new" },
+    },
+    {
+      path: "/servers/main",
+      sent: { form: "server", url: server.url, prefix: "p_", timeout: 300, expose: "prompts" },
+      meanwhile: { expose: [], timeout: 9 },
+      typed: { prefix: "p_" },
+    },
+    {
+      path: "",
+      page: "/settings",
+      action: "update-oauth",
+      sent: { form: "oauth", oauth: "true", oauth_policy: "narrow" },
+      meanwhile: { oauth: false },
+      typed: { oauth_policy: "narrow" },
+    },
+  ];
+  for (const { path, page = path, action = "update", sent, meanwhile, typed } of forms) {
+    const address = `/w/${space.id}${page}`;
+    const shown = (await user.get(address)).field("shown");
+    await space.must("PATCH", path, meanwhile);
+    const refused = await user.submit(address, action, { ...sent, shown, csrf: "stale" });
+    await user.submit(address, action, { ...sent, shown: refused.field("shown") });
+    expect(await space.must("GET", path)).toMatchObject({ ...meanwhile, ...typed });
+  }
+});
+
+test("a password is not put back in the page, whatever refused its form", async () => {
+  const [{ space }, user] = [await guarded(["get_time"], OPEN), await signedIn()];
+  for (const [action, values] of [
+    ["oauth", { form: "oauth-options", client_secret: "hush-hush" }],
+    ["agent-header", { form: "agent-header", value: "hush-hush" }],
+  ]) {
+    const page = await user.submit(`/w/${space.id}/servers/main`, action, { ...values, csrf: "stale" });
+    expect([page.status, page.html.includes("hush-hush")]).toEqual([403, false]);
+  }
+});
+
+test("the first run leads to the sign-in of a server that wants one", async () => {
+  const [space, user, { server }] = [await newWorkspace(), await signedIn(), await protectedServer()];
+  const W = `/w/${space.id}`;
+  const page = await user.submit(W, "connect", { server: "notes", url: server.url });
+  expect([page.text, page.actions]).toEqual([
+    expect.stringContaining("Added notes. Choose Connect"),
+    expect.arrayContaining(["oauth"]),
+  ]);
+  const overview = await user.get(W);
+  expect([overview.actions.includes("recommend"), overview.links.includes(`${W}/servers/notes`)]).toEqual([
+    false,
+    true,
+  ]);
+});
+
+test("the activity page shows every filter that is in force", async () => {
+  const [space, user] = [await newWorkspace(), await signedIn()];
+  const { html } = await user.get(`/w/${space.id}/activity?server=main&session=s1&agent=gone`);
+  for (const name of ["server", "session"]) expect(html).toContain(`type="search" name="${name}"`);
+  expect(html).toContain('<option value="gone" selected');
 });

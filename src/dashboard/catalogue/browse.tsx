@@ -14,6 +14,7 @@ import { SEVERITIES } from "../../risk/tool.ts";
 import { Empty, Section } from "../ui/blocks.tsx";
 import { Legend } from "../ui/charts.tsx";
 import { Filters, SearchFilter, SelectFilter } from "../ui/filters.tsx";
+import { choicesOf } from "../ui/forms.tsx";
 import { Page } from "../ui/page.tsx";
 import { Pager } from "../ui/table.tsx";
 import { type Publication, queryOf } from "./formats.ts";
@@ -69,7 +70,7 @@ function SearchForm({ servers }: { servers: { slug: string }[] | undefined }): J
             name="server"
             label="Server"
             any="Any server"
-            choices={servers.map(({ slug }) => [slug, slug])}
+            choices={choicesOf(servers.map(({ slug }) => slug))}
           />
         ) : (
           <SearchFilter name="server" label="Server" />
@@ -83,10 +84,6 @@ function SearchForm({ servers }: { servers: { slug: string }[] | undefined }): J
       </Filters>
     </div>
   );
-}
-
-function choicesOf(words: readonly string[]): [string, string][] {
-  return words.map((word) => [word, word]);
 }
 
 function Servers({ servers, totals, offset, limit, total }: ServerList): JSX.Element {

@@ -1,9 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { parseAccept } from "hono/utils/accept";
 import type * as z from "zod";
+import { validate } from "../../control/inputs.ts";
 import { stringify } from "../../json/stringify.ts";
 import type { Json } from "../../json/value.ts";
-import { asRejection, Rejection, STATUS_OF } from "../../state/rejection.ts";
+import { asRejection, STATUS_OF } from "../../state/rejection.ts";
 import type { Screen } from "../http/screen.tsx";
 import type { Visit } from "../http/visit.ts";
 import { document, plain } from "./markdown/syntax.ts";
@@ -37,9 +38,7 @@ export function screensOf<Data>(publication: Publication<Data>): Screen[] {
 
 /** The values of the query that `schema` knows. Others are ignored, since links to public pages collect them. */
 export function queryOf<Schema extends z.ZodObject>(visit: Visit, schema: Schema, defaults = {}): z.output<Schema> {
-  const { data, error } = schema.safeParse({ ...defaults, ...visit.query.pick(...Object.keys(schema.shape)) });
-  if (!error) return data;
-  throw new Rejection("invalid_input", error.issues.map(({ path, message }) => `${path.join()}: ${message}`).join(" "));
+  return validate(schema, { ...defaults, ...visit.query.pick(...Object.keys(schema.shape)) });
 }
 
 async function show<Data>(publication: Publication<Data>, visit: Visit): ReturnType<Screen["show"]> {

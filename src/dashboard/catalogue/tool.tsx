@@ -1,7 +1,6 @@
 import { type PublicToolRecord, toolRecord } from "../../control/catalog-reading.ts";
-import { pretty } from "../../json/pretty.ts";
 import { visible } from "../../json/text.ts";
-import { CodeBlock, Disclosure } from "../ui/blocks.tsx";
+import { Disclosure, JsonBlock } from "../ui/blocks.tsx";
 import { Page } from "../ui/page.tsx";
 import { Name, Text } from "../ui/text.tsx";
 import { ToolRecordView } from "../ui/tool-record.tsx";
@@ -9,9 +8,6 @@ import type { Publication } from "./formats.ts";
 import { toolMarkdown } from "./markdown/records.ts";
 import { FormatLinks } from "./parts.tsx";
 import { ABOUT_RATINGS, applyPath, creditsOf } from "./wording.ts";
-
-/** Indenting a deeply nested definition multiplies its size. */
-const MAX_INDENTED_LENGTH = 30_000;
 
 export const toolPage: Publication<PublicToolRecord> = {
   path: "/tools/:server/:tool",
@@ -36,7 +32,7 @@ export const toolPage: Publication<PublicToolRecord> = {
           applyLink={(only) => applyPath(tool, only)}
         />
         <Disclosure summary="Its definition, as JSON">
-          <CodeBlock text={definition.text.length > MAX_INDENTED_LENGTH ? definition.text : pretty(definition)} copy />
+          <JsonBlock json={definition} copy />
         </Disclosure>
         <p class="muted small">
           {ABOUT_RATINGS} {credit && <Text value={`Credit for the definition: ${credit}.`} />}

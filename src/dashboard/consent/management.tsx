@@ -3,7 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { AgentView, ClientView } from "../../control/agents.ts";
 import type { Values } from "../http/form.ts";
 import { Empty, Section } from "../ui/blocks.tsx";
-import { type Choice, Select } from "../ui/forms.tsx";
+import { type Choice, choicesOf, Select } from "../ui/forms.tsx";
 import { Table } from "../ui/table.tsx";
 import { Expiry, Name, Text, Time } from "../ui/text.tsx";
 
@@ -20,9 +20,7 @@ const SWITCH: Choice[] = [
 /** `fallback` says what applies when no policy is chosen. */
 export function OAuthFields(props: { shown?: OAuthOptions; policies: string[]; fallback: string }): JSX.Element {
   const { shown, policies, fallback } = props;
-  // One that no longer exists stays chosen, so that saving does not move clients to a wider policy.
-  const names = [...new Set([...policies, shown?.oauth_policy ?? ""])].filter(Boolean);
-  const choices: Choice[] = [["", fallback], ...names.map((name): Choice => [name, name])];
+  const choices: Choice[] = [["", fallback], ...choicesOf(policies)];
   return (
     <>
       <Select name="oauth" label="OAuth clients" choices={SWITCH} value={String(shown?.oauth ?? true)} />

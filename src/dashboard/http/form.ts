@@ -1,5 +1,6 @@
 import type { SignedIn } from "../../auth/session.ts";
 import { readBounded } from "../../json/bytes.ts";
+import { isObject } from "../../json/value.ts";
 import { secretsMatch } from "../../security/digest.ts";
 import { Rejection } from "../../state/rejection.ts";
 
@@ -8,6 +9,19 @@ const MAX_FORM_BYTES = 8 * 1024 * 1024;
 
 export const CSRF_FIELD = "csrf";
 export const ACTION_FIELD = "do";
+export const SHOWN_FIELD = "shown";
+
+/** What each of a form's fields holds when the page is made. */
+export type Shown = Record<string, string | number | boolean | null | readonly string[]>;
+
+export function encodeShown(shown: Shown): string {
+  return JSON.stringify(Object.fromEntries(Object.entries(shown).map(([name, value]) => [name, spelling(value)])));
+}
+
+/** The same for a value as for what a browser sends of it. */
+function spelling(value: Shown[string]): string {
+  return [value ?? []].flat().toSorted().join("\n");
+}
 
 /** A form's values, or a query's. */
 export class Values extends URLSearchParams {
@@ -28,6 +42,13 @@ export class Values extends URLSearchParams {
   /** Those of the named values that were filled in, as an operation's input. */
   pick(...names: string[]): Record<string, string> {
     return Object.fromEntries(names.map((name) => [name, this.text(name)]).filter(([, value]) => value !== ""));
+  }
+
+  /** Leaves out of `input` each field that still holds what was shown, so that an old page undoes nobody's change. */
+  changed(input: object): object {
+    const shown = this.json(SHOWN_FIELD);
+    if (!isObject(shown)) return input;
+    return Object.fromEntries(Object.entries(input).filter(([name]) => shown[name] !== spelling(this.getAll(name))));
   }
 }
 

@@ -1,4 +1,4 @@
-/** `formTargets` are other origins that a form may be redirected to. */
+/** `formTargets` are further sources, such as `https:`, that a form may be redirected to. */
 export function contentSecurityPolicy(formTargets: string[] = []): string {
   const own = ["script", "style", "img", "connect"].map((kind) => `${kind}-src 'self'`);
   const forms = ["form-action 'self'", ...formTargets].join(" ");

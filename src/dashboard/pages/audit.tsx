@@ -10,11 +10,7 @@ import { Name, Text, Time } from "../ui/text.tsx";
 const MAX_INLINE_DETAILS = 140;
 
 export const audit = trail("/w/:workspace/audit", readAudit, "Who changed or decided what.");
-export const gatewayAudit = trail(
-  "/audit",
-  readGatewayAudit,
-  "Who created and deleted workspaces, and made sign-in links.",
-);
+export const gatewayAudit = trail("/audit", readGatewayAudit, "Who changed the gateway as a whole.");
 
 function trail(path: string, operation: typeof readAudit, lead: string): Screen {
   return {

@@ -7,7 +7,7 @@ import { plural } from "../../json/text.ts";
 import { MEANINGS } from "../../risk/classify.ts";
 import { callsPerMinute, RECOMMENDED_TREATMENT } from "../../risk/rules.ts";
 import { CategoryBadge } from "../ui/badges.tsx";
-import { Section } from "../ui/blocks.tsx";
+import { Notice, Section } from "../ui/blocks.tsx";
 import { ActionButton } from "../ui/forms.tsx";
 import { Table } from "../ui/table.tsx";
 import { count, wordsOf } from "../ui/text.tsx";
@@ -25,8 +25,8 @@ export interface Progress {
 }
 
 /** The step that comes next, from 0. The last one waits for a call. */
-export function nextStep({ servers, hasPolicy, agent }: Progress): number {
-  return [servers.length > 0, hasPolicy, agent !== undefined, false].indexOf(false);
+export function nextStep({ categories, hasPolicy, agent }: Progress): number {
+  return [categories.some((each) => each.count > 0), hasPolicy, agent !== undefined, false].indexOf(false);
 }
 
 export function FirstRun(progress: Progress): JSX.Element {
@@ -46,6 +46,11 @@ export function FirstRun(progress: Progress): JSX.Element {
           </a>
         }
       >
+        {servers.map((name) => (
+          <Notice tone="caution">
+            <a href={visit.link(`/servers/${name}`)}>{name}</a> lists no tools yet. Its page says if it needs a sign-in.
+          </Notice>
+        ))}
         {visit.may(putServer) ? <ConnectForm /> : ask("admin")}
       </Step>
       <Step title="Choose a policy" place={place(1)} done={<a href={visit.link("/policy")}>A policy is saved</a>}>

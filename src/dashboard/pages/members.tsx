@@ -8,6 +8,7 @@ import {
   rotateMemberToken,
   updateMember,
 } from "../../control/members.ts";
+import type { OutputOf } from "../../control/operation.ts";
 import { ROLES, type Role } from "../../state/workspace/holders.ts";
 import { OAuthFields, readOAuth } from "../consent/management.tsx";
 import type { Values } from "../http/form.ts";
@@ -74,8 +75,7 @@ export const members: Screen = {
   },
   actions: {
     async create(visit, form) {
-      const { name, token } = await visit.run(createMember, readMemberFields(form));
-      return { page: <TokenPage name={name} token={token} /> };
+      return { page: <TokenPage {...(await visit.run(createMember, readMemberFields(form)))} /> };
     },
   },
 };
@@ -84,19 +84,16 @@ export const member: Screen = {
   path: "/w/:workspace/members/:member",
   async show(visit) {
     const shown = await visit.run(readMember, { member: visit.param("member") });
+    const { name, role, email, oauth, oauth_policy } = shown;
     const policies = await policyNames(visit);
-    const lead = [
-      `${wordsOf(shown.role)}: ${POWERS[shown.role]}. Token expires: `,
-      <Expiry at={shown.expires_at} />,
-      ".",
-    ];
+    const lead = [`${wordsOf(role)}: ${POWERS[role]}. Token expires: `, <Expiry at={shown.expires_at} />, "."];
     return {
       page: (
-        <Page title={shown.name} lead={lead} parent={["Members", visit.link("/members")]}>
+        <Page title={name} lead={lead} parent={["Members", visit.link("/members")]}>
           {visit.may(updateMember) && (
             <div class="columns">
               <Section card title="Settings">
-                <Form name="member">
+                <Form name="member" shown={{ name, role, email, oauth, oauth_policy }}>
                   <MemberFields shown={shown} policies={policies} />
                   <Submit action="update">Save</Submit>
                 </Form>
@@ -119,15 +116,11 @@ export const member: Screen = {
   },
   actions: {
     async update(visit, form) {
-      await visit.run(updateMember, {
-        member: visit.param("member"),
-        ...readMemberFields(form),
-      });
+      await visit.run(updateMember, { member: visit.param("member"), ...form.changed(readMemberFields(form)) });
       return { notice: "The member is changed." };
     },
     async rotate(visit) {
-      const { name, token } = await visit.run(rotateMemberToken, { member: visit.param("member") });
-      return { page: <TokenPage name={name} token={token} /> };
+      return { page: <TokenPage {...(await visit.run(rotateMemberToken, { member: visit.param("member") }))} /> };
     },
     async delete(visit) {
       await visit.run(deleteMember, { member: visit.param("member") });
@@ -158,13 +151,14 @@ function readMemberFields(form: Values): object {
   return { ...form.pick("name", "role"), ...readOAuth(form), email, expires_at: readExpiry(form) };
 }
 
-function TokenPage({ name, token }: { name: string; token: string }): JSX.Element {
+function TokenPage({ name, token, warnings }: OutputOf<typeof createMember>): JSX.Element {
   return (
     <SecretPage
       title={`Token for ${name}`}
       lead="It signs in to this dashboard, and opens the API."
       what="token"
       value={token}
+      warnings={warnings}
       back="/members"
     />
   );

@@ -15,7 +15,7 @@ import { type Counts, OutcomeChart } from "./activity/outcomes.tsx";
 import { addAgent } from "./agents/agents.tsx";
 import { FirstRun, nextStep, type Progress } from "./first-run.tsx";
 import { saved } from "./policy/choice.tsx";
-import { connectServer } from "./servers/server-form.tsx";
+import { addServer } from "./servers/server-form.tsx";
 import { ServerTable } from "./servers/servers.tsx";
 import { RiskProfile } from "./tools/treatment.tsx";
 
@@ -39,7 +39,7 @@ export const overview: Screen = {
     };
   },
   actions: {
-    connect: connectServer,
+    connect: addServer,
     recommend: async (visit) => saved(await visit.run(applyRecommendation, { if_match: [0] })),
     "add-agent": addAgent,
   },

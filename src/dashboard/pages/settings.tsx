@@ -24,8 +24,7 @@ export const settings: Screen = {
   path: "/w/:workspace/settings",
   async show(visit) {
     const workspace = await visit.run(readWorkspace);
-    // It needs the log, whose failure must not hide the suspend switch.
-    const collector = await visit.run(readCollector).catch(() => undefined);
+    const collector = await visit.find(readCollector);
     const policies = await policyNames(visit).catch(() => []);
     return {
       page: (
@@ -40,7 +39,7 @@ export const settings: Screen = {
               title="OAuth"
               lead="A member can connect a client with the URL alone, and so call tools, whatever their role."
             >
-              <Form name="oauth">
+              <Form name="oauth" shown={{ oauth: workspace.oauth, oauth_policy: workspace.oauth_policy }}>
                 <div class="fields">
                   <OAuthFields shown={workspace} policies={policies} fallback="The workspace's policy" />
                 </div>
@@ -72,11 +71,11 @@ export const settings: Screen = {
     suspend: suspending(true),
     resume: suspending(false),
     async update(visit, form) {
-      await visit.run(updateWorkspace, form.pick(...Object.keys(NUMBERS)));
+      await visit.run(updateWorkspace, form.changed(form.pick(...Object.keys(NUMBERS))));
       return { notice: "The settings are saved." };
     },
     async "update-oauth"(visit, form) {
-      await visit.run(updateWorkspace, readOAuth(form));
+      await visit.run(updateWorkspace, form.changed(readOAuth(form)));
       return { notice: "The settings are saved." };
     },
     async "put-collector"(visit, form) {
@@ -131,7 +130,7 @@ function Housekeeping(workspace: WorkspaceDetail): JSX.Element {
     <Section card title="Log and checks" lead={lead}>
       {log?.full && <Notice tone="danger">The log is full. Let it grow, or keep calls for fewer days.</Notice>}
       {useVisit().may(updateWorkspace) ? (
-        <Form name="settings">
+        <Form name="settings" shown={Object.fromEntries(numbers.map(({ name, value }) => [name, value]))}>
           <div class="fields">
             {numbers.map((field) => (
               <Input {...field} type="number" min={1} required />

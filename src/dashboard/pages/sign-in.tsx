@@ -14,8 +14,6 @@ export const signIn: Screen = {
   async show(visit, submission) {
     // Someone whom Access signed in may still want to use a token, such as the admin token.
     if (visit.signedIn && !visit.signedIn.viaAccess && !submission) return redirect(destination(visit));
-    // Not sent back, so that no page ever holds a token.
-    submission?.form.delete("token");
     return {
       page: (
         <Page title="Sign in" lead="Use the gateway's admin token, or the token that an admin gave you." slim>

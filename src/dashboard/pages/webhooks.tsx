@@ -15,10 +15,10 @@ import type { Screen } from "../http/screen.tsx";
 import { Badge } from "../ui/badges.tsx";
 import { Disclosure, Empty, Facts, Section } from "../ui/blocks.tsx";
 import { HeadersField, readHeaders } from "../ui/fields.tsx";
-import { ActionButton, Checkboxes, Form, Input, Submit, useWasRefused } from "../ui/forms.tsx";
+import { ActionButton, Checkboxes, choicesOf, Form, Input, Submit, useWasRefused } from "../ui/forms.tsx";
 import { Live, Page } from "../ui/page.tsx";
 import { SecretPage } from "../ui/secret.tsx";
-import { Name, Text, Time } from "../ui/text.tsx";
+import { LastError, Name, Time } from "../ui/text.tsx";
 import { useVisit } from "../ui/view.ts";
 
 export const webhooks: Screen = {
@@ -57,7 +57,7 @@ export const webhooks: Screen = {
     rotate: async (visit, form) =>
       secretPage((await visit.run(updateWebhook, { ...form.pick("webhook"), rotate_secret: true })).secret),
     async update(visit, form) {
-      await visit.run(updateWebhook, { ...form.pick("webhook"), ...readWebhook(form) });
+      await visit.run(updateWebhook, { ...form.pick("webhook"), ...form.changed(readWebhook(form)) });
       return { notice: "The webhook is changed." };
     },
     async test(visit, form) {
@@ -85,12 +85,7 @@ export function Deliveries({ queued, dropped, delivered_at, last_error, last_err
       of={{
         Status: state,
         "Last delivery": delivered_at && <Time value={delivered_at} as="distance" />,
-        "Last error": last_error_at && [
-          <Text value={last_error ?? ""} />,
-          " (",
-          <Time value={last_error_at} as="distance" />,
-          ")",
-        ],
+        "Last error": last_error_at && <LastError message={last_error} at={last_error_at} />,
         Queued: queued || null,
         Dropped: dropped || null,
       }}
@@ -121,7 +116,7 @@ function Webhook(webhook: ReceiverView): JSX.Element {
       </Live>
       {isAdmin && (
         <Disclosure summary="Edit" open={wasRefused}>
-          <Form name={`webhook-${id}`} hidden={hidden}>
+          <Form name={`webhook-${id}`} hidden={hidden} shown={{ events: events ?? EVENT_TYPES }}>
             <WebhookFields shown={webhook} />
             <Submit action="update">Save</Submit>
           </Form>
@@ -142,12 +137,7 @@ function WebhookFields({ shown }: { shown?: ReceiverView }): JSX.Element {
         required={!shown}
         hint={shown && "Leave it empty to keep it."}
       />
-      <Checkboxes
-        name="events"
-        label="Events"
-        choices={EVENT_TYPES.map((type) => [type, type])}
-        chosen={shown?.events ?? EVENT_TYPES}
-      />
+      <Checkboxes name="events" label="Events" choices={choicesOf(EVENT_TYPES)} chosen={shown?.events ?? EVENT_TYPES} />
       <HeadersField
         hint={shown ? "Leave it empty to keep them." : "Optional, one a line. They are stored encrypted."}
       />

@@ -54,6 +54,18 @@ export function Notice({
   );
 }
 
+export function Cautions({ messages }: { messages: string[] }): JSX.Element {
+  return (
+    <>
+      {messages.map((message) => (
+        <Notice tone="caution">
+          <Text value={message} />
+        </Notice>
+      ))}
+    </>
+  );
+}
+
 /** Says what is missing, and what to do next. */
 export function Empty({ title, action, children }: PropsWithChildren<{ title: string; action?: Child }>): JSX.Element {
   return (
@@ -81,8 +93,8 @@ export function CodeBlock({ text, copy }: { text: string; copy?: boolean }): JSX
 }
 
 /** All of it, with every digit. */
-export function JsonBlock({ json }: { json: RawJson }): JSX.Element {
-  return <CodeBlock text={json.text.length > MAX_INDENTED_CHARACTERS ? json.text : pretty(json)} />;
+export function JsonBlock({ json, copy }: { json: RawJson; copy?: boolean }): JSX.Element {
+  return <CodeBlock text={json.text.length > MAX_INDENTED_CHARACTERS ? json.text : pretty(json)} copy={copy} />;
 }
 
 /** Labels and values. One without a value is left out. */
@@ -104,18 +116,10 @@ export function Disclosure({
   );
 }
 
-export interface Tab {
+interface Tab {
   label: Child;
   href: string;
   isCurrent: boolean;
-}
-
-export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): JSX.Element {
-  return (
-    <nav class="tabs" aria-label={label}>
-      {tabs.map(TabLink)}
-    </nav>
-  );
 }
 
 /** Tabs for pages of the workspace, as labels by path. */
@@ -134,7 +138,11 @@ export function SectionTabs({
     href: visit.link(path, query),
     isCurrent: visit.link(path) === visit.url.pathname,
   }));
-  return <Tabs label={label} tabs={tabs} />;
+  return (
+    <nav class="tabs" aria-label={label}>
+      {tabs.map(TabLink)}
+    </nav>
+  );
 }
 
 export function TabLink({ label, href, isCurrent }: Tab): JSX.Element {

@@ -1,9 +1,10 @@
 // Fields that several forms have, each beside the function that reads it.
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { Rejection } from "../../state/rejection.ts";
+import { invalid } from "../../control/inputs.ts";
 import type { Values } from "../http/form.ts";
 import { type Choice, Select, TextArea } from "./forms.tsx";
 
+/** Unlike a password, it is refilled after a refusal: left empty, it would save without the headers, and say nothing. */
 export function HeadersField({ hint }: { hint: string }): JSX.Element {
   return <TextArea name="headers" label="Headers" rows={2} placeholder="Authorization: Bearer …" hint={hint} />;
 }
@@ -19,10 +20,8 @@ export function readHeaders(form: Values): Record<string, string> | undefined {
     line.slice(line.indexOf(":") + 1),
   ]);
   const headers = Object.fromEntries(pairs);
-  if ("" in headers || Object.keys(headers).length < lines.length) {
-    const message = "Write each header once, on a line of its own, as Name: value.";
-    throw new Rejection("invalid_input", message, [{ path: "/headers", message }]);
-  }
+  if ("" in headers || Object.keys(headers).length < lines.length)
+    throw invalid("headers", "Write each header once, on a line of its own, as Name: value.");
   return lines.length > 0 ? headers : undefined;
 }
 

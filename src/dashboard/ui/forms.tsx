@@ -1,7 +1,7 @@
 import { type Child, createContext, type PropsWithChildren, useContext } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { visible } from "../../json/text.ts";
-import { ACTION_FIELD, CSRF_FIELD, type Values } from "../http/form.ts";
+import { ACTION_FIELD, CSRF_FIELD, encodeShown, SHOWN_FIELD, type Shown, type Values } from "../http/form.ts";
 import { type Submission, useView } from "./view.ts";
 
 const FORM_FIELD = "form";
@@ -15,16 +15,29 @@ interface FormProps {
   /** Where it is sent, if not to this page. */
   to?: string;
   hidden?: Record<string, string | number | undefined>;
+  /** For an action that takes only what `Values.changed`. */
+  shown?: Shown;
   class?: string;
 }
 
 /** A form that changes something. Its `Button` names the screen's action. */
-export function Form({ name, to, hidden, class: look = "stack", children }: PropsWithChildren<FormProps>): JSX.Element {
+export function Form({
+  name,
+  to,
+  hidden,
+  shown,
+  class: look = "stack",
+  children,
+}: PropsWithChildren<FormProps>): JSX.Element {
   const { visit, submission } = useView();
   const sent = submission?.rejection && submission.form.get(FORM_FIELD) === name ? submission : undefined;
+  // A refused form comes back with the fields that it was sent with, so it is still as old as they are.
+  const original = shown && (sent?.form.get(SHOWN_FIELD) ?? encodeShown(shown));
   return (
     <form method="post" action={to ?? visit.here()} class={look}>
-      <Hidden values={{ [CSRF_FIELD]: visit.signedIn?.csrfToken, [FORM_FIELD]: name, ...hidden }} />
+      <Hidden
+        values={{ [CSRF_FIELD]: visit.signedIn?.csrfToken, [FORM_FIELD]: name, [SHOWN_FIELD]: original, ...hidden }}
+      />
       <FormContext.Provider value={{ name, sent }}>{children}</FormContext.Provider>
     </form>
   );
@@ -90,7 +103,9 @@ type InputProps = FieldProps & Omit<JSX.IntrinsicElements["input"], keyof FieldP
 
 export function Input({ name, label, hint, value, ...attributes }: InputProps): JSX.Element {
   const { control, text } = useField({ name, label, hint, value });
-  const input = <input autocomplete="off" spellcheck={false} {...attributes} {...control} value={text} />;
+  // No page ever holds a token or a password, even one that answers a refused form.
+  const filled = attributes.type === "password" ? "" : text;
+  const input = <input autocomplete="off" spellcheck={false} {...attributes} {...control} value={filled} />;
   return <Labelled id={control.id} label={label} hint={hint} control={input} />;
 }
 
@@ -107,6 +122,10 @@ export function TextArea({
 
 export type Choice = readonly [value: string, label: string];
 
+export function choicesOf(values: readonly string[], labelOf = (value: string): string => value): Choice[] {
+  return values.map((value) => [value, labelOf(value)]);
+}
+
 export function Select({ choices, ...field }: FieldProps & { choices: readonly Choice[] }): JSX.Element {
   const { control, text } = useField(field);
   const select = (
@@ -117,10 +136,12 @@ export function Select({ choices, ...field }: FieldProps & { choices: readonly C
   return <Labelled id={control.id} label={field.label} hint={field.hint} control={select} />;
 }
 
+/** A chosen value that is not on offer, such as a deleted policy, is added: a browser would show the first instead. */
 export function Options({ choices, chosen }: { choices: readonly Choice[]; chosen: string }): JSX.Element {
+  const isOffered = chosen === "" || choices.some(([value]) => value === chosen);
   return (
     <>
-      {choices.map(([value, label]) => (
+      {[...choices, ...choicesOf(isOffered ? [] : [chosen])].map(([value, label]) => (
         <option value={value} selected={value === chosen}>
           {visible(label)}
         </option>

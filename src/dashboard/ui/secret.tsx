@@ -1,32 +1,40 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { CodeBlock, Notice } from "./blocks.tsx";
+import type { Problem } from "../../policy/model.ts";
+import { Cautions, CodeBlock, Notice } from "./blocks.tsx";
 import { Page } from "./page.tsx";
 import { useVisit } from "./view.ts";
 
+interface SecretProps {
+  what: string;
+  value: string;
+  /** Why it may not work. */
+  warnings?: Problem[];
+}
+
 /** A key or token that was just made. */
-export function Secret({ what, value }: { what: string; value: string }): JSX.Element {
+export function Secret({ what, value, warnings = [] }: SecretProps): JSX.Element {
   return (
     <div id="secret" class="stack">
       <Notice tone="caution" role="status">
         <strong>Copy the {what} now.</strong> It is not shown again.
       </Notice>
       <CodeBlock text={value} copy />
+      <Cautions messages={warnings.map(({ message }) => message)} />
     </div>
   );
 }
 
 /** `back` is the workspace's page that it came from. */
-export function SecretPage(props: {
-  title: string;
-  lead: string;
-  what: string;
-  value: string;
-  back: string;
-}): JSX.Element {
-  const address = useVisit().link(props.back);
+export function SecretPage({
+  title,
+  lead,
+  back,
+  ...secret
+}: SecretProps & { title: string; lead: string; back: string }): JSX.Element {
+  const address = useVisit().link(back);
   return (
-    <Page title={props.title} lead={props.lead} address={address}>
-      <Secret what={props.what} value={props.value} />
+    <Page title={title} lead={lead} address={address}>
+      <Secret {...secret} />
       <div class="row">
         <a class="button" href={address}>
           Done

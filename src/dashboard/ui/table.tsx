@@ -6,7 +6,10 @@ import { useVisit } from "./view.ts";
 export interface Column<Row> {
   head: Child;
   cell(row: Row): Child;
-  /** Any of `grow` (takes the spare width), `tight` (never wraps), `number` and `wide-only` (not on a phone). */
+  /**
+   * Any of `grow` (takes the spare width), `tight` (never wraps), `capped` (has a greatest width), `number` and
+   * `wide-only` (not on a phone).
+   */
   class?: string;
 }
 

@@ -53,3 +53,11 @@ export function count(number: number): string {
 export function wordsOf(code: string): string {
   return code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");
 }
+
+export function LastError({ message, at }: { message: string | null; at: string }): JSX.Element {
+  return (
+    <>
+      <Text value={message ?? ""} /> (<Time value={at} as="distance" />)
+    </>
+  );
+}

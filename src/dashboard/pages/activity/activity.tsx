@@ -6,7 +6,7 @@ import { OUTCOMES, STATUSES } from "../../../state/call-row.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { Empty, Section, SectionTabs } from "../../ui/blocks.tsx";
 import { Filters, SearchFilter, SelectFilter } from "../../ui/filters.tsx";
-import { type Choice, Hidden } from "../../ui/forms.tsx";
+import { type Choice, choicesOf } from "../../ui/forms.tsx";
 import { Live, Page } from "../../ui/page.tsx";
 import { OlderLink } from "../../ui/table.tsx";
 import { Name, Text, wordsOf } from "../../ui/text.tsx";
@@ -21,8 +21,6 @@ const SPANS: Choice[] = [
   ["day", "Last 30 days"],
 ];
 
-const choicesOf = (codes: readonly string[]): Choice[] => codes.map((code) => [code, wordsOf(code)]);
-
 export const activity: Screen = {
   path: "/w/:workspace/activity",
   async show(visit) {
@@ -31,6 +29,8 @@ export const activity: Screen = {
       visit.run(countCalls, query.pick(...FILTERS, "interval")),
       visit.run(listAgents),
     ]);
+    const { server, session } = query.pick("server", "session");
+    const scope = `${server ? ` to the server ${server}` : ""}${session ? ` in the session ${session}` : ""}`;
     const filters = { ...query.pick(...FILTERS), since: counts.since };
     const { calls, cursor } = await visit.run(listCalls, { ...filters, ...query.pick("cursor"), limit: 50 });
     const exports = Object.entries({ csv: "Export CSV", jsonl: "Export JSON Lines" }).map(([format, label]) => (
@@ -42,22 +42,23 @@ export const activity: Screen = {
       page: (
         <Page
           title="Activity"
-          lead="Every call, as it is decided."
+          lead={<Text value={`Every call${scope}, as it is decided.`} />}
           actions={exports}
           refreshSeconds={query.has("cursor") ? undefined : 4}
         >
           <SectionTabs label="Activity" sections={SECTIONS} />
           <Filters>
-            <Hidden values={query.pick("server", "session")} />
             <SearchFilter name="tool" label="A tool's exact name" />
+            {server && <SearchFilter name="server" label="Server" />}
+            {session && <SearchFilter name="session" label="Session" />}
             <SelectFilter
               name="agent"
               label="Agent"
               any="Any agent"
               choices={agents.map(({ id, name }) => [id, name])}
             />
-            <SelectFilter name="outcome" label="Outcome" any="Any outcome" choices={choicesOf(OUTCOMES)} />
-            <SelectFilter name="status" label="Result" any="Any result" choices={choicesOf(STATUSES)} />
+            <SelectFilter name="outcome" label="Outcome" any="Any outcome" choices={choicesOf(OUTCOMES, wordsOf)} />
+            <SelectFilter name="status" label="Result" any="Any result" choices={choicesOf(STATUSES, wordsOf)} />
             <SelectFilter name="interval" label="Time" any="Last 24 hours" choices={SPANS} />
           </Filters>
           <Live id="calls">

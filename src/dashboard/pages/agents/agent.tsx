@@ -1,13 +1,14 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { type AgentView, deleteAgent, readAgent, rotateAgentKey, updateAgent } from "../../../control/agents.ts";
-import { listCalls } from "../../../control/calls.ts";
+import { type CallView, listCalls } from "../../../control/calls.ts";
+import type { Problem } from "../../../policy/model.ts";
 import { ConnectedClients } from "../../consent/management.tsx";
 import type { Action, Screen } from "../../http/screen.tsx";
 import type { Visit } from "../../http/visit.ts";
 import { Badge } from "../../ui/badges.tsx";
-import { Empty, Section } from "../../ui/blocks.tsx";
+import { Empty, Notice, Section } from "../../ui/blocks.tsx";
 import { ExpiryField, readExpiry } from "../../ui/fields.tsx";
-import { ActionButton, type Choice, Form, Input, Select, Submit } from "../../ui/forms.tsx";
+import { ActionButton, type Choice, choicesOf, Form, Input, Select, Submit } from "../../ui/forms.tsx";
 import { Live, Page } from "../../ui/page.tsx";
 import { Secret } from "../../ui/secret.tsx";
 import { Expiry, Text } from "../../ui/text.tsx";
@@ -20,18 +21,18 @@ export const agent: Screen = {
   show: async (visit) => ({ page: await agentPage(visit, await visit.run(readAgent, subject(visit))) }),
   actions: {
     async update(visit, form) {
-      // A member's agent shows the policy that it inherits, and a rename must not pin it to that.
-      const chosen = form.text("policy") || null;
-      const policy = chosen === (await visit.run(readAgent, subject(visit))).policy ? undefined : chosen;
-      const changes = { name: form.text("name"), policy, expires_at: readExpiry(form) };
+      const changes = form.changed({
+        name: form.text("name"),
+        policy: form.text("policy") || null,
+        expires_at: readExpiry(form),
+      });
       await visit.run(updateAgent, { ...subject(visit), ...changes });
       return { notice: "The agent is changed." };
     },
     suspend: suspending(true),
     resume: suspending(false),
     async rotate(visit) {
-      const rotated = await visit.run(rotateAgentKey, subject(visit));
-      return { page: await agentPage(visit, rotated, rotated.key) };
+      return { page: await agentPage(visit, await visit.run(rotateAgentKey, subject(visit))) };
     },
     async delete(visit) {
       await visit.run(deleteAgent, subject(visit));
@@ -41,10 +42,18 @@ export const agent: Screen = {
 };
 
 /** With `key`, it is the one time that the key is shown, and nothing that fails may keep it from the page. */
-export async function agentPage(visit: Visit, shown: AgentView, key?: string): Promise<JSX.Element> {
-  const [{ calls }, policies] = key
+export async function agentPage(
+  visit: Visit,
+  shown: AgentView & { key?: string; warnings?: Problem[] },
+): Promise<JSX.Element> {
+  const { key, warnings } = shown;
+  // The log's failure must not hide the buttons that stop the agent.
+  const [log, policies] = key
     ? [{ calls: [] }, []]
-    : await Promise.all([visit.run(listCalls, { agent: shown.id, limit: 10 }), policyNames(visit)]);
+    : await Promise.all([
+        visit.run(listCalls, { agent: shown.id, limit: 10 }).catch(() => undefined),
+        policyNames(visit),
+      ]);
   return (
     <Page
       title={shown.name}
@@ -58,17 +67,24 @@ export async function agentPage(visit: Visit, shown: AgentView, key?: string): P
       address={visit.link(`/agents/${shown.id}`)}
       refreshSeconds={3}
     >
-      {key && <Secret what="agent's key" value={key} />}
+      {key && <Secret what="agent's key" value={key} warnings={warnings} />}
       {shown.member ? <ConnectedClients {...shown} /> : <ClientSetup agentKey={key} />}
       <Section
         title="Latest calls"
         actions={<a href={visit.link("/activity", { agent: shown.id })}>All its activity</a>}
       >
-        <Live id="calls">{calls.length > 0 ? <CallTable calls={calls} /> : <AwaitingCall />}</Live>
+        <Live id="calls">
+          <LatestCalls calls={log?.calls} />
+        </Live>
       </Section>
       {!key && visit.may(updateAgent) && <Management shown={shown} policies={policies} />}
     </Page>
   );
+}
+
+function LatestCalls({ calls }: { calls: CallView[] | undefined }): JSX.Element {
+  if (!calls) return <Notice tone="caution">The log cannot be reached at present.</Notice>;
+  return calls.length > 0 ? <CallTable calls={calls} /> : <AwaitingCall />;
 }
 
 export function AwaitingCall(): JSX.Element {
@@ -85,9 +101,7 @@ export function AgentState({ suspended, expires_at }: AgentView): JSX.Element {
 }
 
 export function AgentFields({ shown, policies }: { shown?: AgentView; policies: string[] }): JSX.Element {
-  // One that no longer exists stays chosen, so that a rename does not move the agent to another policy.
-  const names = [...new Set([...policies, shown?.policy ?? ""])].filter(Boolean);
-  const choices: Choice[] = [["", "The workspace's policy"], ...names.map((name): Choice => [name, name])];
+  const choices: Choice[] = [["", "The workspace's policy"], ...choicesOf(policies)];
   return (
     <div class="fields">
       <Input name="name" label="Agent's name" value={shown?.name} placeholder="Claude Code on my laptop" required />
@@ -101,7 +115,7 @@ function Management({ shown, policies }: { shown: AgentView; policies: string[] 
   return (
     <div class="columns">
       <Section card title="Settings">
-        <Form name="agent">
+        <Form name="agent" shown={{ name: shown.name, policy: shown.policy }}>
           <AgentFields shown={shown} policies={policies} />
           <Submit action="update">Save</Submit>
         </Form>

@@ -13,7 +13,7 @@ import { AgentFields, AgentState, agentPage } from "./agent.tsx";
 
 export const addAgent: Action = async (visit, form) => {
   const created = await visit.run(createAgent, { ...form.pick("name", "policy"), expires_at: readExpiry(form) });
-  return { page: await agentPage(visit, created, created.key) };
+  return { page: await agentPage(visit, created) };
 };
 
 export const agents: Screen = {

@@ -1,12 +1,12 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { invalid } from "../../../control/inputs.ts";
 import type { OutputOf } from "../../../control/operation.ts";
 import { getPolicy, putPolicy } from "../../../control/policies.ts";
-import { checkPolicy, explainCall, replayPolicy } from "../../../control/policy-trials.ts";
+import { checkPolicy, explainCall } from "../../../control/policy-trials.ts";
 import { parseJson } from "../../../json/parse.ts";
 import { messageOf } from "../../../json/text.ts";
 import type { Json } from "../../../json/value.ts";
 import type { Explanation } from "../../../policy/simulate/explain.ts";
-import { Rejection } from "../../../state/rejection.ts";
 import { ACTION_FIELD, type Values } from "../../http/form.ts";
 import type { Screen } from "../../http/screen.tsx";
 import type { Visit } from "../../http/visit.ts";
@@ -16,7 +16,7 @@ import { Button, Form, Input, Submit, TextArea } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { useVisit } from "../../ui/view.ts";
 import { chosenPolicy, FIRST_DRAFT, PolicyTabs, policyLink, policyTitle, saved, saveTarget } from "./choice.tsx";
-import { Explained, Problems, ReplayResult } from "./trials.tsx";
+import { Explained, Problems, ReplayResult, tryReplay } from "./trials.tsx";
 
 interface Draft {
   text: string;
@@ -29,39 +29,49 @@ interface Draft {
   explained?: Explanation;
 }
 
+interface Checked extends Draft {
+  check: Pick<OutputOf<typeof checkPolicy>, "errors" | "warnings" | "revision" | "diff">;
+}
+
 export const policyEditor: Screen = {
   path: "/w/:workspace/policy",
   async show(visit, submission) {
-    if (submission) return { page: <Editor {...(await draftOf(visit, submission.form))} /> };
+    if (submission) {
+      // A save that was refused returns to its review.
+      const draftOf = ["review", "save"].includes(submission.form.text(ACTION_FIELD)) ? reviewed : checked;
+      return { page: <Editor {...(await draftOf(visit, submission.form))} /> };
+    }
     const stored = await visit.find(getPolicy, chosenPolicy(visit));
     const check = stored ?? { errors: [], warnings: [] };
     return { page: <Editor text={stored?.text ?? FIRST_DRAFT} revision={stored?.revision ?? 0} check={check} /> };
   },
   actions: {
-    check: async (visit, form) => ({ page: <Editor {...(await draftOf(visit, form))} /> }),
-    review: async (visit, form) => ({ page: <Editor {...(await draftOf(visit, form))} /> }),
+    check: async (visit, form) => ({ page: <Editor {...(await checked(visit, form))} /> }),
+    review: async (visit, form) => ({ page: <Editor {...(await reviewed(visit, form))} /> }),
     async try(visit, form) {
       const call = { tool: form.text("tool").trim(), arguments: readArguments(form) };
       const explained = await visit.run(explainCall, { ...chosenPolicy(visit), draft: form.text("text"), ...call });
-      return { page: <Editor {...(await draftOf(visit, form))} explained={explained} /> };
+      return { page: <Editor {...(await checked(visit, form))} explained={explained} /> };
     },
     save: async (visit, form) =>
       saved(await visit.run(putPolicy, { ...saveTarget(visit, form), text: form.text("text") })),
   },
 };
 
-/** Only a review moves the draft on to a newer revision, since only a review shows what that would undo. */
-async function draftOf(visit: Visit, form: Values): Promise<Draft> {
-  const [text, base] = [form.text("text"), Number(form.text("revision"))];
-  const subject = chosenPolicy(visit);
-  // Whatever else fails, the page must come back with the text.
-  const check = await visit.run(checkPolicy, { ...subject, text }).catch((error) => ({
-    ...{ errors: [{ path: "", message: messageOf(error) }], warnings: [], revision: base, diff: null },
-  }));
-  const draft = { text, revision: base, check, form };
-  if (check.diff === null || !["review", "save"].includes(form.text(ACTION_FIELD))) return draft;
+/** Whatever else fails, the page must come back with the text. */
+async function checked(visit: Visit, form: Values): Promise<Checked> {
+  const [text, revision] = [form.text("text"), Number(form.text("revision"))];
+  const check = await visit
+    .run(checkPolicy, { ...chosenPolicy(visit), text })
+    .catch((error) => ({ errors: [{ path: "", message: messageOf(error) }], warnings: [], revision, diff: null }));
+  return { text, revision, check, form };
+}
 
-  const report = await visit.run(replayPolicy, { ...subject, draft: text }).catch(() => undefined);
+/** Only a review moves the draft on to a newer revision, since only a review shows what that would undo. */
+async function reviewed(visit: Visit, form: Values): Promise<Draft> {
+  const draft = await checked(visit, form);
+  const { text, revision: base, check } = draft;
+  if (check.diff === null) return draft;
   const review = (
     <Section card id="review" title="Review" lead="Nothing is saved yet.">
       {check.revision !== base && (
@@ -71,11 +81,7 @@ async function draftOf(visit: Visit, form: Values): Promise<Draft> {
         </Notice>
       )}
       <Diff diff={check.diff} />
-      {report ? (
-        <ReplayResult report={report} />
-      ) : (
-        <Notice tone="caution">The log could not be read, so nothing was replayed.</Notice>
-      )}
+      <ReplayResult report={await tryReplay(visit, text)} />
       {visit.may(putPolicy) ? (
         <Submit action="save">Save policy</Submit>
       ) : (
@@ -162,8 +168,6 @@ function readArguments(form: Values): Json {
   try {
     return parseJson(form.text("arguments").trim() || "{}");
   } catch (error) {
-    throw new Rejection("invalid_input", `The arguments are not valid JSON: ${messageOf(error)}.`, [
-      { path: "/arguments" },
-    ]);
+    throw invalid("arguments", `This is not valid JSON: ${messageOf(error)}.`);
   }
 }

@@ -1,17 +1,16 @@
 import { listPermissions } from "../../../control/permissions.ts";
-import { replayPolicy } from "../../../control/policy-trials.ts";
 import { applyRecommendation, previewRecommendation } from "../../../control/recommendations.ts";
 import { listWorkspaces } from "../../../control/workspaces.ts";
 import { redirect } from "../../http/headers.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { type Visit, withQuery } from "../../http/visit.ts";
-import { Empty, Notice } from "../../ui/blocks.tsx";
+import { Cautions, Empty } from "../../ui/blocks.tsx";
 import { Diff } from "../../ui/diff.tsx";
 import { ActionButton } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
-import { Name, Text } from "../../ui/text.tsx";
-import { chosenPolicy, policyLink, policyTitle, saved, saveTarget } from "./choice.tsx";
-import { Problems, ReplayResult } from "./trials.tsx";
+import { Name } from "../../ui/text.tsx";
+import { policyLink, policyTitle, saved, saveTarget } from "./choice.tsx";
+import { Problems, ReplayResult, tryReplay } from "./trials.tsx";
 
 /** Where the catalogue's “apply this rule” leads. */
 export const chooseWorkspace: Screen = {
@@ -57,7 +56,7 @@ export const recommendation: Screen = {
     if (!subject.tool && (await visit.run(listPermissions, { limit: 1 })).total === 0)
       return redirect(policyLink(visit, "/tools"));
     const { text, diff, notes, warnings, revision } = await visit.run(previewRecommendation, subject);
-    const report = diff === "" ? undefined : await visit.run(replayPolicy, { ...chosenPolicy(visit), draft: text });
+    const report = diff === "" ? undefined : await tryReplay(visit, text);
     const lead = subject.tool
       ? [
           subject.only ? "Allows " : "Adds the recommended rule for ",
@@ -72,12 +71,8 @@ export const recommendation: Screen = {
           lead={lead}
           parent={[policyTitle(visit), policyLink(visit, "/policy")]}
         >
-          {notes.map((note) => (
-            <Notice tone="caution">
-              <Text value={note} />
-            </Notice>
-          ))}
-          {report ? (
+          <Cautions messages={notes} />
+          {diff !== "" ? (
             [
               <Diff diff={diff} />,
               <Problems kind="warning" problems={warnings} />,
@@ -108,5 +103,5 @@ export const recommendation: Screen = {
 };
 
 function subjectOf({ query }: Visit): { tool?: string; only: boolean } {
-  return { ...query.pick("policy", "server", "tool", "category"), only: query.get("only") === "1" };
+  return { ...query.pick("policy", "server", "tool", "category"), only: ["1", "true"].includes(query.text("only")) };
 }

@@ -1,12 +1,15 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { OutputOf } from "../../../control/operation.ts";
+import { replayPolicy } from "../../../control/policy-trials.ts";
 import { plural } from "../../../json/text.ts";
 import type { Problem } from "../../../policy/model.ts";
 import type { Explanation } from "../../../policy/simulate/explain.ts";
-import type { ReplayReport } from "../../../policy/simulate/replay.ts";
+import type { Visit } from "../../http/visit.ts";
 import { OutcomeBadge } from "../../ui/badges.tsx";
 import { Facts, Notice } from "../../ui/blocks.tsx";
 import { Table } from "../../ui/table.tsx";
 import { count, Name, Text } from "../../ui/text.tsx";
+import { chosenPolicy } from "./choice.tsx";
 
 const MAX_LISTED = 20;
 
@@ -45,8 +48,16 @@ export function Problems({
   );
 }
 
+type Replay = OutputOf<typeof replayPolicy>;
+
+/** Undefined if the log fails, which must not keep a policy from being saved. */
+export function tryReplay(visit: Visit, draft: string): Promise<Replay | undefined> {
+  return visit.run(replayPolicy, { ...chosenPolicy(visit), draft }).catch(() => undefined);
+}
+
 /** Calls of one tool that change in the same way are one row. */
-export function ReplayResult({ report }: { report: ReplayReport & { truncated: boolean } }): JSX.Element {
+export function ReplayResult({ report }: { report: Replay | undefined }): JSX.Element {
+  if (!report) return <Notice tone="caution">The log could not be read, so nothing was replayed.</Notice>;
   const { calls, changed_count, undetermined_count, changed, undetermined, truncated } = report;
   if (calls === 0) return <p class="muted">No calls were logged under this policy, so there is nothing to replay.</p>;
   const rows = [

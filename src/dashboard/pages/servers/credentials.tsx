@@ -21,14 +21,11 @@ const FLOWS: Choice[] = [
 export const credentialActions: Record<string, Action> = {
   async oauth(visit, form) {
     const given = form.pick("agent", "flow", "client_id", "client_secret", "scope");
-    // Not sent back, so that no page ever holds it.
-    form.delete("client_secret");
     const connection = await visit.run(connectServer, { server: visit.param("server"), ...given });
     return connection.status === "pending" ? redirect(connection.url) : { notice: "The server is connected." };
   },
   async "agent-header"(visit, form) {
     const headers = { [form.text("header").trim()]: form.text("value") };
-    form.delete("value");
     await visit.run(putAgentHeaders, { server: visit.param("server"), holder: form.text("holder"), headers });
     return { notice: "The agent now calls with its own header." };
   },

@@ -7,14 +7,16 @@ import type { Values } from "../../http/form.ts";
 import type { Action } from "../../http/screen.tsx";
 import { Disclosure } from "../../ui/blocks.tsx";
 import { HeadersField, readHeaders } from "../../ui/fields.tsx";
-import { Checkboxes, Form, Input, Submit, useWasRefused } from "../../ui/forms.tsx";
+import { Checkboxes, choicesOf, Form, Input, Submit, useWasRefused } from "../../ui/forms.tsx";
 
-export const connectServer: Action = async (visit, form) => {
+export const addServer: Action = async (visit, form) => {
   const server = form.text("server").trim();
   // The operation would replace it.
   if ((await visit.run(listServers)).servers.some(({ name }) => name === server))
     throw new Rejection("conflict", `There is already a server named ${quote(server)}.`, [{ path: "/server" }]);
-  const { tool_count } = await visit.run(putServer, { server, ...readServerForm(form) });
+  const { tool_count, oauth } = await visit.run(putServer, { server, ...readServerForm(form) });
+  if (oauth === "connect_needed")
+    return { notice: `Added ${server}. Choose Connect to sign in.`, to: visit.link(`/servers/${server}`) };
   return { notice: `Connected ${server}, with ${plural(tool_count, "tool")}.` };
 };
 
@@ -48,9 +50,10 @@ export function ConnectForm(): JSX.Element {
 }
 
 export function EditServerForm({ server }: { server: ServerView }): JSX.Element {
+  const { url, prefix, timeout, expose } = server;
   return (
-    <Form name="server">
-      <Input name="url" label="URL" value={server.url} required />
+    <Form name="server" shown={{ url, prefix, timeout, expose }}>
+      <Input name="url" label="URL" value={url} required />
       <HeadersField hint="Leave it empty to keep them. They are dropped if the URL's origin changes." />
       {server.header_names.length > 0 && (
         <Checkboxes name="drop" label="Stored headers" choices={[["headers", "Remove them"]]} chosen={[]} />
@@ -83,7 +86,7 @@ function ServerOptions({ server }: { server?: ServerView }): JSX.Element {
       <Checkboxes
         name="expose"
         label="Besides tools, let through"
-        choices={FEATURES.map((feature) => [feature, feature])}
+        choices={choicesOf(FEATURES)}
         chosen={server?.expose ?? []}
       />
     </>

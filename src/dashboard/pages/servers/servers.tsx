@@ -7,24 +7,25 @@ import {
   readServer,
   refreshServer,
   type ServerView,
+  updateServer,
 } from "../../../control/servers.ts";
 import { listChanges } from "../../../control/tools.ts";
 import { plural } from "../../../json/text.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { Badge } from "../../ui/badges.tsx";
-import { Empty, Facts, Notice, Section } from "../../ui/blocks.tsx";
+import { Cautions, Empty, Facts, Section } from "../../ui/blocks.tsx";
 import { ActionButton } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Table } from "../../ui/table.tsx";
-import { count, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { count, LastError, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
 import { useVisit } from "../../ui/view.ts";
 import { accept, Changes } from "./changes.tsx";
 import { Credentials, credentialActions } from "./credentials.tsx";
-import { ConnectForm, connectServer, EditServerForm, readServerForm } from "./server-form.tsx";
+import { addServer, ConnectForm, EditServerForm, readServerForm } from "./server-form.tsx";
 
 export const servers: Screen = {
   path: "/w/:workspace/servers",
-  actions: { connect: connectServer },
+  actions: { connect: addServer },
   async show(visit) {
     const { servers: rows } = await visit.run(listServers);
     return {
@@ -71,11 +72,7 @@ export const server: Screen = {
           parent={["Servers", visit.link("/servers")]}
           actions={actions}
         >
-          {shown.warnings.map(({ message }) => (
-            <Notice tone="caution">
-              <Text value={message} />
-            </Notice>
-          ))}
+          <Cautions messages={shown.warnings.map(({ message }) => message)} />
           {changes && <Changes {...changes} />}
           <Credentials server={shown} agents={agents} />
           <div class="columns">
@@ -96,7 +93,9 @@ export const server: Screen = {
     accept,
     ...credentialActions,
     async update(visit, form) {
-      await visit.run(putServer, { server: visit.param("server"), prefix: "", ...readServerForm(form) });
+      // A field that was emptied returns to its default.
+      const changes = form.changed({ prefix: "", timeout: null, ...readServerForm(form) });
+      await visit.run(updateServer, { server: visit.param("server"), ...changes });
       return { notice: "The server is changed." };
     },
     async refresh(visit) {
@@ -168,12 +167,7 @@ function Details({ name, url, info, protocol, header_names, tool_count, listed_a
         Tools: <a href={visit.link("/tools", { server: name })}>{plural(tool_count, "tool")}</a>,
         Calls: <a href={visit.link("/activity", { server: name })}>Its activity</a>,
         Listed: listed_at && <Time value={listed_at} as="distance" />,
-        "Last error": health.last_error_at && [
-          <Text value={health.last_error ?? ""} />,
-          " (",
-          <Time value={health.last_error_at} as="distance" />,
-          ")",
-        ],
+        "Last error": health.last_error_at && <LastError message={health.last_error} at={health.last_error_at} />,
       }}
     />
   );

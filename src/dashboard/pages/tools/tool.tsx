@@ -8,7 +8,7 @@ import type { RuleSummary } from "../../../policy/simulate/rule-summary.ts";
 import type { Screen } from "../../http/screen.tsx";
 import type { Visit } from "../../http/visit.ts";
 import { Disclosure, JsonBlock, Notice, Section } from "../../ui/blocks.tsx";
-import { ActionButton, Button, Form, Input, Select, Submit, useWasRefused } from "../../ui/forms.tsx";
+import { ActionButton, Button, choicesOf, Form, Input, Select, Submit, useWasRefused } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Table } from "../../ui/table.tsx";
 import { Name, Text } from "../../ui/text.tsx";
@@ -76,7 +76,8 @@ export const tool: Screen = {
   actions: {
     async treat(visit, form) {
       const changes = [{ tools: { names: [await nameOf(visit)] }, to: form.text("to") }];
-      const rate_limit = form.text("max") === "" ? undefined : form.pick("max", "window");
+      const rate_limit =
+        form.text("to") === "limit" && form.text("max") !== "" ? form.pick("max", "window") : undefined;
       return saved(await visit.run(treatTools, { ...saveTarget(visit, form), changes, rate_limit }));
     },
     async "add-condition"(visit, form) {
@@ -199,7 +200,7 @@ function RatingForm({ category, override }: ToolDetail): JSX.Element {
     <Disclosure summary="Correct its rating" open={useWasRefused("rating")}>
       <Form name="rating">
         <div class="fields">
-          <Select name="category" label="Category" choices={CATEGORIES.map((each) => [each, each])} value={category} />
+          <Select name="category" label="Category" choices={choicesOf(CATEGORIES)} value={category} />
           <Input name="reason" label="Reason" value={override?.reason} />
         </div>
         <Submit action="rate">Save rating</Submit>

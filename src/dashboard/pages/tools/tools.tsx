@@ -12,7 +12,7 @@ import type { Visit } from "../../http/visit.ts";
 import { Badge, CategoryBadge } from "../../ui/badges.tsx";
 import { Empty } from "../../ui/blocks.tsx";
 import { Filters, SearchFilter, SelectFilter } from "../../ui/filters.tsx";
-import { Button, type Choice, Form, Options, useSent } from "../../ui/forms.tsx";
+import { Button, type Choice, choicesOf, Form, Options, useSent } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Pager, Table } from "../../ui/table.tsx";
 import { count, Name, Text, wordsOf } from "../../ui/text.tsx";
@@ -27,8 +27,6 @@ const FILTERS = ["search", "server", "category", "treatment"];
 const ROW_FIELD = "set:";
 
 type Listing = OutputOf<typeof listPermissions>;
-
-const named = (names: readonly string[]): Choice[] => names.map((name) => [name, name]);
 
 export const tools: Screen = {
   path: "/w/:workspace/tools",
@@ -52,10 +50,10 @@ export const tools: Screen = {
           <RiskProfile categories={categories} />
           <Filters>
             <SearchFilter name="search" label="Search names and descriptions" />
-            {servers.length > 1 && (
-              <SelectFilter name="server" label="Server" any="Any server" choices={named(servers)} />
+            {(servers.length > 1 || visit.query.text("server")) && (
+              <SelectFilter name="server" label="Server" any="Any server" choices={choicesOf(servers)} />
             )}
-            <SelectFilter name="category" label="Risk" any="Any risk" choices={named(CATEGORIES)} />
+            <SelectFilter name="category" label="Risk" any="Any risk" choices={choicesOf(CATEGORIES)} />
             <SelectFilter
               name="treatment"
               label="Rule"
@@ -63,7 +61,7 @@ export const tools: Screen = {
               choices={[...TREATMENT_CHOICES, ["held", "Held for review"]]}
             />
             {policies.length > 0 && (
-              <SelectFilter name="policy" label="Policy" any="The workspace's policy" choices={named(policies)} />
+              <SelectFilter name="policy" label="Policy" any="The workspace's policy" choices={choicesOf(policies)} />
             )}
           </Filters>
           {listing.tools.length === 0 ? (
@@ -92,7 +90,9 @@ function changesOf({ query }: Visit, form: Values): { tools: object; to: string 
   })).filter(({ tools: { names } }) => names.length > 0);
 
   const to = form.text("to");
-  const selection = form.has("matching") ? query.pick(...FILTERS) : form.has("tool") && { names: form.getAll("tool") };
+  // The page lists every tool for a blank search, and says how many.
+  const filters = { ...query.pick(...FILTERS), search: query.text("search").trim() || undefined };
+  const selection = form.has("matching") ? filters : form.has("tool") && { names: form.getAll("tool") };
   if (selection && to) return [{ tools: selection, to }, ...single];
   if (!selection && !to && single.length > 0) return single;
   throw new Rejection(

@@ -1,15 +1,15 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { riskOf } from "../../../control/permissions.ts";
 import type { Category } from "../../../policy/model.ts";
 import { TREATMENTS, type Treatment } from "../../../risk/rules.ts";
-import { severityOf, severityRank } from "../../../risk/tool.ts";
 import { Badge, type Tone, toneOfCategory } from "../../ui/badges.tsx";
 import { Bar, Legend } from "../../ui/charts.tsx";
-import type { Choice } from "../../ui/forms.tsx";
+import { choicesOf } from "../../ui/forms.tsx";
 import { wordsOf } from "../../ui/text.tsx";
 import { useVisit } from "../../ui/view.ts";
 import { policyLink } from "../policy/choice.tsx";
 
-export const TREATMENT_CHOICES = TREATMENTS.map((treatment): Choice => [treatment, wordsOf(treatment)]);
+export const TREATMENT_CHOICES = choicesOf(TREATMENTS, wordsOf);
 
 export interface CategoryCount {
   category: Category;
@@ -30,8 +30,7 @@ export function TreatmentBadge({ treatment }: { treatment: Treatment }): JSX.Ele
 
 /** Those that have any tools, the riskiest first. */
 export function byRisk(categories: CategoryCount[]): CategoryCount[] {
-  const rank = ({ category }: CategoryCount): number => severityRank(severityOf(category));
-  return categories.filter(({ count }) => count > 0).sort((one, other) => rank(other) - rank(one));
+  return categories.filter(({ count }) => count > 0).sort((one, other) => riskOf(other) - riskOf(one));
 }
 
 export function RiskProfile({ categories }: { categories: CategoryCount[] }): JSX.Element {
