@@ -5,9 +5,9 @@ import { quote } from "../json/text.ts";
 export type Reach = "public" | "loopback" | "all";
 
 export interface Guard {
-  reach: Reach;
+  readonly reach: Reach;
   /** The origins that the gateway is known under. */
-  ownOrigins?: string[];
+  readonly ownOrigins?: readonly string[];
   /** Goes with each request, so that the gateway knows its own under any host name. The CLI has none. */
   marker?(): Promise<string>;
 }
@@ -18,6 +18,8 @@ export const LOOP_DETECTED = 508;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const PRIVATE_NAME = /^[^.]*$|\.(?:local|localdomain|internal|intranet|lan|home|corp|arpa)$/;
+
+const lastPassed = new WeakMap<Guard, { target: string; url: URL }>();
 
 /**
  * What is known of a request that failed.
@@ -60,7 +62,7 @@ export function checkUrl(text: string, { reach, ownOrigins }: Guard): URL {
 
 /** The only way out of the gateway. Redirects are followed within the origin, so credentials never leave it. */
 export async function guardedFetch(target: string, init: RequestInit, guard: Guard): Promise<Response> {
-  let url = checkUrl(target, guard);
+  let url = checkedOnce(target, guard);
   const marker = await guard.marker?.();
   let request = { ...init, headers: marked(init.headers, marker) };
   // 303 says that the request was carried out and the answer is elsewhere. No later refusal can take that back.
@@ -87,6 +89,15 @@ export async function guardedFetch(target: string, init: RequestInit, guard: Gua
     if (redirects === MAX_REDIRECTS) throw refusal(`It redirects more than ${MAX_REDIRECTS} times.`);
     url = next;
   }
+}
+
+/** A guard usually serves one server, and reading an address costs more than judging a call. */
+function checkedOnce(target: string, guard: Guard): URL {
+  const last = lastPassed.get(guard);
+  if (last?.target === target) return last.url;
+  const url = checkUrl(target, guard);
+  lastPassed.set(guard, { target, url });
+  return url;
 }
 
 /** A plain object, which `fetch` reads faster than a `Headers` is built. */

@@ -5,6 +5,7 @@ const OVERDUE_MS = 5000;
 export class Alarm {
   private setFor = Infinity;
   private failures = 0;
+  private lastRunAt = 0;
 
   constructor(private readonly storage: DurableObjectStorage) {}
 
@@ -18,9 +19,15 @@ export class Alarm {
     void this.storage.setAlarm(time);
   }
 
+  /** Whether chores that are wanted soon might as well run now, and spare the alarm. */
+  hasRested(ms: number): boolean {
+    return this.failures === 0 && this.lastRunAt <= Date.now() - ms;
+  }
+
   /** The runtime gives up after six failures. This never does. */
   async run(chores: () => Promise<number | undefined>): Promise<void> {
     this.setFor = Infinity;
+    this.lastRunAt = Date.now();
     try {
       const next = await chores();
       this.failures = 0;

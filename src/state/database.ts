@@ -10,7 +10,7 @@ const MEMO_ROWS = 64;
 /** An object's SQLite storage. It migrates on first use, so an object that is only woken stores nothing. */
 export class Database {
   private isMigrated = false;
-  private readonly memos: { clear(): void }[] = [];
+  private readonly forgetters: (() => void)[] = [];
 
   constructor(
     private readonly storage: DurableObjectStorage,
@@ -71,8 +71,13 @@ export class Database {
   /** For rows that every call reads. It is emptied whenever writes are undone; its owner keeps it current otherwise. */
   memo<Row extends object>(): LRUCache<string, Row> {
     const memo = new LRUCache<string, Row>({ max: MEMO_ROWS });
-    this.memos.push(memo);
+    this.whenUndone(() => memo.clear());
     return memo;
+  }
+
+  /** For whatever is kept in memory of what is stored. */
+  whenUndone(forget: () => void): void {
+    this.forgetters.push(forget);
   }
 
   get bytes(): number {
@@ -92,7 +97,7 @@ export class Database {
   }
 
   private forget(): void {
-    for (const memo of this.memos) memo.clear();
+    for (const forget of this.forgetters) forget();
   }
 
   private migrate(): void {

@@ -1,15 +1,16 @@
 // The operations that docs/deploy.md prices.
 import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { expect, test, vi } from "vitest";
+import { Agent } from "../../src/index.ts";
 import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const CALLS = 200;
 
 test.each([
-  ["no limit", {}, 6],
-  ["a limit of scope agent", { limits: [{ counter: "c", window: 60, max: 1000 }] }, 8],
-  ["a rate_limit", { rate_limit: { max: 1000, window: 60 } }, 10],
-  ["a limit of scope workspace", { limits: [{ counter: "c", window: 60, max: 1000, scope: "workspace" }] }, 10],
+  ["no limit", {}, 5],
+  ["a limit of scope agent", { limits: [{ counter: "c", window: 60, max: 1000 }] }, 7],
+  ["a rate_limit", { rate_limit: { max: 1000, window: 60 } }, 9],
+  ["a limit of scope workspace", { limits: [{ counter: "c", window: 60, max: 1000, scope: "workspace" }] }, 9],
 ])(
   "from its admission to the end of its retention, a call with %s writes its share of rows",
   async (_, all_tools, rows) => {
@@ -23,12 +24,20 @@ test.each([
       return cursor;
     });
 
+    // One shipment for all, so that the count does not depend on how long the calls take.
+    const chores = intercept(Agent.prototype, "runChores", async () => {});
+    const reports = intercept(Agent.prototype, "settle", (settle, given) => settle(given));
     for (let count = 0; count < CALLS; count++) await call("a");
-    await vi.waitFor(async () => expect(await logged()).toBe(CALLS), 20_000);
+    await vi.waitFor(() => expect(reports.mock.calls.flat(2)).toHaveLength(CALLS), 20_000);
+    chores.mockRestore();
+    await vi.waitFor(async () => {
+      await runInDurableObject(objects.agent(), (agent) => agent.alarm());
+      expect(await logged()).toBe(CALLS);
+    }, 20_000);
     skipAhead(31 * 86_400_000);
     for (const object of [objects.agent, objects.budget, objects.log]) await runDurableObjectAlarm(object());
     expect(await logged()).toBe(0);
-    // The fraction is what is written once a second or once a lease.
+    // The fraction is what is written once a shipment or once a lease.
     expect(Math.floor(written / CALLS)).toBe(rows);
   },
 );

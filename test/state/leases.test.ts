@@ -15,7 +15,9 @@ test("a usual call waits for one object call, and for nothing else that is store
     Object.getOwnPropertyNames(prototype)
       .filter(
         (method) =>
-          !["constructor", "admitAll", "admit", "settle", "guarded", "storedIdentity", "alarm"].includes(method),
+          !["constructor", "admitAll", "admit", "settle", "guarded", "storedIdentity", "alarm", "runChores"].includes(
+            method,
+          ),
       )
       .map((method) => intercept(prototype, method, never)),
   );

@@ -11,17 +11,19 @@ const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 50 
 const logged = async ({ api }) => (await api("GET", "/calls")).calls;
 const rowsOf = (outcome, count, from) =>
   Array.from({ length: count }, (_, index) => ({
-    ...{
-      agent: "a",
-      agent_name: "a",
-      seq: from + index,
-      time: Date.now(),
-      session: null,
-      method: "tools/call",
-      server: "main",
-      tool: "t",
-    },
-    ...{ outcome, rule: "x".repeat(500), argument_keys: [], status: "ok", duration_ms: 1 },
+    agent: "a",
+    agent_name: "a",
+    seq: from + index,
+    time: Date.now(),
+    session: null,
+    method: "tools/call",
+    server: "main",
+    tool: "t",
+    outcome,
+    rule: "x".repeat(500),
+    argument_keys: [],
+    status: "ok",
+    duration_ms: 1,
   }));
 
 test("a batch whose acknowledgement is lost is sent again, and its rows stand once", async () => {
@@ -54,6 +56,53 @@ test("a call whose end is never reported becomes unknown", async () => {
   skipAhead(7 * 60_000);
   await runDurableObjectAlarm(space.objects.agent());
   expect((await space.api("GET", "/calls?status=unknown")).calls).toMatchObject([{ status: "unknown" }]);
+});
+
+test("the end of a lone call goes to the log without an alarm", async () => {
+  const space = await workspaceInside(["a"], OPEN);
+  intercept(Agent.prototype, "alarm", () => {});
+  await space.call("a");
+  await eventually(async () => expect(await logged(space)).toMatchObject([{ status: "ok" }]));
+});
+
+test("an end that a restart loses leaves its call logged, counted and in force for after rules", async () => {
+  const after = [{ tools: ["a"], within: 60, action: "deny" }];
+  const tools = { a: { rate_limit: { max: 1, window: 3600 } }, b: { after } };
+  const space = await workspaceInside(["a", "b"], { ...OPEN, tools });
+  const chores = intercept(Agent.prototype, "runChores", async () => {});
+  const reports = intercept(Agent.prototype, "settle", (settle, given) => settle(given));
+  await space.call("a");
+  await eventually(() => expect(reports.mock.calls.flat(2)).toHaveLength(1));
+  await evictDurableObject(space.objects.agent());
+  chores.mockRestore();
+  expect([await space.call("a"), await space.call("b")]).toEqual(["/tools/a/rate_limit", "/tools/b/after/0"]);
+  skipAhead(7 * 60_000);
+  await eventually(async () => {
+    await runDurableObjectAlarm(space.objects.agent());
+    expect((await logged(space)).map(({ status }) => status)).toEqual(["not_sent", "not_sent", "unknown"]);
+  });
+});
+
+test("shipments that overlap log each call once, and leave nothing behind", async () => {
+  const space = await workspaceInside(["a"], OPEN);
+  const chores = intercept(Agent.prototype, "runChores", async () => {});
+  for (let count = 0; count < 3; count++) await space.call("a");
+  chores.mockRestore();
+  await eventually(async () => {
+    const backlog = await runInDurableObject(space.objects.agent(), async (agent) => {
+      await Promise.all([agent.alarm(), agent.alarm()]);
+      return agent.calls.summary.backlog;
+    });
+    expect(backlog).toBe(0);
+  });
+  expect((await logged(space)).map(({ status }) => status)).toEqual(["ok", "ok", "ok"]);
+});
+
+test("batches that reach the log together are all kept", async () => {
+  const { id, objects, api } = await workspaceInside(["a"], OPEN);
+  const batches = Array.from({ length: 20 }, (_, index) => objects.log().ingest(id, rowsOf("allowed", 2, 2 * index)));
+  expect(new Set(await Promise.all(batches))).toEqual(new Set([true]));
+  expect((await api("GET", "/calls")).calls).toHaveLength(40);
 });
 
 test("rows are kept for 30 days, or as long as the workspace says", async () => {

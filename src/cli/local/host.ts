@@ -46,6 +46,8 @@ export async function hostWorker({ root, entry, port, stateDir, variables, inspe
       kvNamespaces: Object.fromEntries(config.kv_namespaces?.map(({ binding, id }) => [binding, id ?? binding]) ?? []),
       durableObjects: Object.fromEntries(objects),
       bindings: variables,
+      // Miniflare would copy the headers of every outgoing request, and add a made-up CF-Worker.
+      stripCfConnectingIp: false,
       // Miniflare's own port puts another Worker in front of every request.
       unsafeDirectSockets: [{ host: "127.0.0.1", port }],
     }),

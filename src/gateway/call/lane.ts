@@ -8,14 +8,18 @@ import type { Visit } from "../visit.ts";
 const GATHER_MS = 5;
 /** How long the end of a call waits for another call to travel with. */
 const REPORT_WITHIN_MS = 50;
+/** How long a call waits for the first in line to send it. */
+const TAKE_OVER_MS = 100;
 /** Longer than the runtime itself tries to reach an object. */
 const PATIENCE_MS = 20_000;
 const MAX_BATCH = 100;
 
+/** Undefined if the object failed. */
+type Decided = Answer<Admission> | undefined;
+
 interface Applicant {
   application: Application;
-  /** Undefined if the object failed. */
-  answer: PromiseWithResolvers<Answer<Admission> | undefined>;
+  answer: PromiseWithResolvers<Decided>;
 }
 
 const lanes = new LRUCache<string, Lane>({ max: 10_000 });
@@ -41,16 +45,8 @@ export class Lane {
 
   async apply(visit: Visit, application: Application): Promise<Answer<Admission>> {
     const applicant: Applicant = { application, answer: Promise.withResolvers() };
-    this.applicants.push(applicant);
-    // A lone call never waits. Each of the others has a timer of its own, since any request may end at any time.
-    if (this.underWay > 0 || this.applicants.length > 1) await scheduler.wait(GATHER_MS);
-    const isSender = this.applicants.includes(applicant);
-    while (isSender && this.applicants.length > 0) this.send(visit, this.applicants.splice(0, MAX_BATCH));
-
-    // Without a timer, the runtime would end a request that only waits for another one's answer.
-    const timer = isSender ? undefined : setTimeout(() => applicant.answer.resolve(undefined), PATIENCE_MS);
-    const answer = await applicant.answer.promise;
-    if (timer !== undefined) clearTimeout(timer);
+    const isFirst = this.applicants.push(applicant) === 1;
+    const answer = await (isFirst ? this.lead(visit, applicant) : this.follow(visit, applicant));
     if (answer) return answer;
     throw new Error("The Agent object did not decide the call.");
   }
@@ -65,6 +61,28 @@ export class Lane {
       this.reportsDueAt = now + REPORT_WITHIN_MS;
       visit.background.waitUntil(pause(REPORT_WITHIN_MS).then(() => this.flush(visit)));
     }
+  }
+
+  /** The first in line sends them all. A lone call never waits. */
+  private async lead(visit: Visit, { answer }: Applicant): Promise<Decided> {
+    if (this.underWay > 0) await scheduler.wait(GATHER_MS);
+    this.sendAll(visit);
+    return answer.promise;
+  }
+
+  /** Any request may end at any time, the leader's too. The timer also keeps the runtime from ending this one. */
+  private async follow(visit: Visit, applicant: Applicant): Promise<Decided> {
+    let timer = setTimeout(() => {
+      if (this.applicants.includes(applicant)) this.sendAll(visit);
+      timer = setTimeout(() => applicant.answer.resolve(undefined), PATIENCE_MS);
+    }, TAKE_OVER_MS);
+    const answer = await applicant.answer.promise;
+    clearTimeout(timer);
+    return answer;
+  }
+
+  private sendAll(visit: Visit): void {
+    while (this.applicants.length > 0) this.send(visit, this.applicants.splice(0, MAX_BATCH));
   }
 
   private flush(visit: Visit): void {

@@ -142,7 +142,7 @@ export class Admitter {
   /** Takes back an admission that the workspace's counters then refused. */
   revoke(ticket: Ticket, refusal: Refused, now: number): Refused {
     this.calls.amend(ticket.seq, { outcome: refusal.outcome, rule: refusal.rule });
-    this.settle(ticket, "not_sent", now);
+    this.giveBack(ticket, now);
     return refusal;
   }
 
@@ -153,9 +153,9 @@ export class Admitter {
     return { seq: ticket.seq, receipts: [], usesBudget: false };
   }
 
-  /** Only a call that was never sent gets its limits and its approval back. True if this one did. */
-  settle({ seq, receipts, approvalId }: Ticket, status: CallStatus, now: number): boolean {
-    if (!this.calls.settle(seq, status, now) || status !== "not_sent") return false;
+  /** Only a call that was never sent gets its limits and its approval back. False if it had already ended. */
+  giveBack({ seq, receipts, approvalId }: Ticket, now: number): boolean {
+    if (!this.calls.settle(seq, "not_sent", now)) return false;
     refund(this.ledger, receipts);
     if (approvalId) this.approvals.move(approvalId, "used", "approved");
     return true;

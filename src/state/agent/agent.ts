@@ -41,7 +41,7 @@ const BUDGET_UNREACHABLE: Refused = {
   message: "The call was not made, because the workspace's budget could not be checked. Try again shortly.",
 };
 
-interface Visit {
+interface Checked {
   now: number;
   session: Session | undefined;
   /** Completes a log row with who made the call. */
@@ -79,6 +79,8 @@ export class Agent extends DurableObject<Env> {
   /** Settles the calls that have ended, then admits the new ones, each by itself. One that fails has no answer. */
   async admitAll(applications: Application[], reports: Report[]): Promise<(Answer<Admission> | undefined)[]> {
     const releases = this.settle(reports);
+    // An agent that calls now and then has nothing to gather.
+    if (applications.length === 0 && this.chores.hasRested(SHIP_AFTER_MS)) void this.runChores();
     const admitOne = (application: Application): Promise<Answer<Admission> | undefined> =>
       this.admit(application).catch((error: unknown) => void console.error("A call could not be admitted:", error));
     return (await Promise.all([Promise.all(applications.map(admitOne)), releases]))[0];
@@ -237,14 +239,18 @@ export class Agent extends DurableObject<Env> {
   }
 
   override alarm(): Promise<void> {
+    return this.runChores();
+  }
+
+  private runChores(): Promise<void> {
     return this.chores.run(async () => {
-      const identity = this.db.fact<Identity>("identity");
+      const identity = this.storedIdentity();
       return identity && this.housekeeping.run(identity);
     });
   }
 
   /** Runs `work` only for a key that is still valid, a session that exists and a decision that is still current. */
-  private guarded<T>(caller: Caller, work: (visit: Visit) => T): Promise<Answer<T>> {
+  private guarded<T>(caller: Caller, work: (checked: Checked) => T): Promise<Answer<T>> {
     return this.lease.with(caller, ({ revision, agent, grants }): Answer<T> => {
       const now = Date.now();
       const isKnown = agent?.member ? grants.includes(caller.keyHash) : agent?.key_hash === caller.keyHash;
@@ -270,13 +276,13 @@ export class Agent extends DurableObject<Env> {
     const identity = reports.length > 0 && this.storedIdentity();
     if (!identity) return undefined;
     const now = Date.now();
-    for (const { listener } of reports) this.listeners.release(listener);
-    const refunded = this.db.transaction(() =>
-      reports.filter(
-        ({ ticket, status, endedAgoMs = 0 }) =>
-          this.admitter.settle(ticket, status, now - endedAgoMs) && ticket.usesBudget,
-      ),
-    );
+    const refunded = reports.filter(({ ticket, listener, status, endedAgoMs = 0 }) => {
+      this.listeners.release(listener);
+      if (status === "not_sent")
+        return this.db.transaction(() => this.admitter.giveBack(ticket, now - endedAgoMs)) && ticket.usesBudget;
+      this.calls.settle(ticket.seq, status, now - endedAgoMs);
+      return false;
+    });
     this.chores.within(SHIP_AFTER_MS);
     const release = ({ ticket }: Report): Promise<void> =>
       budgetOf(this.env, identity.workspaceId).release(callId(identity.agentId, ticket.seq));

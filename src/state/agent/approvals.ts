@@ -52,6 +52,10 @@ export function argumentsContext(agentId: string, digest: string): string {
 export class Approvals {
   constructor(private readonly db: Database) {}
 
+  get isEmpty(): boolean {
+    return !this.db.one("SELECT 1 FROM approvals LIMIT 1");
+  }
+
   /** The request, approval or rejection that stands for this exact call. A refund can leave two: a rejection wins. */
   standing(digest: string, now: number): Approval | undefined {
     const where = `digest = ? AND expires_at > ? AND (${AWAITS_USE} OR status = 'rejected')`;

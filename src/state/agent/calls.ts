@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import { earliest } from "../alarm.ts";
 import type { CallFacts, CallRow, CallStatus } from "../call-row.ts";
 import type { Database } from "../database.ts";
 import type { ToolUses } from "./tool-uses.ts";
@@ -9,58 +9,74 @@ const BATCH = { rows: 1000, characters: 4_000_000 };
 
 export type StoredFacts = CallFacts & Pick<CallRow, "agent_name" | "session">;
 
-interface Row extends Pick<CallRow, "seq" | "time" | "status" | "duration_ms"> {
+type Ending = Pick<CallRow, "status" | "duration_ms">;
+
+interface Row extends Ending, Pick<CallRow, "seq" | "time"> {
   facts: string;
+  shipped: 0 | 1;
 }
 
-/** The agent's newest log rows. A row is written before its call is sent, and dropped once the Log object has its end. */
+interface Running {
+  time: number;
+  deadline: number;
+  toolNames: string[];
+}
+
+/** What every call needs to know of the table. */
+interface Summary {
+  lastSeq: number;
+  backlog: number;
+  running: Map<number, Running>;
+}
+
+/**
+ * The agent's newest log rows. A row is written before its call is sent, and dropped once the Log object has its end.
+ * That end waits in memory for the next shipment, which spares a write. If it is lost, the row ends as `unknown`.
+ */
 export class Calls {
-  private counts: { lastSeq: number; backlog: number } | undefined;
-  /** Of the running calls, which spares reading each row again when it ends. */
-  private readonly toolNames = new LRUCache<number, string[]>({ max: 256 });
+  private known: Summary | undefined;
+  private readonly endings = new Map<number, Ending>();
 
   constructor(
     private readonly db: Database,
     private readonly uses: ToolUses,
-  ) {}
+  ) {
+    db.whenUndone(() => {
+      this.known = undefined;
+    });
+  }
 
   get isFull(): boolean {
-    return this.counted().backlog >= MAX_BACKLOG;
+    return this.summary.backlog >= MAX_BACKLOG;
   }
 
   get isEmpty(): boolean {
-    return !this.db.one("SELECT 1 FROM calls LIMIT 1");
+    return this.summary.backlog === 0;
   }
 
   /** A pending row that nobody has settled by `deadline` becomes `unknown`. */
   add(facts: StoredFacts, status: CallStatus, now: number, deadline = now, toolNames: string[] = []): number {
-    const counts = this.counted();
+    const { summary } = this;
+    const seq = summary.lastSeq + 1;
     const insert = "INSERT INTO calls (seq, time, facts, status, deadline, tool_names) VALUES (?, ?, ?, ?, ?, ?)";
-    this.db.run(insert, counts.lastSeq + 1, now, JSON.stringify(facts), status, deadline, JSON.stringify(toolNames));
-    counts.backlog++;
-    if (status === "pending") this.toolNames.set(counts.lastSeq + 1, toolNames);
-    return ++counts.lastSeq;
+    this.db.run(insert, seq, now, JSON.stringify(facts), status, deadline, JSON.stringify(toolNames));
+    summary.lastSeq = seq;
+    summary.backlog++;
+    if (status === "pending") summary.running.set(seq, { time: now, deadline, toolNames });
+    return seq;
   }
 
   /** False if the call had already ended. */
   settle(seq: number, status: CallStatus, now: number): boolean {
-    const update = "UPDATE calls SET status = ?, duration_ms = max(? - time, 0), shipped = 0";
-    const names = this.toolNames.get(seq);
-    this.toolNames.delete(seq);
-    if (!this.db.run(`${update} WHERE seq = ? AND status = 'pending'`, status, now, seq)) return false;
-    if (status !== "not_sent")
-      this.uses.note(
-        names ?? JSON.parse(this.db.value("SELECT tool_names FROM calls WHERE seq = ?", seq) ?? "[]"),
-        now,
-      );
-    return true;
+    const call = this.summary.running.get(seq);
+    if (call) this.end(seq, call, { status, duration_ms: Math.max(now - call.time, 0) }, now);
+    return call !== undefined;
   }
 
   /** A call counts from when it is admitted until it ends, so neither a race nor a slow tool gets past an `after` rule. */
-  toolsUsedSince(time: number, exceptSeq = 0): string[] {
-    const running =
-      "SELECT DISTINCT value AS name FROM calls, json_each(tool_names) WHERE status = 'pending' AND seq != ?";
-    return [...this.uses.since(time), ...this.db.all<{ name: string }>(running, exceptSeq).map(({ name }) => name)];
+  toolsUsedSince(time: number, exceptSeq?: number): string[] {
+    const running = [...this.summary.running].flatMap(([seq, { toolNames }]) => (seq === exceptSeq ? [] : toolNames));
+    return [...new Set([...this.uses.since(time), ...running])];
   }
 
   wasApproved(seq: number): boolean {
@@ -73,62 +89,100 @@ export class Calls {
 
   /** The call waits for the client to come back with the state of this round. */
   pause(seq: number, round: number, deadline: number): void {
-    this.db.run(
-      "UPDATE calls SET paused_round = ?, deadline = ? WHERE seq = ? AND status = 'pending'",
-      round,
-      deadline,
-      seq,
-    );
+    const call = this.summary.running.get(seq);
+    if (!call) return;
+    this.db.run("UPDATE calls SET paused_round = ?, deadline = ? WHERE seq = ?", round, deadline, seq);
+    call.deadline = deadline;
   }
 
   /** True once for each pause, which is what makes a round's state single-use. */
   resume(seq: number, round: number, now: number, deadline: number): boolean {
-    const where = "seq = ? AND paused_round = ? AND status = 'pending' AND deadline > ?";
-    return this.db.run(`UPDATE calls SET paused_round = NULL, deadline = ? WHERE ${where}`, deadline, seq, round, now);
+    const call = this.summary.running.get(seq);
+    const update = "UPDATE calls SET paused_round = NULL, deadline = ? WHERE seq = ? AND paused_round = ?";
+    if (!call || call.deadline <= now || !this.db.run(update, deadline, seq, round)) return false;
+    call.deadline = deadline;
+    return true;
   }
 
   /** Gives up on calls whose Worker never reported back, and returns when the next would be due. */
   sweep(now: number): number | undefined {
-    const update = "UPDATE calls SET status = 'unknown', shipped = 0 WHERE status = 'pending' AND deadline <= ?";
-    for (const { tool_names } of this.db.all<{ tool_names: string }>(`${update} RETURNING tool_names`, now))
-      this.uses.note(JSON.parse(tool_names), now);
-    return this.db.value<number>("SELECT min(deadline) FROM calls WHERE status = 'pending'");
+    let next: number | undefined;
+    for (const [seq, call] of this.summary.running) {
+      if (call.deadline <= now) this.end(seq, call, { status: "unknown", duration_ms: null }, now);
+      else next = earliest(next, call.deadline);
+    }
+    return next;
   }
 
   nextBatch(agent: string): { rows: CallRow[]; isLast: boolean } {
     const rows: CallRow[] = [];
     let characters = 0;
-    const query = "SELECT seq, time, facts, status, duration_ms FROM calls WHERE shipped = 0 ORDER BY seq";
-    for (const { facts, ...row } of this.db.each<Row>(query)) {
+    const query = "SELECT seq, time, facts, status, duration_ms, shipped FROM calls ORDER BY seq";
+    for (const { facts, shipped, ...row } of this.db.each<Row>(query)) {
+      if (shipped && !this.endings.has(row.seq)) continue;
       if (rows.length === BATCH.rows || characters > BATCH.characters) return { rows, isLast: false };
-      rows.push({ ...JSON.parse(facts), ...row, agent });
+      rows.push(Object.assign(JSON.parse(facts), row, this.endings.get(row.seq), { agent }));
       characters += facts.length;
     }
     return { rows, isLast: true };
   }
 
+  /** Harmless if repeated. */
   acknowledge(rows: CallRow[]): void {
-    const counts = this.counted();
-    const { pending = [], ended = [] } = Object.groupBy(rows, ({ status }) =>
-      status === "pending" ? "pending" : "ended",
-    );
+    const { summary } = this;
+    const pending = rows.filter(({ status }) => status === "pending").map(({ seq }) => seq);
+    const ended = rows.filter(({ status }) => status !== "pending").map(({ seq }) => seq);
     const among = "seq IN (SELECT value FROM json_each(?))";
-    const seqs = (some: CallRow[]): string => JSON.stringify(some.map(({ seq }) => seq));
-    // One that ended while the batch travelled stays unshipped.
-    this.db.run(`UPDATE calls SET shipped = 1 WHERE status = 'pending' AND ${among}`, seqs(pending));
-    this.db.run(`DELETE FROM calls WHERE ${among}`, seqs(ended));
-    this.db.setFact("last seq", counts.lastSeq);
-    counts.backlog -= ended.length;
+    // One whose end was stored while the batch travelled stays unshipped.
+    if (pending.length > 0)
+      this.db.run(`UPDATE calls SET shipped = 1 WHERE status = 'pending' AND ${among}`, JSON.stringify(pending));
+    if (ended.length === 0) return;
+    this.uses.save();
+    this.db.setFact("last seq", summary.lastSeq);
+    this.db.run(`DELETE FROM calls WHERE ${among}`, JSON.stringify(ended));
+    for (const seq of ended) this.endings.delete(seq);
+    summary.backlog = this.count();
   }
 
-  private counted(): { lastSeq: number; backlog: number } {
-    this.counts ??= {
-      lastSeq: Math.max(
-        this.db.fact<number>("last seq") ?? 0,
-        this.db.value<number>("SELECT max(seq) FROM calls") ?? 0,
-      ),
-      backlog: this.db.value<number>("SELECT count(*) FROM calls") ?? 0,
-    };
-    return this.counts;
+  /** Stores the ends that a shipment left behind, so that none waits in memory for a log that is away. */
+  saveEndings(): void {
+    this.uses.save();
+    for (const [seq, ending] of this.endings) this.store(seq, ending);
+    this.endings.clear();
+  }
+
+  private end(seq: number, { toolNames }: Running, ending: Ending, now: number): void {
+    // What such a call gives back is stored with its end, or a repeated report would give it back again.
+    if (ending.status === "not_sent") this.store(seq, ending);
+    else {
+      this.endings.set(seq, ending);
+      this.uses.note(toolNames, now);
+    }
+    this.summary.running.delete(seq);
+  }
+
+  private store(seq: number, { status, duration_ms }: Ending): void {
+    this.db.run("UPDATE calls SET status = ?, duration_ms = ?, shipped = 0 WHERE seq = ?", status, duration_ms, seq);
+  }
+
+  private count(): number {
+    return this.db.value<number>("SELECT count(*) FROM calls") ?? 0;
+  }
+
+  private get summary(): Summary {
+    this.known ??= this.summarize();
+    return this.known;
+  }
+
+  private summarize(): Summary {
+    const summary = { lastSeq: this.db.fact<number>("last seq") ?? 0, backlog: this.count(), running: new Map() };
+    if (summary.backlog === 0) return summary;
+    summary.lastSeq = Math.max(summary.lastSeq, this.db.value<number>("SELECT max(seq) FROM calls") ?? 0);
+    const pending = this.db.all<{ seq: number; time: number; deadline: number; tool_names: string }>(
+      "SELECT seq, time, deadline, tool_names FROM calls WHERE status = 'pending'",
+    );
+    for (const { seq, time, deadline, tool_names } of pending)
+      if (!this.endings.has(seq)) summary.running.set(seq, { time, deadline, toolNames: JSON.parse(tool_names) });
+    return summary;
   }
 }

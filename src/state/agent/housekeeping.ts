@@ -9,7 +9,7 @@ import { SESSION_IDLE_MS, type Sessions } from "./sessions.ts";
 import type { ToolUses } from "./tool-uses.ts";
 import type { UpstreamSessions } from "./upstream-sessions.ts";
 
-/** Pruning reads whole tables, so a busy agent does it only this often. */
+/** Pruning reads whole tables, so it is done only this often. */
 const PRUNE_EVERY_MS = 10 * 60_000;
 const BATCHES_PER_RUN = 20;
 const FULL_LOG_RETRY_MS = 5000;
@@ -32,8 +32,6 @@ export interface Tables {
 
 /** What an Agent object does between calls. */
 export class Housekeeping {
-  private prunedAt = 0;
-
   constructor(
     private readonly env: Env,
     private readonly tables: Tables,
@@ -46,12 +44,18 @@ export class Housekeeping {
     const isRetired = db.fact<boolean>("retired");
     listeners.sweep(now);
     void upstreams.tellServers(identity.workspaceId, upstreams.removeExcess());
-    approvals.expire(isRetired ? Number.MAX_SAFE_INTEGER : now);
+    const hasApprovals = !approvals.isEmpty;
+    if (hasApprovals) approvals.expire(isRetired ? Number.MAX_SAFE_INTEGER : now);
     const nextDeadline = calls.sweep(now);
-    const nextShipment = await this.shipCalls(identity);
-    await this.indexApprovals(identity);
+    const nextShipment = await this.shipCalls(identity).finally(() => calls.saveEndings());
+    if (hasApprovals) await this.indexApprovals(identity);
     if (!isRetired || !calls.isEmpty)
-      return earliest(nextShipment, nextDeadline, approvals.prune(now), this.prune(identity, now));
+      return earliest(
+        nextShipment,
+        nextDeadline,
+        hasApprovals ? approvals.prune(now) : undefined,
+        this.prune(identity, now),
+      );
 
     await upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(Number.MAX_SAFE_INTEGER));
     await db.erase();
@@ -85,9 +89,10 @@ export class Housekeeping {
   }
 
   private prune(identity: Identity, now: number): number | undefined {
-    if (now < this.prunedAt + PRUNE_EVERY_MS) return this.prunedAt + PRUNE_EVERY_MS;
-    this.prunedAt = now;
-    const { ledger, sessions, upstreams, uses } = this.tables;
+    const { db, ledger, sessions, upstreams, uses } = this.tables;
+    const dueAt = (db.fact<number>("pruned at") ?? 0) + PRUNE_EVERY_MS;
+    if (now < dueAt) return dueAt;
+    db.setFact("pruned at", now);
     uses.prune();
     void this.endSessions(identity, sessions.expire(now));
     void upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(now - SESSION_IDLE_MS));
