@@ -1,16 +1,20 @@
-import { byteLength, clip, plural, quote, visible } from "../json/text.ts";
+import { clip, plural, quote, visible } from "../json/text.ts";
 import type { Category, Policy, Problem, ToolIdentity } from "../policy/model.ts";
 import { planFor } from "../policy/plan.ts";
-import { MAX_FILE_BYTES } from "../policy/read/source.ts";
 import { MEANINGS } from "./classify.ts";
-import { treatmentOf } from "./edit.ts";
+import { STATES, treatmentOf } from "./edit.ts";
 import { inline, yamlText } from "./editing/inline.ts";
-import { failure, rewrite, TOO_LARGE } from "./editing/rewrite.ts";
+import { failure, isTooLarge, rewrite, TOO_LARGE } from "./editing/rewrite.ts";
 import { isGraver } from "./rating/act.ts";
 import type { ToolRecord } from "./record.ts";
-import { isNameable, recommendedEntry, recommendedTreatment, suspectNote } from "./rules.ts";
-
-export { addPredicate, allowOnly, applyRule, type PolicyEdit, setEntries, treatmentOf } from "./edit.ts";
+import {
+  callsPerMinute,
+  isNameable,
+  recommendedEntry,
+  recommendedTreatment,
+  suspectNote,
+  type Treatment,
+} from "./rules.ts";
 
 const MAX_COMMENT_LENGTH = 80;
 const NOTABLE_SIGNALS = ["admin", "bulk", "credentials", "raw_code"];
@@ -34,9 +38,9 @@ export type Recommendation =
 
 const SECTIONS: [Category, string][] = [
   ["Financial", "A person approves each call."],
-  ["Execute", "10 calls a minute, arguments checked."],
-  ["Other", "30 calls a minute. Find out what each does."],
-  ["Write", "30 calls a minute."],
+  ["Execute", `${callsPerMinute("Execute")} calls a minute, arguments checked.`],
+  ["Other", `${callsPerMinute("Other")} calls a minute. Find out what each does.`],
+  ["Write", `${callsPerMinute("Write")} calls a minute.`],
   ["Read", "Allowed."],
 ];
 
@@ -44,24 +48,29 @@ const SECTIONS: [Category, string][] = [
 export function recommendedPolicy(records: Recommendable[], subject?: string): string {
   const tools = distinct(records);
   const commented = policyLines(tools, subject, commentOn);
-  return byteLength(commented) > MAX_FILE_BYTES ? policyLines(tools, subject, () => "") : commented;
+  return isTooLarge(commented) ? policyLines(tools, subject, () => "") : commented;
 }
 
 /** Adds the recommended rule of each tool that the current policy does not decide by name, glob or category. */
 export async function applyRules(current: string | undefined, records: Recommendable[]): Promise<Recommendation> {
   const tools = distinct(records);
   const nameable = tools.filter(({ name }) => isNameable(name));
-  const notes = tools.filter(({ name }) => !isNameable(name)).map(unnameableNote);
+  const unnameable = tools.filter(({ name }) => !isNameable(name));
   if (current === undefined) {
     const text = recommendedPolicy(tools);
-    if (byteLength(text) > MAX_FILE_BYTES) return failure(TOO_LARGE);
-    notes.push(...nameable.filter(isSuspect).map(({ name }) => suspectNote(name)));
+    if (isTooLarge(text)) return failure(TOO_LARGE);
+    const notes = [
+      ...unnameable.map((tool) => unnameableNote(tool, "deny")),
+      ...nameable.filter(isSuspect).map(({ name }) => suspectNote(name)),
+    ];
     return { valid: true, text, added: nameable.map(({ name }) => name), kept: [], notes };
   }
 
   const added: string[] = [];
   const kept: string[] = [];
+  const notes: string[] = [];
   const result = await rewrite(current, (draft) => {
+    for (const tool of unnameable) notes.push(unnameableNote(tool, treatmentOf(draft.policy, tool)));
     for (const tool of nameable) {
       const isKept = isDecided(draft.policy, tool);
       (isKept ? kept : added).push(tool.name);
@@ -144,7 +153,7 @@ function policyLines(tools: Recommendable[], subject: string | undefined, commen
     `# Recommended policy for ${subject ? `${oneLine(subject)}, ` : ""}${plural(tools.length, "tool")}.`,
     "# Each tool was rated by what its definition says, so read this before you rely on it.",
     "# Look twice at tools with a signal in brackets, such as [admin]: they may deserve { action: require_approval }.",
-    ...(groups.get("unnameable") ?? []).map((tool) => `# ${unnameableNote(tool)}`),
+    ...(groups.get("unnameable") ?? []).map((tool) => `# ${unnameableNote(tool, "deny")}`),
     'version: "1"',
     "default: deny # also for tools that appear later",
     ...(hide.length > 0 ? ["", "hide:", ...hide.slice(1)] : []),
@@ -153,8 +162,10 @@ function policyLines(tools: Recommendable[], subject: string | undefined, commen
   ].join("\n");
 }
 
-function unnameableNote({ name }: Recommendable): string {
-  return `No policy can name the tool ${quote(name)} alone, so it falls to the default.`;
+function unnameableNote(tool: Recommendable, treatment: Treatment): string {
+  const note = `No policy can name the tool ${quote(tool.name)} alone, so it gets no rule. It ${STATES[treatment]}.`;
+  if (!isSuspect(tool) || treatment === "hide") return note;
+  return `${note} It has signs of poisoning: read its findings, or hide it with a glob.`;
 }
 
 /** The text of a flagged tool stays out: a model may well be asked to read this policy. */

@@ -1,6 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { chargesOf } from "../../src/policy/charges.ts";
 import { CATEGORIES } from "../../src/policy/model.ts";
+import { planFor } from "../../src/policy/plan.ts";
 import { addPredicate, allowOnly, applyRule, setEntries, treatmentOf } from "../../src/risk/edit.ts";
 import { applyRules, recommendedPolicy } from "../../src/risk/recommend.ts";
 import { isNameable, RECOMMENDED_TREATMENT } from "../../src/risk/rules.ts";
@@ -70,6 +72,15 @@ describe("the recommendation", () => {
         expect(treatmentOf((await read(text)).policy, GET)).toBe("hide");
         expect(notes).toEqual([expect.stringContaining("so it is hidden")]);
       }
+    });
+
+    test("that no policy can name gets a note on what happens to it", async () => {
+      const unnameable = [{ ...POISONED, name: "get_note*" }];
+      const notesIn = async (own) => (await applyRules(own, unnameable)).notes;
+      expect(await notesIn("default: deny\ncategories: { read: {} }")).toEqual([
+        expect.stringMatching(/is allowed.*signs of poisoning/),
+      ]);
+      expect(await notesIn(undefined)).toEqual([expect.stringMatching(/is denied.*signs of poisoning/)]);
     });
 
     test("stays if the operator named it, with a note", async () => {
@@ -145,6 +156,48 @@ describe("single tools", () => {
       hide: [],
       tools: { "*": all, delete_note: { require: [PREDICATE], action: "require_approval" } },
     });
+  });
+
+  test("allowing only a hidden tool keeps its approval", async () => {
+    const own = "default: deny\nhide: [set_note]\ntools: { set_note: { action: require_approval } }";
+    expect((await valueAfter(allowOnly(own, SET))).tools.set_note.action).toBe("require_approval");
+  });
+
+  test("an edit that folds several entries into one keeps every restriction of each", async () => {
+    const tool = { name: "crm__send", aliases: ["send"], category: "Write" };
+    const rate = fc.constantFrom("100/minute", "5 per day", { max: 2, window: "1h", scope: "agent" }, LIMIT);
+    const entry = fc.record(
+      {
+        rate_limit: rate,
+        rules: fc.array(fc.record({ rate_limit: rate }), { maxLength: 1 }),
+        approval_timeout: fc.constantFrom("2h", 90),
+        secrets: fc.constantFrom({ arguments: "allow", results: "redact" }, { arguments: "Deny", results: "allow" }),
+        validate: fc.constantFrom({ required_args: false, schema: "yes" }, { required_args: true, schema: false }),
+      },
+      { requiredKeys: [] },
+    );
+    const boundsOf = async (text) => {
+      const { entries } = planFor((await read(text)).policy, tool);
+      const charges = entries.flatMap(({ limits }) => limits.flatMap((limit) => chargesOf(limit, tool, "1")));
+      const flags = entries.flatMap(({ secrets, validate }) => Object.entries({ ...secrets, ...validate }));
+      return [
+        ...charges.map(({ counter, max }) => `${counter} ${max}`),
+        ...flags.flatMap(([name, isSet]) => (isSet ? name : [])),
+        Math.min(...entries.map(({ approvalTimeoutMs = Infinity }) => approvalTimeoutMs)),
+      ];
+    };
+    const edit = fc.constantFrom(applyRule, allowOnly, (own) => addPredicate(own, tool, "deny_if", PREDICATE));
+    const tools = fc.dictionary(fc.constantFrom("crm__send", "crm__*", "send", "se*"), entry);
+    const property = fc.asyncProperty(entry, tools, edit, async (write, named, change) => {
+      const own = JSON.stringify({ default: "deny", categories: { write }, tools: named });
+      expect(await boundsOf((await change(own, tool)).text)).toEqual(expect.arrayContaining(await boundsOf(own)));
+    });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  test("a deny_if without conditions counts as a denial", async () => {
+    const own = "default: allow\ntools: { pay: { deny_if: [{ conditions: [] }] } }";
+    expect((await setEntries(own, { pay: "allow" })).notes).toEqual([expect.stringContaining("is denied still")]);
   });
 
   const STARTS = [
