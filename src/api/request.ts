@@ -1,8 +1,9 @@
 import { DISCARDED_BYTES, MAX_BODY_BYTES } from "../gateway/post.ts";
-import { decodeFile, readBounded } from "../json/bytes.ts";
+import { decodeFile } from "../json/file-text.ts";
 import { parseJson } from "../json/parse.ts";
 import { messageOf, quote } from "../json/text.ts";
 import { isObject } from "../json/value.ts";
+import { readBounded } from "../security/read-bounded.ts";
 import { Rejection } from "../state/rejection.ts";
 import type { Route } from "./routes.ts";
 import { policyIn, settablePart } from "./sent-back.ts";

@@ -1,5 +1,5 @@
 // A script often reads an object, changes one member and sends the whole of it back.
-import { decodeFile } from "../json/bytes.ts";
+import { decodeFile } from "../json/file-text.ts";
 import { parseJson } from "../json/parse.ts";
 import { isObject, type JsonObject, without } from "../json/value.ts";
 import { Rejection } from "../state/rejection.ts";

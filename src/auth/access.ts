@@ -2,9 +2,9 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import type { Operator } from "../control/operation.ts";
 import { memberOf } from "../control/operators.ts";
-import { readBounded } from "../json/bytes.ts";
 import { messageOf } from "../json/text.ts";
 import { guardedFetch } from "../security/outbound.ts";
+import { readBounded } from "../security/read-bounded.ts";
 import { type Env, registryOf, workspaceOf } from "../state/env.ts";
 import { guardOf } from "../state/guard.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { decodeFile } from "../json/bytes.ts";
+import { decodeFile } from "../json/file-text.ts";
 import { byteLength, plural } from "../json/text.ts";
 import type { Problem } from "../policy/model.ts";
 import { readPolicy } from "../policy/read/read.ts";

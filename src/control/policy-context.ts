@@ -1,7 +1,7 @@
 // What reading, checking and trying a policy all need from the workspace.
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { decodeFile } from "../json/bytes.ts";
+import { decodeFile } from "../json/file-text.ts";
 import { stringify } from "../json/stringify.ts";
 import { quote } from "../json/text.ts";
 import { isObject, type Json } from "../json/value.ts";

@@ -1,4 +1,3 @@
-import { readBounded } from "../json/bytes.ts";
 import type { Json } from "../json/value.ts";
 import {
   type Accepts,
@@ -11,6 +10,7 @@ import {
 } from "../mcp/inbound.ts";
 import { failure, idKey, invalidRequest, type Message, type RpcResponse } from "../mcp/jsonrpc.ts";
 import { OLDEST_LEGACY_VERSION } from "../mcp/revisions.ts";
+import { readBounded } from "../security/read-bounded.ts";
 import { asRpcError, statusOf } from "./errors.ts";
 import type { Reply } from "./http/reply.ts";
 import { acceptMessage } from "./methods/notifications.ts";

@@ -2,9 +2,9 @@
 import type { ClientInfo } from "@cloudflare/workers-oauth-provider";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { readBounded } from "../../json/bytes.ts";
 import { messageOf, quote } from "../../json/text.ts";
 import { checkUrl, type Guard, guardedFetch } from "../../security/outbound.ts";
+import { readBounded } from "../../security/read-bounded.ts";
 import type { Env } from "../../state/env.ts";
 import { guardOf } from "../../state/guard.ts";
 import { Rejection } from "../../state/rejection.ts";

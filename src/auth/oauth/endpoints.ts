@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
-import { readBounded } from "../../json/bytes.ts";
+import { readBounded } from "../../security/read-bounded.ts";
 import type { Env } from "../../state/env.ts";
 import { RESOURCE_METADATA, SCOPE } from "../challenge.ts";
 import { MAX_METADATA_BYTES } from "./client-documents.ts";

@@ -1,7 +1,7 @@
 import type { SignedIn } from "../../auth/session.ts";
-import { readBounded } from "../../json/bytes.ts";
 import { isObject } from "../../json/value.ts";
 import { secretsMatch } from "../../security/digest.ts";
+import { readBounded } from "../../security/read-bounded.ts";
 import { Rejection } from "../../state/rejection.ts";
 
 /** A policy of 1 MiB, with every byte percent-encoded and each line ending doubled. */

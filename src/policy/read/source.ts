@@ -1,4 +1,4 @@
-import { decodeFile, EncodingError } from "../../json/bytes.ts";
+import { decodeFile, EncodingError } from "../../json/file-text.ts";
 import { tidied } from "../../json/text.ts";
 import { readJsonc } from "./jsonc.ts";
 import { Source } from "./source-map.ts";

@@ -4,9 +4,9 @@ import {
   OAuthError,
   RegistrationRejectedError,
 } from "@modelcontextprotocol/client";
-import { readBounded } from "../../json/bytes.ts";
 import { messageOf, quote } from "../../json/text.ts";
 import { type Guard, guardedFetch, UrlRefused } from "../../security/outbound.ts";
+import { readBounded } from "../../security/read-bounded.ts";
 import { UpstreamFailure } from "../failure.ts";
 import { withDeadline } from "../timing.ts";
 
