@@ -13,6 +13,7 @@ export async function readInput(request: Request, route: Route, params: Record<s
   const hasBody = route.method !== "GET" && route.method !== "DELETE";
   if (hasBody) refuseInputInQuery(request, route);
   const given = hasBody ? await readBody(request, route) : readQuery(request);
+  if (route.method === "DELETE") await refuseInputInBody(request, route, { ...given, ...params });
   const clash = Object.keys(params).find((key) => Object.hasOwn(given, key));
   if (clash !== undefined)
     throw new Rejection("invalid_input", `${clash} is given by the path, and cannot be given again.`);
@@ -37,6 +38,17 @@ function refuseInputInQuery(request: Request, { method, operation }: Route): voi
   throw new Rejection(
     "invalid_input",
     `A ${method} does not take ${quote(misplaced[0])} from the query. Its input goes in the path and the body.`,
+  );
+}
+
+/** Likewise, dropping `{"policy":"lenient"}` would delete the wrong one. */
+async function refuseInputInBody(request: Request, route: Route, given: object): Promise<void> {
+  const keys = Object.keys(await readBody(request, route).catch(() => ({})));
+  const misplaced = keys.find((key) => Object.hasOwn(route.operation.input.shape, key) && !Object.hasOwn(given, key));
+  if (misplaced === undefined) return;
+  throw new Rejection(
+    "invalid_input",
+    `A DELETE does not take ${quote(misplaced)} from the body. Its input goes in the path and the query.`,
   );
 }
 

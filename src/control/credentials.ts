@@ -1,6 +1,6 @@
 import { randomId } from "../security/digest.ts";
 import type { Act } from "../state/audit.ts";
-import { type Env, sealerOf, workspaceOf } from "../state/env.ts";
+import { type Env, sealJson, workspaceOf } from "../state/env.ts";
 import { type Credential, credentialContext, SHARED } from "../state/workspace/credentials.ts";
 import type { Server } from "../state/workspace/servers.ts";
 import { storeOf } from "../state/workspace/store.ts";
@@ -58,7 +58,7 @@ export async function saveCredential(
 ): Promise<void> {
   const { act, workspaceId, server, upstreamId, holder } = slot;
   const id = randomId();
-  const sealed = await (await sealerOf(env)).seal(JSON.stringify(secrets), credentialContext(workspaceId, id));
+  const sealed = await sealJson(env, secrets, credentialContext(workspaceId, id));
   const credential = {
     ...shown,
     id,

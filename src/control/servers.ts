@@ -151,7 +151,7 @@ function present({ server, tools, credentials }: ServerDetail): ServerView {
   const { withheld, awkward } = tools;
   const shown = credentials.map(presentCredential);
   const warnings = [
-    ...(server.listed_at === null
+    ...(server.listed_at === null && credentials.length === 0
       ? [`It needs a sign-in with OAuth, and has no tools until then: wicket server connect ${name}`]
       : []),
     ...withheld.slice(0, 20).map((tool) => `${quote(tool.name)} is withheld from agents: ${tool.reason}.`),

@@ -12,7 +12,9 @@ test("a workspace is created, changed, suspended and deleted", async () => {
   const id = `test-${randomUUID().slice(0, 8)}`;
   const cli = cliFor({ id });
   await cli.must(`workspace create ${id}`);
-  await cli.must("workspace set --log-retention-days 9");
+  expect((await cli.must("workspace set --log-retention-days 9 --oauth-policy absent")).stdout).toMatch(
+    /warning.*absent/i,
+  );
   expect((await cli.must("workspace suspend --json")).json).toMatchObject({ suspended: true, log_retention_days: 9 });
   expect((await cli.must("workspace resume --json")).json.suspended).toBe(false);
   expect((await cli.must("audit")).stdout).toMatch(/admin +workspace.create.*\n.*workspace.update/);
@@ -112,7 +114,7 @@ test("a member approves a call whose digits are shown in full", async () => {
   const views = await Promise.all(["approvals list", `approvals show ${id}`, `approvals show ${id} --json`].map(asSam));
   for (const { stdout } of views) expect(stdout).toMatch(/9007199254740993.*10\.50.*\\u202eme/s);
   expect((await asSam(`approvals approve ${id} --json`)).json.error.code).toBe("forbidden");
-  await cli.must("member set sam --role approver");
+  expect((await cli.must("member set sam --role approver --oauth-policy absent")).stdout).toMatch(/warning.*absent/i);
   expect((await asSam(`approvals approve ${id}`)).status).toBe(0);
   await client.post(body);
   expect(server.calls).toHaveLength(1);

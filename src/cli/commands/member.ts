@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import type { MemberView } from "../../control/members.ts";
 import { quote } from "../../json/text.ts";
+import type { Problem } from "../../policy/model.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openWorkspace } from "../connection.ts";
 import { findHolder } from "../holders.ts";
 import { type OAuthOptions, oauthChanges, oauthSummary, withOAuthOptions } from "../oauth-options.ts";
 import { examples, expiresOption, expiryOf, requireChange, yesOption } from "../options.ts";
-import { fields, show, table, timeOf } from "../output.ts";
+import { fields, show, table, timeOf, warningLines } from "../output.ts";
 
 const ROLE_HELP = "viewer reads, approver also decides, editor changes policies, admin does everything";
 
@@ -18,7 +19,7 @@ interface MemberOptions extends GlobalOptions, ConfirmOptions, OAuthOptions {
   expires?: string;
 }
 
-type Issued = MemberView & { token?: string };
+type Issued = MemberView & { token?: string; warnings?: Problem[] };
 
 export function addMemberCommands(program: Command): void {
   const member = program.command("member").description("give people tokens for one workspace, each with a role");
@@ -102,7 +103,7 @@ async function remove(given: string, options: MemberOptions): Promise<void> {
   show(options, { deleted: holder.id }, () => `Removed the member ${quote(holder.name)}.`);
 }
 
-function describe({ id, name, role, expires_at, token, email, ...rest }: Issued): string[] {
+function describe({ id, name, role, expires_at, token, email, warnings = [], ...rest }: Issued): string[] {
   return [
     ...fields({
       Member: `${name} (${id})`,
@@ -113,5 +114,6 @@ function describe({ id, name, role, expires_at, token, email, ...rest }: Issued)
       Token: token,
     }),
     ...(token ? ["The token is shown only this once. They use it as WICKET_TOKEN."] : []),
+    ...warningLines(warnings),
   ];
 }

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import type { WorkspaceDetail, WorkspaceSummary } from "../../control/workspaces.ts";
+import type { Problem } from "../../policy/model.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openGateway, openWorkspace, type WorkspaceApi } from "../connection.ts";
 import { Exit, Failure } from "../failure.ts";
 import { type OAuthOptions, oauthChanges, oauthSummary, withOAuthOptions } from "../oauth-options.ts";
 import { examples, requireChange, wholeNumber, yesOption } from "../options.ts";
-import { fields, show, table, timeOf } from "../output.ts";
+import { fields, show, table, timeOf, warningLines } from "../output.ts";
 import { addConfigurationCommands } from "./configuration.ts";
 
 interface SetOptions extends GlobalOptions, OAuthOptions {
@@ -78,7 +79,8 @@ async function set(name: string | undefined, options: SetOptions): Promise<void>
   };
   requireChange(changes);
   const api = await open(name, options);
-  show(options, await api.json<WorkspaceDetail>("PATCH", "", changes), describe);
+  const changed = await api.json<WorkspaceDetail & { warnings?: Problem[] }>("PATCH", "", changes);
+  show(options, changed, () => [...describe(changed), ...warningLines(changed.warnings ?? [])]);
 }
 
 async function suspend(name: string | undefined, options: GlobalOptions): Promise<void> {

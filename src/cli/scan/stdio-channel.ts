@@ -5,7 +5,7 @@ import { messageOf, quote } from "../../json/text.ts";
 import { idKey, isResponse, type Message, type RpcRequest, serialize, toMessage } from "../../mcp/jsonrpc.ts";
 import type { Channel } from "../../upstream/channel.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
-import { settlesWithin, unlessAborted } from "../../upstream/timing.ts";
+import { resolvesWithin, unlessAborted } from "../../upstream/timing.ts";
 import { isGatewaySecret } from "../gateway-secrets.ts";
 
 const MAX_LINE_CHARACTERS = 16 * 1024 * 1024;
@@ -54,7 +54,7 @@ export class StdioChannel implements Channel {
   async close(): Promise<void> {
     this.child.stdin.end();
     this.signal("SIGTERM");
-    await settlesWithin(GRACE_MS, this.ended);
+    await resolvesWithin(GRACE_MS, this.ended);
     this.kill();
     this.child.stdout.destroy();
     this.child.stderr.destroy();

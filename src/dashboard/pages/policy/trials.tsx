@@ -3,6 +3,7 @@ import type { OutputOf } from "../../../control/operation.ts";
 import { replayPolicy } from "../../../control/policy-trials.ts";
 import { plural } from "../../../json/text.ts";
 import type { Problem } from "../../../policy/model.ts";
+import { withoutLine } from "../../../policy/read/source-map.ts";
 import type { Explanation } from "../../../policy/simulate/explain.ts";
 import type { Visit } from "../../http/visit.ts";
 import { OutcomeBadge } from "../../ui/badges.tsx";
@@ -35,7 +36,7 @@ export function Problems({
         {problems.slice(0, MAX_LISTED).map(({ path, message, line }) => (
           <li>
             {lines && line ? [<LineLink line={line} />, ": "] : path && [<Name value={path} />, ": "]}
-            <Text value={lines ? message.replace(/ \(line \d+\)$/, "") : message} />
+            <Text value={lines ? withoutLine(message) : message} />
             {lines && line && (
               <div class="one-line">
                 <Name value={lines[line - 1]?.trim().slice(0, 200) ?? ""} />
