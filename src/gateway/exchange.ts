@@ -2,7 +2,7 @@ import { asString } from "../json/parse.ts";
 import type { JsonObject } from "../json/value.ts";
 import { readCapabilities } from "../mcp/capabilities.ts";
 import { metaOf, type RpcRequest, type RpcResult, requestKey, success } from "../mcp/jsonrpc.ts";
-import { Meta, MODERN_VERSION, NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
+import { Meta, MODERN_VERSION } from "../mcp/revisions.ts";
 import { type ClientProfile, resultForClient } from "../mcp/translate.ts";
 import type { CallFacts } from "../state/call-row.ts";
 import type { Reply } from "./http/reply.ts";
@@ -35,10 +35,8 @@ export class Exchange implements Audience {
     this.listener = new Listener(visit, visit.era === "legacy" ? { request: requestKey(request.id) } : {});
   }
 
-  /** A legacy client's is known once the Agent object has answered. */
   get client(): ClientProfile {
-    if (this.visit.era === "legacy")
-      return this.visit.session?.profile ?? { version: NEWEST_LEGACY_VERSION, capabilities: {} };
+    if (this.visit.era === "legacy") return this.visit.legacyClient;
     const meta = metaOf(this.request.params);
     return {
       version: MODERN_VERSION,

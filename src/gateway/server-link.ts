@@ -8,11 +8,13 @@ import { ParkingChannel } from "../state/relay/parking-channel.ts";
 import { RelayedChannel } from "../state/relay/relayed-channel.ts";
 import type { Server } from "../state/workspace/servers.ts";
 import { type Channel, newRequest, type Transport } from "../upstream/channel.ts";
-import { UpstreamFailure } from "../upstream/failure.ts";
+import { gatewayFailure, UpstreamFailure } from "../upstream/failure.ts";
 import { HttpChannel } from "../upstream/http-channel.ts";
-import { unlessAborted } from "../upstream/timing.ts";
+import { unlessAborted, withDeadline } from "../upstream/timing.ts";
 import type { WorkspaceView } from "./cache/workspaces.ts";
-import type { Visit } from "./visit.ts";
+import type { View, Visit } from "./visit.ts";
+
+const TELL_MS = 2000;
 
 export function transportFor({ profile }: Server, era: Era): Transport {
   return era === "legacy" && profile.alsoLegacy ? "legacy" : profile.transport;
@@ -108,7 +110,10 @@ export class ServerLink implements Channel {
           transport,
           greeting,
         };
-        const connection = await unlessAborted(visit.agent.connectUpstream(visit.owner, link, lost), signal);
+        const connecting = visit.agent
+          .connectUpstream(visit.owner, link, lost)
+          .catch((error: unknown) => Promise.reject(gatewayFailure(error)));
+        const connection = await unlessAborted(connecting, signal);
         if ("failure" in connection) throw UpstreamFailure.revive(connection.failure);
         this.session = connection.session;
       }
@@ -125,4 +130,19 @@ export class ServerLink implements Channel {
 
 function isSessionLost(error: unknown): boolean {
   return error instanceof UpstreamFailure && error.kind === "session_lost";
+}
+
+/** Tells the servers that a legacy session has reached so far. The others learn it in their handshake. */
+export async function withConnectedServers(
+  visit: Visit,
+  { workspace }: View,
+  tell: (link: ServerLink, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const client = visit.session?.profile;
+  if (!client) return;
+  const connected = await visit.agent.connectedLinks(visit.owner);
+  const links = workspace.servers
+    .filter((server) => connected.includes(linkKey(server, visit.era, client.capabilities)))
+    .map((server) => new ServerLink(visit, workspace, server, client));
+  await withDeadline(TELL_MS, (signal) => Promise.allSettled(links.map((link) => tell(link, signal))));
 }

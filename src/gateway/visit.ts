@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { ErrorCode, RpcError } from "../mcp/jsonrpc.ts";
-import type { Era } from "../mcp/revisions.ts";
+import { type Era, NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
+import type { ClientProfile } from "../mcp/translate.ts";
 import type { TokenClaim } from "../security/tokens.ts";
 import type { Agent } from "../state/agent/agent.ts";
 import { type Answer, type Caller, ownerOf, type Stamp } from "../state/agent/caller.ts";
@@ -63,6 +64,11 @@ export class Visit {
   /** A new stub each time: one that has failed once fails for good. */
   get agent(): Remote<Agent> {
     return agentOf(this.env, this.claim.id);
+  }
+
+  /** Known once the Agent object has answered. */
+  get legacyClient(): ClientProfile {
+    return this.session?.profile ?? { version: NEWEST_LEGACY_VERSION, capabilities: {} };
   }
 
   get owner(): string {

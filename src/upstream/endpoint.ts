@@ -1,6 +1,5 @@
 import { declaresAtMost, mediaTypeOf } from "../mcp/inbound.ts";
 import type { Message } from "../mcp/jsonrpc.ts";
-import { maskStrings } from "../mcp/large-json.ts";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import { EventTooLarge, readEvents, type StreamPosition } from "../mcp/sse.ts";
 import { SMALL_TEXT } from "../mcp/utf8.ts";
@@ -158,7 +157,7 @@ export class Endpoint {
 
   private masked(json: string): string {
     try {
-      return json.length > SMALL_TEXT ? maskStrings(json, (text) => this.mask.text(text)) : this.mask.json(json);
+      return this.mask.json(json);
     } catch (error) {
       throw unreadable(json, error);
     }

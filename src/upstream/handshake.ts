@@ -6,7 +6,7 @@ import { notification } from "../mcp/jsonrpc.ts";
 import { IMPLEMENTATION, LEGACY_VERSIONS, NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
 import { type Channel, newRequest, resultOf, roundTrip } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { protocolFailure, UpstreamFailure } from "./failure.ts";
+import { type FailureData, protocolFailure, UpstreamFailure } from "./failure.ts";
 import { HttpChannel } from "./http-channel.ts";
 import { SseChannel } from "./sse-channel.ts";
 import { withDeadline } from "./timing.ts";
@@ -65,6 +65,17 @@ export async function handshake(
     await channel.close();
     throw error;
   }
+}
+
+/** For an object, whose errors reach its caller without their class. */
+export function tryHandshake(
+  endpoint: Endpoint,
+  transport: "legacy" | "sse",
+  greeting: Greeting,
+): Promise<Handshake | { failure: FailureData }> {
+  return withDeadline(HANDSHAKE_MS, (signal) => handshake(endpoint, transport, greeting, signal)).catch(
+    (error: unknown) => ({ failure: UpstreamFailure.from(error).toData() }),
+  );
 }
 
 /** For requests that change nothing: a kept-alive connection may close just as it is reused. */

@@ -11,7 +11,7 @@ import { UpstreamFailure } from "./failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake, onceMoreIfDropped } from "./handshake.ts";
 import { HttpChannel } from "./http-channel.ts";
 import { drainPages, membersOf, requestPage } from "./pages.ts";
-import { settlesWithin, withDeadline } from "./timing.ts";
+import { resolvesWithin, withDeadline } from "./timing.ts";
 
 const SURVEY_MS = 45_000;
 const SIDE_PROBE_MS = 3000;
@@ -81,7 +81,7 @@ async function connect(endpoint: Endpoint, greeting: Greeting, signal: AbortSign
   const unlessCrashed = modern.catch((error: unknown) => {
     if (UpstreamFailure.from(error).status === 500) throw error;
   });
-  if (!(await settlesWithin(SILENCE_MS, unlessCrashed, signal))) {
+  if (!(await resolvesWithin(SILENCE_MS, unlessCrashed, signal))) {
     const legacy = await tryLegacy(endpoint, greeting, signal).catch(() => undefined);
     if (legacy) {
       giveUp.abort();

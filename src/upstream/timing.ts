@@ -45,7 +45,7 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Prom
 }
 
 /** True if the promise resolved within `ms` and before the signal aborted. */
-export function settlesWithin(ms: number, promise: Promise<unknown>, outer?: AbortSignal): Promise<boolean> {
+export function resolvesWithin(ms: number, promise: Promise<unknown>, outer?: AbortSignal): Promise<boolean> {
   return withDeadline(ms, (signal) => unlessAborted(promise, signal), outer).then(
     () => true,
     () => false,

@@ -3,7 +3,7 @@ import { auth } from "hono/utils/basic-auth";
 import { sha256 } from "../../security/digest.ts";
 import { type Env, sealerOf, workspaceOf } from "../../state/env.ts";
 import { clientInKv, type Subject } from "../../state/grant-kv.ts";
-import { EXCHANGE_MS, type Exchange } from "../../state/workspace/client-grants.ts";
+import { EXCHANGE_MS, type TokenExchange } from "../../state/workspace/client-grants.ts";
 import { pause } from "../../upstream/timing.ts";
 import { isStillBound, subjectOf } from "./access-token.ts";
 import { isDocumentUrl, publicClient } from "./client-documents.ts";
@@ -113,7 +113,7 @@ class Turn {
     await workspaceOf(this.env, this.subject.workspaceId).settleExchange(this.subject.grantId, exchange);
   }
 
-  private async exchangeOf(reply: string): Promise<Exchange> {
+  private async exchangeOf(reply: string): Promise<TokenExchange> {
     const next_hash = await sha256(JSON.parse(reply).refresh_token);
     if (!this.isRefresh) return { next_hash, spent_hash: null, sealed_reply: null };
     const sealed_reply = await (await sealerOf(this.env)).seal(reply, this.context);

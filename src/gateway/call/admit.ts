@@ -2,7 +2,7 @@ import { asObject } from "../../json/parse.ts";
 import { invalidParams, invalidRequest, metaOf, notification, type RpcError } from "../../mcp/jsonrpc.ts";
 import { type Admission, isUsual, type Passage, type Round, type Ticket } from "../../state/agent/admission.ts";
 import type { UpstreamSession } from "../../state/agent/upstream-sessions.ts";
-import { pause, settlesWithin } from "../../upstream/timing.ts";
+import { pause, resolvesWithin } from "../../upstream/timing.ts";
 import type { Exchange } from "../exchange.ts";
 import { HEARTBEAT_MS } from "../http/reply.ts";
 import type { Refusal } from "../refusals.ts";
@@ -60,7 +60,7 @@ async function awaitApproval(exchange: Exchange, judge: Judge, first: Waiting): 
     const until = Math.min(giveUpAt, waiting.expiresAt);
     for (let hasChanged = false; !hasChanged && !abandoned.aborted; ) {
       if (Date.now() >= until) return { kind: "refused", refusal: waiting.refusal };
-      hasChanged = await settlesWithin(Math.min(until - Date.now(), PROGRESS_EVERY_MS), change, abandoned);
+      hasChanged = await resolvesWithin(Math.min(until - Date.now(), PROGRESS_EVERY_MS), change, abandoned);
       await reportWaiting(exchange);
     }
     // Closing the connection is this era's cancel, and it may have come just before the approval.

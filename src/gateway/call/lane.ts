@@ -1,7 +1,9 @@
 import { LRUCache } from "lru-cache";
-import type { Admission, Application, Report } from "../../state/agent/admission.ts";
+import type { Admission, Application, Report, Ticket } from "../../state/agent/admission.ts";
 import type { Answer } from "../../state/agent/caller.ts";
+import type { CallStatus } from "../../state/call-row.ts";
 import { pause } from "../../upstream/timing.ts";
+import type { Exchange } from "../exchange.ts";
 import type { Visit } from "../visit.ts";
 
 /** How long a call waits for company, if others are under way. */
@@ -112,4 +114,9 @@ export class Lane {
     this.underWay++;
     visit.background.waitUntil(exchange());
   }
+}
+
+/** Reports how a logged request ended. */
+export function settle({ visit, listener }: Exchange, ticket: Ticket, status: CallStatus): void {
+  Lane.of(visit).report(visit, { ticket, listener: listener.name, status });
 }

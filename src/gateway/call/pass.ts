@@ -5,7 +5,7 @@ import { failure, type ParkingPlace, RpcError, type RpcResponse } from "../../mc
 import { errorForClient } from "../../mcp/translate.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
 import type { Delivery } from "../../security/outbound.ts";
-import type { Ticket } from "../../state/agent/admission.ts";
+import { ticketFor } from "../../state/agent/admission.ts";
 import type { CallStatus } from "../../state/call-row.ts";
 import { relayOf } from "../../state/env.ts";
 import { PARK_MS } from "../../state/relay/relay.ts";
@@ -18,7 +18,7 @@ import { type Admitted, admit } from "./admit.ts";
 import { forward, type InputNeeded, type RoundEnd } from "./forward.ts";
 import { checkQuestions, gatherAnswers } from "./input.ts";
 import type { Judge } from "./judgement.ts";
-import { Lane } from "./lane.ts";
+import { settle } from "./lane.ts";
 import { isWorthRepeating, onSameTerms } from "./outdated.ts";
 import { type Continuation, MAX_ROUNDS, openContinuation, sealContinuation, upstreamOf } from "./rounds.ts";
 
@@ -49,7 +49,7 @@ export async function pass(exchange: Exchange, judgeAfresh: Judge): Promise<RpcR
     const entry = await admit(exchange, judge, continuation);
     if (entry.kind === "cancelled") return unanswered(exchange);
     if (entry.kind === "refused") {
-      if (continuation) settle(exchange, { seq: continuation.seq, receipts: [], usesBudget: false }, "error");
+      if (continuation) settle(exchange, ticketFor(continuation.seq), "error");
       abandon(exchange, continuation?.parkedAt);
       return entry.refusal instanceof RpcError ? failure(id, entry.refusal) : refuse(exchange, entry.refusal);
     }
@@ -176,10 +176,6 @@ function unanswered(exchange: Exchange): RpcResponse | undefined {
   return exchange.reply.canStream
     ? undefined
     : refuse(exchange, { outcome: "unavailable", rule: "(cancelled)", message: "The call was cancelled." });
-}
-
-function settle({ visit, listener }: Exchange, ticket: Ticket, status: CallStatus): void {
-  Lane.of(visit).report(visit, { ticket, listener: listener.name, status });
 }
 
 /** Cancels a legacy server's call that waits for an answer which will now never come. */

@@ -5,7 +5,7 @@ import type { ClientCapabilities } from "../../mcp/capabilities.ts";
 import { invalidParams, type ParkingPlace, type RpcError } from "../../mcp/jsonrpc.ts";
 import type { Era } from "../../mcp/revisions.ts";
 import { sha256 } from "../../security/digest.ts";
-import { sealerOf } from "../../state/env.ts";
+import { openJson, sealJson } from "../../state/env.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import type { Exchange } from "../exchange.ts";
 import { transportFor } from "../server-link.ts";
@@ -42,7 +42,7 @@ export function badState(): RpcError {
 }
 
 export async function sealContinuation(exchange: Exchange, continuation: Continuation): Promise<string> {
-  return (await sealerOf(exchange.visit.env)).seal(JSON.stringify(continuation), await contextOf(exchange));
+  return sealJson(exchange.visit.env, continuation, await contextOf(exchange));
 }
 
 /** Undefined for a new call, also one that brings `inputResponses` and no state. */
@@ -52,8 +52,8 @@ export async function openContinuation(exchange: Exchange): Promise<Continuation
     throw invalidParams("inputResponses must map each key to an object.");
   if (requestState === undefined) return undefined;
   if (typeof requestState !== "string") throw badState();
-  const sealer = await sealerOf(exchange.visit.env);
-  return JSON.parse(await sealer.open(requestState, await contextOf(exchange)).catch(() => Promise.reject(badState())));
+  const context = await contextOf(exchange);
+  return openJson<Continuation>(exchange.visit.env, requestState, context).catch(() => Promise.reject(badState()));
 }
 
 /** A state opens only for the same agent, session, method, target and arguments. */

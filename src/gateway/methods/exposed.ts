@@ -4,10 +4,12 @@ import { methodNotFound, type RpcError, type RpcResponse } from "../../mcp/jsonr
 import type { Decision } from "../../policy/decide.ts";
 import type { Policy } from "../../policy/model.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
+import type { Refused, Ticket } from "../../state/agent/admission.ts";
 import type { CallFacts } from "../../state/call-row.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { type Destination, type Judgement, refused } from "../call/judgement.ts";
+import { settle } from "../call/lane.ts";
 import type { Exchange } from "../exchange.ts";
 import { redactMembers, redactsEverything } from "../redaction.ts";
 import { refuse, standingOf } from "../refusals.ts";
@@ -56,16 +58,16 @@ export async function listExposed(
 ): Promise<RpcResponse> {
   const { visit, request } = exchange;
   const { feature } = LIST_KINDS[kind];
-  const { view, value: unrecorded } = await visit.decide((current, caller) => {
+  const { view, value: entry } = await visit.decide<Refused | Ticket | undefined>((current, caller) => {
     const servers = current.workspace.exposing(feature);
     if (servers.length === 0) throw methodNotFound(request.method);
     const { outcome, rule } = standingOf(current).fault ?? { outcome: "allowed" as const, rule: "(exposed)" };
     const facts = exchange.facts(current, { outcome, rule, server: servers.length === 1 ? servers[0]?.name : null });
-    return visit.agent.record(caller, facts, outcome === "allowed" ? "ok" : "not_sent");
+    return outcome === "allowed" ? visit.agent.begin(caller, facts) : visit.agent.record(caller, facts, "not_sent");
   });
-  if (unrecorded) return refuse(exchange, unrecorded);
+  if (entry && "kind" in entry) return refuse(exchange, entry);
   const [{ workspace }, { rules }] = [view, standingOf(view)];
-  if (!rules) return exchange.succeed({ [kind]: [] });
+  if (!rules || !entry) return exchange.succeed({ [kind]: [] });
 
   const read = async (server: Server): Promise<[Server, Listed[] | UpstreamFailure]> => [
     server,
@@ -75,7 +77,9 @@ export async function listExposed(
   const faults = lists.flatMap(([{ name }, list]) =>
     list instanceof UpstreamFailure ? `The server ${quote(name)} ${maskSecrets(list.message)}.` : [],
   );
-  if (faults.length === lists.length)
+  const hasFailed = faults.length === lists.length;
+  settle(exchange, entry, hasFailed ? "error" : "ok");
+  if (hasFailed)
     return refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message: faults.join(" ") });
 
   const merged = merge(

@@ -8,12 +8,9 @@ import {
   requestKey,
   serialize,
 } from "../../mcp/jsonrpc.ts";
-import { withDeadline } from "../../upstream/timing.ts";
 import { listenerOfQuestion } from "../listener.ts";
-import { linkKey, ServerLink } from "../server-link.ts";
-import type { View, Visit } from "../visit.ts";
-
-const TELL_MS = 2000;
+import { withConnectedServers } from "../server-link.ts";
+import type { Visit } from "../visit.ts";
 
 /** Accepted and not passed on. Any method that is neither here nor below is refused: it might be a call without an id. */
 const IGNORED = ["notifications/initialized", "notifications/progress"];
@@ -40,19 +37,4 @@ async function deliverAnswer(visit: Visit, answer: RpcResponse): Promise<void> {
     visit.agent.answer(caller, listener, serialize(answer)),
   );
   if (!isExpected) throw invalidRequest("No question with this id is waiting for an answer in this session.");
-}
-
-/** Tells the servers that a legacy session has reached so far. The others learn it in their handshake. */
-export async function withConnectedServers(
-  visit: Visit,
-  { workspace }: View,
-  tell: (link: ServerLink, signal: AbortSignal) => Promise<void>,
-): Promise<void> {
-  const client = visit.session?.profile;
-  if (!client) return;
-  const connected = await visit.agent.connectedLinks(visit.owner);
-  const links = workspace.servers
-    .filter((server) => connected.includes(linkKey(server, visit.era, client.capabilities)))
-    .map((server) => new ServerLink(visit, workspace, server, client));
-  await withDeadline(TELL_MS, (signal) => Promise.allSettled(links.map((link) => tell(link, signal))));
 }

@@ -15,8 +15,8 @@ import { reviewOfInstructions } from "../../state/workspace/review.ts";
 import { roundTrip } from "../../upstream/channel.ts";
 import type { Exchange } from "../exchange.ts";
 import { standingOf } from "../refusals.ts";
+import { withConnectedServers } from "../server-link.ts";
 import type { View } from "../visit.ts";
-import { withConnectedServers } from "./notifications.ts";
 
 // What Wicket answers by itself. None of it waits for a server to be reached for the first time.
 

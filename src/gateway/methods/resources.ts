@@ -5,7 +5,7 @@ import { ErrorCode, failure, invalidParams, RpcError, type RpcResponse } from ".
 import { canOpen, TOO_BROAD } from "../../mcp/large-json.ts";
 import { decideResource, isTemplateListed } from "../../policy/exposure.ts";
 import type { Policy } from "../../policy/model.ts";
-import { MAX_SUBSCRIPTIONS } from "../../state/agent/agent.ts";
+import { MAX_SUBSCRIPTIONS } from "../../state/agent/sessions.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import { roundTrip } from "../../upstream/channel.ts";
 import { protocolFailure } from "../../upstream/failure.ts";
@@ -14,11 +14,10 @@ import type { Judgement } from "../call/judgement.ts";
 import { pass } from "../call/pass.ts";
 import type { Exchange } from "../exchange.ts";
 import { refuse } from "../refusals.ts";
-import { transportFor } from "../server-link.ts";
+import { transportFor, withConnectedServers } from "../server-link.ts";
 import type { View, Visit } from "../visit.ts";
 import { type Listed, serverOfResource } from "./directory.ts";
 import { judgeExposed, type Lookup, listExposed } from "./exposed.ts";
-import { withConnectedServers } from "./notifications.ts";
 import { readUri } from "./params.ts";
 
 /** Time for the session's stream, which another request holds, to subscribe at a modern server. */

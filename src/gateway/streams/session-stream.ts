@@ -1,5 +1,4 @@
 import { invalidRequest } from "../../mcp/jsonrpc.ts";
-import { NEWEST_LEGACY_VERSION } from "../../mcp/revisions.ts";
 import type { Audience } from "../exchange.ts";
 import type { Reply } from "../http/reply.ts";
 import { Listener } from "../listener.ts";
@@ -15,7 +14,7 @@ export async function serveSessionStream(visit: Visit, reply: Reply): Promise<vo
     reply,
     listener: new Listener(visit, { isSessionStream: true }),
     get client() {
-      return visit.session?.profile ?? { version: NEWEST_LEGACY_VERSION, capabilities: {} };
+      return visit.legacyClient;
     },
   };
   // This stream never carries a response, so whatever ends it only closes it. The client's next request hears why.

@@ -1,8 +1,8 @@
 import { asArray, asObject } from "../../json/parse.ts";
 import { invalidParams, invalidRequest, notification, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import { Meta } from "../../mcp/revisions.ts";
-import { MAX_SUBSCRIPTIONS } from "../../state/agent/agent.ts";
 import type { Subscription } from "../../state/agent/sessions.ts";
+import { MAX_SUBSCRIPTIONS } from "../../state/agent/sessions.ts";
 import type { Exchange } from "../exchange.ts";
 import { judgeExposed } from "../methods/exposed.ts";
 import { readUri } from "../methods/params.ts";

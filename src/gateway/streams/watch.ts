@@ -3,7 +3,7 @@ import { notification } from "../../mcp/jsonrpc.ts";
 import { Meta } from "../../mcp/revisions.ts";
 import type { Subscription } from "../../state/agent/sessions.ts";
 import type { Server } from "../../state/workspace/servers.ts";
-import { settlesWithin } from "../../upstream/timing.ts";
+import { resolvesWithin } from "../../upstream/timing.ts";
 import { Conduit, type Purpose } from "../conduit.ts";
 import type { Audience } from "../exchange.ts";
 import { HEARTBEAT_MS } from "../http/reply.ts";
@@ -46,7 +46,7 @@ export class Watch {
       // Listening comes first, so that nothing that happens after the greeting is missed.
       this.reconcileFeeds();
       const opened = Promise.all(Array.from(this.feeds.values(), (feed) => feed.opened));
-      await Promise.all([listener.connect(), settlesWithin(FEEDS_OPEN_MS, opened, ended)]);
+      await Promise.all([listener.connect(), resolvesWithin(FEEDS_OPEN_MS, opened, ended)]);
       await greet();
       this.greeted.resolve();
       reply.keepAlive(HEARTBEAT_MS.idle);
@@ -55,7 +55,7 @@ export class Watch {
         const mustConfirm = Date.now() >= confirmAt;
         if (mustConfirm) [confirmAt, change] = [Date.now() + CONFIRM_MS, listener.nextChange];
         await this.update(await (mustConfirm ? visit.confirm() : visit.glance()));
-        if (await settlesWithin(GLANCE_MS, change, ended)) confirmAt = 0;
+        if (await resolvesWithin(GLANCE_MS, change, ended)) confirmAt = 0;
       }
     } finally {
       for (const feed of this.feeds.values()) feed.stop();

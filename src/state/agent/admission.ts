@@ -88,6 +88,11 @@ export const LOG_IS_BEHIND: Refused = {
   message: `The call was not made, because it could not be recorded: ${MAX_BACKLOG} calls are waiting for a call log that is full or unreachable. Tell the gateway's operator.`,
 };
 
+/** For a call that has nothing to give back. */
+export function ticketFor(seq: number): Ticket {
+  return { seq, receipts: [], usesBudget: false };
+}
+
 /** Whether admitting it takes no other object's answer. */
 export function isUsual(passage: Passage): boolean {
   return passage.approval === undefined && sharedCharges(passage).length === 0;
@@ -150,7 +155,7 @@ export class Admitter {
   noteOverrun(ticket: Ticket, overrun: Overrun): Ticket {
     this.calls.amend(ticket.seq, wouldBeLimited(overrun));
     refund(this.ledger, ticket.receipts);
-    return { seq: ticket.seq, receipts: [], usesBudget: false };
+    return ticketFor(ticket.seq);
   }
 
   /** Only a call that was never sent gets its limits and its approval back. False if it had already ended. */
@@ -173,7 +178,7 @@ export class Admitter {
     if (round !== undefined && !this.calls.resume(seq, round, now, deadline)) return { kind: "state_spent" };
     if (trigger && (trigger.action === "deny" || !this.calls.wasApproved(seq)))
       return this.refuse(facts, stoppedAfter(facts, trigger), now);
-    return { kind: "admitted", ticket: { seq, receipts: [], usesBudget: false } };
+    return { kind: "admitted", ticket: ticketFor(seq) };
   }
 
   private triggerOf({ after }: Passage, now: number, ownSeq?: number): Trigger | undefined {

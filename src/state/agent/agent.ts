@@ -17,6 +17,8 @@ import {
   type Refused,
   type Report,
   sharedCharges,
+  type Ticket,
+  ticketFor,
 } from "./admission.ts";
 import { type Approval, Approvals, type Verdict } from "./approvals.ts";
 import { type Answer, type Caller, ownerOf } from "./caller.ts";
@@ -26,13 +28,14 @@ import { LeaseHolder } from "./lease.ts";
 import { Listeners } from "./listeners.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { ResourceLinks } from "./resource-links.ts";
-import { type Session, type SessionChange, Sessions, withChange } from "./sessions.ts";
+import { MAX_SUBSCRIPTIONS, type Session, type SessionChange, Sessions, withChange } from "./sessions.ts";
 import { ToolUses } from "./tool-uses.ts";
 import { type Connection, type Link, type UpstreamSession, UpstreamSessions } from "./upstream-sessions.ts";
 
 /** How long log rows gather before they are shipped. */
 const SHIP_AFTER_MS = 1000;
-export const MAX_SUBSCRIPTIONS = 200;
+/** Far longer than servers are given to list anything. */
+const LONGEST_LISTING_MS = 90_000;
 
 const BUDGET_UNREACHABLE: Refused = {
   kind: "refused",
@@ -121,6 +124,15 @@ export class Agent extends DurableObject<Env> {
       this.calls.add(signed(facts), status, now);
       this.chores.within(SHIP_AFTER_MS);
       return undefined;
+    });
+  }
+
+  /** Logs something that is neither limited nor cancelled, such as a list. Its end is reported like a call's. */
+  begin(caller: Caller, facts: CallFacts): Promise<Answer<Refused | Ticket>> {
+    return this.guarded(caller, ({ now, signed }) => {
+      if (this.calls.isFull) return LOG_IS_BEHIND;
+      this.chores.within(SHIP_AFTER_MS);
+      return ticketFor(this.calls.add(signed(facts), "pending", now, now + LONGEST_LISTING_MS));
     });
   }
 

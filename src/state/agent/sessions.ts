@@ -6,6 +6,7 @@ import type { Database } from "../database.ts";
 /** Long, because the official clients do not recover from an expired session. */
 export const SESSION_IDLE_MS = 7 * 86_400_000;
 export const MAX_SESSIONS = 2000;
+export const MAX_SUBSCRIPTIONS = 200;
 /** Use is recorded this coarsely, to spare a write on every call. */
 export const USE_RECORDED_EVERY_MS = 60_000;
 

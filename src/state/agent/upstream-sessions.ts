@@ -1,10 +1,9 @@
 import type { LRUCache } from "lru-cache";
 import { randomId } from "../../security/digest.ts";
 import type { Address } from "../../upstream/endpoint.ts";
-import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
-import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
+import type { FailureData } from "../../upstream/failure.ts";
+import { type Greeting, tryHandshake } from "../../upstream/handshake.ts";
 import { HttpChannel } from "../../upstream/http-channel.ts";
-import { withDeadline } from "../../upstream/timing.ts";
 import type { Database } from "../database.ts";
 import { type Env, relayOf, workspaceOf } from "../env.ts";
 import { endpointOf } from "../server-access.ts";
@@ -165,14 +164,7 @@ export class UpstreamSessions {
   }
 
   private async greet(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
-    const endpoint = endpointOf(this.env, address);
-    try {
-      const { sessionId, version } = await withDeadline(HANDSHAKE_MS, (signal) =>
-        handshake(endpoint, "legacy", greeting, signal),
-      );
-      return { session: { id: sessionId, version, relay } };
-    } catch (error) {
-      return { failure: UpstreamFailure.from(error).toData() };
-    }
+    const opened = await tryHandshake(endpointOf(this.env, address), "legacy", greeting);
+    return "failure" in opened ? opened : { session: { id: opened.sessionId, version: opened.version, relay } };
   }
 }

@@ -5,10 +5,10 @@ import { encodeJson } from "../../mcp/utf8.ts";
 import type { Channel } from "../../upstream/channel.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { type FailureData, sessionLost, UpstreamFailure } from "../../upstream/failure.ts";
-import { type Greeting, HANDSHAKE_MS, handshake } from "../../upstream/handshake.ts";
+import { type Greeting, HANDSHAKE_MS, tryHandshake } from "../../upstream/handshake.ts";
 import { HttpChannel } from "../../upstream/http-channel.ts";
 import { type Mailbox, Switchboard } from "../../upstream/switchboard.ts";
-import { pause, settlesWithin, withDeadline } from "../../upstream/timing.ts";
+import { pause, resolvesWithin, withDeadline } from "../../upstream/timing.ts";
 import type { Connection, UpstreamSession } from "../agent/upstream-sessions.ts";
 import { Alarm } from "../alarm.ts";
 import type { Env } from "../env.ts";
@@ -64,17 +64,11 @@ export class Relay extends DurableObject<Env> {
   private usedAt = 0;
 
   async openSse(relay: string, address: Address, greeting: Greeting): Promise<Connection> {
-    const endpoint = endpointOf(this.env, address);
-    try {
-      const { channel, version } = await withDeadline(HANDSHAKE_MS, (signal) =>
-        handshake(endpoint, "sse", greeting, signal),
-      );
-      this.held = { channel, transport: "sse" };
-      this.stayAwake();
-      return { session: { id: undefined, version, relay } };
-    } catch (error) {
-      return { failure: UpstreamFailure.from(error).toData() };
-    }
+    const opened = await tryHandshake(endpointOf(this.env, address), "sse", greeting);
+    if ("failure" in opened) return opened;
+    this.held = { channel: opened.channel, transport: "sse" };
+    this.stayAwake();
+    return { session: { id: undefined, version: opened.version, relay } };
   }
 
   /** Sends a request. What comes back is collected with `take`, under the request's id. */
@@ -107,7 +101,7 @@ export class Relay extends DurableObject<Env> {
     if (!mailbox || !reader) return { messages: [], end: connectionLost().toData() };
     reader.seenAt = Date.now();
     this.stayAwake();
-    await settlesWithin(LONGEST_POLL_MS, mailbox.ready());
+    await resolvesWithin(LONGEST_POLL_MS, mailbox.ready());
     if (mailbox.queue.some(({ kind }) => kind === "request")) await pause(GATHER_MS);
 
     const messages = packSome(mailbox.queue);

@@ -35,7 +35,7 @@ interface GrantRow extends ClientGrant {
 }
 
 /** What a code or a refresh token bought. */
-export interface Exchange {
+export interface TokenExchange {
   next_hash: string;
   /** Null for a code, which gets no second answer. */
   spent_hash: string | null;
@@ -87,7 +87,7 @@ export class ClientGrants {
   }
 
   /** Without an exchange, the one that was begun has failed. */
-  settle(id: string, exchange: Exchange | undefined): void {
+  settle(id: string, exchange: TokenExchange | undefined): void {
     const grant = this.find(id);
     if (!grant) return;
     const done = exchange && {

@@ -1,4 +1,4 @@
-import { settlesWithin } from "../../upstream/timing.ts";
+import { resolvesWithin } from "../../upstream/timing.ts";
 import type { Alarm } from "../alarm.ts";
 import { type Act, AuditTrail } from "../audit.ts";
 import type { Database } from "../database.ts";
@@ -98,6 +98,6 @@ export class Core {
 
   /** A log that is busy or full must not hold up a change. It reads its settings again within a minute anyway. */
   async reconfigureLog(): Promise<void> {
-    await settlesWithin(2000, logOf(this.env, this.identity.id).reconfigure());
+    await resolvesWithin(2000, logOf(this.env, this.identity.id).reconfigure());
   }
 }

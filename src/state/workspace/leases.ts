@@ -1,4 +1,4 @@
-import { pause, settlesWithin } from "../../upstream/timing.ts";
+import { pause, resolvesWithin } from "../../upstream/timing.ts";
 import type { Database } from "../database.ts";
 import { agentOf, type Env } from "../env.ts";
 import type { AgentRow } from "./holders.ts";
@@ -44,7 +44,7 @@ export class Leases {
   private async recall(agent: string, expiresAt: number): Promise<void> {
     while (
       Date.now() < expiresAt &&
-      !(await settlesWithin(expiresAt - Date.now(), agentOf(this.env, agent).invalidate()))
+      !(await resolvesWithin(expiresAt - Date.now(), agentOf(this.env, agent).invalidate()))
     ) {
       await pause(ANNOUNCE_AGAIN_MS);
     }

@@ -7,7 +7,7 @@ import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
 import type { KvPolicy } from "../policy-kv.ts";
 import { attempt, type Outcome } from "../rejection.ts";
-import type { Exchange, ExchangeTurn } from "./client-grants.ts";
+import type { ExchangeTurn, TokenExchange } from "./client-grants.ts";
 import { Core, type Identity } from "./core.ts";
 import type { Contact, Snapshot } from "./directory.ts";
 import type { MemberRow } from "./holders.ts";
@@ -127,7 +127,7 @@ export class Workspace extends DurableObject<Env> {
     return this.parts.clients.beginExchange(grantId, hash);
   }
 
-  async settleExchange(grantId: string, exchange: Exchange | undefined): Promise<void> {
+  async settleExchange(grantId: string, exchange: TokenExchange | undefined): Promise<void> {
     if (this.core.exists) await this.core.commit(() => this.parts.clients.grants.settle(grantId, exchange));
   }
 

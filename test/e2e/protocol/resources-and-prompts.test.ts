@@ -173,7 +173,7 @@ test.each([
 });
 
 test("a list that no server could give is an error, and a faulty item costs only itself", async () => {
-  const { client, server } = await library({}, OPEN);
+  const { client, server, space } = await library({}, OPEN);
   const items = '[{"uri":"a://1","_meta":{"k":1,"k":2}},{"uri":"a://2"}]';
   server.on["resources/list"] = ({ id, response }) =>
     void response.writeHead(200, JSON_TYPE).end(resultText(id, `{"resources":${items}}`));
@@ -184,6 +184,7 @@ test("a list that no server could give is an error, and a faulty item costs only
     message: 'The server "main" answered HTTP 503.',
     data: { "wicket/decision": { outcome: "unavailable" } },
   });
+  expect((await space.loggedCalls(2)).map(({ status }) => status)).toEqual(["ok", "error"]);
 });
 
 test("no subscription past the limit is left at the server", async () => {
