@@ -1,6 +1,5 @@
 import { Hono } from "hono";
 import { serveMcp } from "./gateway/serve.ts";
-import { policyJsonSchema } from "./policy/read/document.ts";
 import { LOOP_DETECTED, MARKER_HEADER } from "./security/outbound.ts";
 import { type Env, setupFault } from "./state/env.ts";
 import { isOwnRequest } from "./state/guard.ts";
@@ -19,8 +18,11 @@ app.all("/mcp/:workspace", ({ req, env, executionCtx }) =>
   serveMcp(req.raw, env, executionCtx, req.param("workspace")),
 );
 app.get("/healthz", (c) => c.json({ status: "ok" }));
-app.get("/schema/policy.json", (c) => c.json(policyJsonSchema(), 200, { "access-control-allow-origin": "*" }));
-// Loaded when first needed, so that an isolate that serves only agents never pays for it.
+// The rest is loaded when first needed, so that an isolate that serves only agents never pays for it.
+app.get("/schema/policy.json", async (c) => {
+  const { policyJsonSchema } = await import("./policy/read/document.ts");
+  return c.json(policyJsonSchema(), 200, { "access-control-allow-origin": "*" });
+});
 app.all("/api/*", async ({ req, env }) => (await import("./api/api.ts")).api.fetch(req.raw, env));
 for (const path of ["/.well-known/*", "/token", "/register"])
   app.all(path, async ({ req, env }) => (await import("./auth/oauth/endpoints.ts")).oauth.fetch(req.raw, env));

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { asObject, parseJson } from "../../json/parse.ts";
 import type { JsonObject } from "../../json/value.ts";
-import { InputSchema } from "../../policy/schema/input-schema.ts";
+import type { InputSchema } from "../../policy/schema/input-schema.ts";
 import { type Env, workspaceOf } from "../../state/env.ts";
 import type { Route } from "../../state/workspace/tools.ts";
 
@@ -27,7 +27,7 @@ export async function inputSchemaOf(env: Env, workspaceId: string, route: Route)
   if (cached) return cached;
   const [text] = await textsOf(env, workspaceId, [route]);
   if (text === undefined) return undefined;
-  const schema = InputSchema.ofDefinition(text);
+  const schema = (await import("../../policy/schema/input-schema.ts")).InputSchema.ofDefinition(text);
   // Each may also come to hold compiled patterns.
   schemas.set(key, schema, { size: route.size + 10_000 });
   return schema;

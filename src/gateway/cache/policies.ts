@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { type Refusal, violation } from "../../policy/decide.ts";
 import type { Policy } from "../../policy/model.ts";
-import { readPolicy, summarize } from "../../policy/read/read.ts";
 import { type Background, type Env, workspaceOf } from "../../state/env.ts";
 import { policyKey, readKvPolicy } from "../../state/policy-kv.ts";
 import { type PolicyInForce, policyLabel } from "../../state/workspace/policies.ts";
@@ -82,6 +81,8 @@ async function compile(name: string, { revision, content }: PolicyInForce): Prom
         `${which} is missing: with no policy every call is refused. Tell the gateway's operator.`,
       ),
     };
+  // With zod and RE2 it is half of the code, which an isolate that only holds objects never needs.
+  const { readPolicy, summarize } = await import("../../policy/read/read.ts");
   const reading = await readPolicy(new Uint8Array(content));
   if (reading.valid) return { label, revision, rules: reading.policy };
   const explanation = `${which} is invalid, so every call is refused. Tell the gateway's operator: ${summarize(reading.errors)}`;

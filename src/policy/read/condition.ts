@@ -3,18 +3,8 @@ import { clip, messageOf, quote, visible } from "../../json/text.ts";
 import { Effort, Unjudgeable } from "../effort.ts";
 import { isComparable, type Test, ValueSet } from "../operators.ts";
 import { Pattern } from "../pattern.ts";
-import {
-  expected,
-  field,
-  Invalid,
-  keyword,
-  type Reader,
-  readFlag,
-  readNumber,
-  readPath,
-  readText,
-  strict,
-} from "./fields.ts";
+import { field, keyword, strict } from "./fields.ts";
+import { expected, Invalid, type Reader, readFlag, readNumber, readPath, readText } from "./readers.ts";
 
 const OPERATORS = ["eq", "neq", "in", "not_in", "lt", "lte", "gt", "gte", "regex", "contains", "exists"] as const;
 

@@ -2,21 +2,9 @@ import * as z from "zod";
 import { Decimal } from "../../json/decimal.ts";
 import { CATEGORIES, type Category } from "../model.ts";
 import { entry, referencedSchemas } from "./entry.ts";
-import {
-  byName,
-  expected,
-  field,
-  Invalid,
-  keyword,
-  listOf,
-  name,
-  note,
-  type Reader,
-  readSeconds,
-  strict,
-  wordOf,
-} from "./fields.ts";
+import { byName, field, keyword, listOf, name, note, strict } from "./fields.ts";
 import { didYouMean } from "./nearest.ts";
+import { expected, Invalid, type Reader, readSeconds, wordOf } from "./readers.ts";
 
 const MAX_APPROVAL_WAIT_SECONDS = 3600;
 const CATEGORY_WORDS = CATEGORIES.map((category) => category.toLowerCase());

@@ -4,7 +4,8 @@ import { isObject } from "../../json/value.ts";
 import type { Window } from "../model.ts";
 import { condition, conditionWith } from "./condition.ts";
 import * as fields from "./fields.ts";
-import { expected, field, Invalid, keyword, listOf, note, type Reader, readPath, strict } from "./fields.ts";
+import { field, keyword, listOf, note, strict } from "./fields.ts";
+import { expected, Invalid, type Reader, readCount, readName, readPath, readSeconds, readWindow } from "./readers.ts";
 
 const SPEND_LIMIT_HINT =
   "A spend cap must name the argument that holds the amount. Beside rules, write " +
@@ -35,7 +36,7 @@ const readRateShorthand: Reader<{ max: Decimal; window: Window }> = (value) => {
   const parts =
     typeof value === "string" ? /^\s*([^\s/]+)(?:\s*calls?)?(?:\s*\/|\s+per\b)(.+)$/i.exec(value.slice(0, 200)) : null;
   if (!parts) return expected('a rate such as "10/minute", or {max, window}', value);
-  const [max, window] = [fields.readCount(parts[1]), fields.readWindow(parts[2])];
+  const [max, window] = [readCount(parts[1]), readWindow(parts[2])];
   if (max instanceof Invalid) return max;
   return window instanceof Invalid ? window : { max, window };
 };
@@ -75,7 +76,7 @@ const limit = strict({
 });
 
 const timeAboveZero = field({ type: ["number", "string"], examples: ["15m"] }, (value) => {
-  const seconds = fields.readSeconds(value);
+  const seconds = readSeconds(value);
   return seconds === 0 ? expected("a time above 0", value) : seconds;
 });
 
@@ -90,7 +91,7 @@ const shared = {
 
 const after = strict({
   tools: field({ type: ["array", "string"], items: { type: "string" }, minItems: 1 }, (value) => {
-    const names = [value ?? []].flat().map(fields.readName);
+    const names = [value ?? []].flat().map(readName);
     if (names.length === 0) return expected("a list of names or globs, with at least one", value);
     return names.find((name) => name instanceof Invalid) ?? (names as string[]);
   }).describe("Names or globs of the earlier calls."),

@@ -2,7 +2,8 @@ import * as z from "zod";
 import { isObject, type Json, type JsonObject } from "../../json/value.ts";
 import { readCategory } from "../read/document.ts";
 import * as fields from "../read/fields.ts";
-import { expected, field, Invalid, keyword, note, parseWith, type Reader, strict } from "../read/fields.ts";
+import { field, keyword, note, parseWith, strict } from "../read/fields.ts";
+import { expected, Invalid, type Reader, readCount, wordOf } from "../read/readers.ts";
 import type { Source } from "../read/source-map.ts";
 import { type Occasion, SIMULATED_OUTCOMES, type SimulatedOutcome } from "./simulation.ts";
 import type { SimulatedCall } from "./toolbox.ts";
@@ -37,7 +38,7 @@ const object = field<JsonObject>({}, (value) =>
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
 
 const readTime: Reader<number> = (value) => {
-  const [, day = "", clock = "00:00", zone = "Z"] = ISO_TIME.exec(fields.wordOf(value).toUpperCase()) ?? [];
+  const [, day = "", clock = "00:00", zone = "Z"] = ISO_TIME.exec(wordOf(value).toUpperCase()) ?? [];
   const time = Date.parse(`${day}T${clock}${zone.replace(/(\d\d)(\d\d)/, "$1:$2")}`);
   // `Date` takes 30 February for a day in March.
   const isReal = time >= 0 && new Date(day).toISOString().startsWith(day);
@@ -45,7 +46,7 @@ const readTime: Reader<number> = (value) => {
 };
 
 const readRepeat: Reader<number> = (value) => {
-  const count = fields.readCount(value);
+  const count = readCount(value);
   if (count instanceof Invalid) return count;
   return Number(count) >= 1 ? Number(count) : expected("a count of at least 1", value);
 };
