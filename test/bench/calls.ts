@@ -1,3 +1,4 @@
+import { startGateway } from "../support/gateway.ts";
 import { inTurns, measure, printTable } from "./load.ts";
 import { startCivic, startFloor, startServer, wicketSubject } from "./subjects.ts";
 
@@ -13,7 +14,9 @@ export async function benchCalls(gateway) {
     (error) => console.log(`Civic's server is left out: ${error.message}`),
   );
   for (const subject of subjects) await measure(subject, 32, WARM_UP_MS);
-  const [single, many] = [await inTurns(subjects, 1, TURNS), await inTurns(subjects, 32, TURNS)];
+  const single = await inTurns(subjects, 1, TURNS);
+  const few = await inTurns(subjects, 4, TURNS);
+  const many = await inTurns(subjects, 32, TURNS);
 
   const added = (index) => single[index].p50 - single[0].p50;
   printTable(
@@ -23,6 +26,7 @@ export async function benchCalls(gateway) {
       "added",
       "p99",
       "calls/s",
+      "calls/s at 4",
       "p50 at 32",
       "p99 at 32",
       "calls/s at 32",
@@ -30,7 +34,8 @@ export async function benchCalls(gateway) {
     ],
     subjects.map(({ name }, index) => {
       const [one, busy] = [single[index], many[index]];
-      return [name, one.p50, added(index), one.p99, one.perSecond, busy.p50, busy.p99, busy.perSecond, busy.cpu];
+      const alone = [one.p50, added(index), one.p99, one.perSecond];
+      return [name, ...alone, few[index].perSecond, busy.p50, busy.p99, busy.perSecond, busy.cpu];
     }),
   );
   const times = (index) => (many[2].perSecond / many[index].perSecond).toFixed(2);
@@ -40,20 +45,25 @@ export async function benchCalls(gateway) {
   if (many[3]) console.log(`Wicket carries ${times(3)} × Civic's calls.`);
 }
 
-/** Whether that cost depends on the size of the workspace. */
-export async function benchScale(gateway) {
+/** Whether that cost depends on the size of the workspace. Each size has a runtime of its own, so that none slows another. */
+export async function benchScale() {
   const server = await startServer();
-  const sizes = {
-    "10 tools, 1 agent": {},
-    "5,000 tools": { tools: 5000 },
-    "32 agents": { agents: 32 },
-    "1,000 agents": { agents: 1000 },
+  const gateways = [];
+  const sized = async (name, size) => {
+    gateways.push(await startGateway());
+    return wicketSubject(name, gateways.at(-1), server, size);
   };
-  const subjects = [];
-  for (const [name, size] of Object.entries(sizes)) subjects.push(await wicketSubject(name, gateway, server, size));
-  // The same workspace again, with one agent calling and the others only existing.
-  subjects.push({ ...subjects.at(-1), name: "1 of 1,000 agents", sessions: subjects.at(-1).sessions.slice(0, 1) });
-  await compare("Size of the workspace", subjects);
+  const crowded = await sized("1 of 1,000 agents", { agents: 1000 });
+  await compare("Size of the workspace", [
+    await sized("10 tools, 1 agent"),
+    await sized("5,000 tools", { tools: 5000 }),
+    { ...crowded, sessions: crowded.sessions.slice(0, 1) },
+    await sized("32 agents in rotation", { agents: 32 }),
+    await sized("1,000 agents in rotation", { agents: 1000 }),
+    { ...(await startFloor(server, gateways[0])), name: "Floor, 1 object" },
+    { ...(await startFloor(server, gateways[0], 1000)), name: "Floor, 1,000 in rotation" },
+  ]);
+  for (const gateway of gateways) await gateway.stop();
 }
 
 export async function compare(title, subjects) {

@@ -17,7 +17,7 @@ const BENCHMARKS = {
   risk: async () => (await bundled("risk.ts")).benchRisk(),
   catalog: withGateway(benchCatalog),
   log: withGateway(benchLog),
-  scale: withGateway(benchScale),
+  scale: benchScale,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

@@ -41,9 +41,12 @@ export async function startServer() {
   return subjectAt("The server alone", await startProcess([here("server.ts")]));
 }
 
-export async function startFloor(server, gateway) {
-  const env = { SERVER_URL: `${server.origin}/mcp`, STATE: join(gateway.state, "floor") };
-  return subjectAt("Floor: one durable write", await startProcess([here("floor/host.ts")], env));
+export async function startFloor(server, gateway, objects = 1) {
+  const env = { SERVER_URL: `${server.origin}/mcp`, STATE: join(gateway.state, `floor-${objects}`) };
+  const { origin, group } = await startProcess([here("floor/host.ts")], env);
+  const sessions = [];
+  while (sessions.length < objects) sessions.push(await openSession(`${origin}/mcp?${sessions.length}`));
+  return { name: "Floor: one durable write", group, sessions };
 }
 
 /** Installed apart from the product's dependencies, the first time that it is needed. */

@@ -6,8 +6,8 @@ import { pause } from "../../upstream/timing.ts";
 import type { Exchange } from "../exchange.ts";
 import type { Visit } from "../visit.ts";
 
-/** How long a call waits for company, if others are under way. */
-const GATHER_MS = 5;
+/** A call that finds others under way waits one turn for company. Only in a crowd does a longer wait pay. */
+const CROWD = { calls: 5, lastsMs: 500, gatherMs: 5 };
 /** How long the end of a call waits for another call to travel with. */
 const REPORT_WITHIN_MS = 50;
 /** How long a call waits for the first in line to send it. */
@@ -35,6 +35,7 @@ export class Lane {
   private readonly reports: { report: Report; endedAt: number }[] = [];
   private reportsDueAt = 0;
   private underWay = 0;
+  private crowdedUntil = 0;
 
   static of({ claim }: Visit): Lane {
     let lane = lanes.get(claim.id);
@@ -67,7 +68,7 @@ export class Lane {
 
   /** The first in line sends them all. A lone call never waits. */
   private async lead(visit: Visit, { answer }: Applicant): Promise<Decided> {
-    if (this.underWay > 0) await scheduler.wait(GATHER_MS);
+    if (this.underWay > 0) await scheduler.wait(Date.now() < this.crowdedUntil ? CROWD.gatherMs : 0);
     this.sendAll(visit);
     return answer.promise;
   }
@@ -84,6 +85,7 @@ export class Lane {
   }
 
   private sendAll(visit: Visit): void {
+    if (this.applicants.length >= CROWD.calls) this.crowdedUntil = Date.now() + CROWD.lastsMs;
     while (this.applicants.length > 0) this.send(visit, this.applicants.splice(0, MAX_BATCH));
   }
 

@@ -1,4 +1,4 @@
-// The least that a gateway which records its calls can do: one durable write, then a fetch.
+// The least that a gateway which records its calls can do: one durable write, then a fetch. Each URL has an object.
 import { DurableObject } from "cloudflare:workers";
 
 export class Counter extends DurableObject {
@@ -15,7 +15,7 @@ export class Counter extends DurableObject {
 export default {
   async fetch(request, env) {
     const body = await request.text();
-    await env.COUNTERS.getByName("only").count();
+    await env.COUNTERS.getByName(request.url).count();
     return fetch(env.SERVER_URL, { method: "POST", headers: request.headers, body });
   },
 };
