@@ -1,21 +1,16 @@
 import { asObject, asString, JsonError } from "../../json/parse.ts";
-import { quote } from "../../json/text.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { failure, type ParkingPlace, RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
-import { errorForClient } from "../../mcp/translate.ts";
-import { maskSecrets } from "../../policy/secrets.ts";
-import type { Delivery } from "../../security/outbound.ts";
 import { ticketFor } from "../../state/agent/admission.ts";
-import type { CallStatus } from "../../state/call-row.ts";
 import { relayOf } from "../../state/env.ts";
 import { PARK_MS } from "../../state/relay/relay.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
 import type { Exchange } from "../exchange.ts";
-import { noteHealth } from "../health.ts";
 import { refuse } from "../refusals.ts";
 import { ServerLink } from "../server-link.ts";
 import { type Admitted, admit } from "./admit.ts";
-import { forward, type InputNeeded, type RoundEnd } from "./forward.ts";
+import { conclude, type Ending, unanswered } from "./ending.ts";
+import { forward, type InputNeeded } from "./forward.ts";
 import { checkQuestions, gatherAnswers } from "./input.ts";
 import type { Judge } from "./judgement.ts";
 import { settle } from "./lane.ts";
@@ -26,13 +21,8 @@ import { type Continuation, MAX_ROUNDS, openContinuation, sealContinuation, upst
 interface NextRound {
   continuation: Continuation;
   inputResponses: JsonObject["inputResponses"];
-  judge: Judge;
-}
-
-/** The answer to the client, if it still wants one. Without a status the call is not over: the client will come back. */
-interface Ending {
-  response: RpcResponse | undefined;
-  status?: CallStatus;
+  /** Replaces the judge of the earlier rounds. */
+  judge?: Judge;
 }
 
 /**
@@ -56,11 +46,12 @@ export async function pass(exchange: Exchange, judgeAfresh: Judge): Promise<RpcR
 
     exchange.mayHaveRun = true;
     const step = await runRound(exchange, entry, continuation, inputResponses);
-    if ("continuation" in step) ({ continuation, inputResponses, judge } = step);
-    else {
+    if ("response" in step) {
       if (step.status) settle(exchange, entry.ticket, step.status);
       return step.response;
     }
+    ({ continuation, inputResponses } = step);
+    judge = step.judge ?? judge;
   }
 }
 
@@ -88,7 +79,7 @@ async function runRound(
   }
   try {
     return await (end.kind === "input"
-      ? askClient(exchange, link, end, next, admitted.judge)
+      ? askClient(exchange, link, end, next)
       : conclude(exchange, admitted, end, continuation));
   } catch (error) {
     if (end.kind === "input") abandon(exchange, end.parkedAt);
@@ -103,7 +94,6 @@ async function askClient(
   link: ServerLink,
   { result, awaitsVisit, parkedAt }: InputNeeded,
   next: Continuation,
-  judge: Judge,
 ): Promise<Ending | NextRound> {
   const { visit } = exchange;
   if (next.round >= MAX_ROUNDS) throw protocolFailure(`kept asking for input, past the limit of ${MAX_ROUNDS} rounds`);
@@ -117,7 +107,7 @@ async function askClient(
   };
   await visit.agent.pause(next.seq, next.round, Date.now() + PARK_MS);
   if (visit.era === "legacy")
-    return { continuation, judge, inputResponses: await gatherAnswers(exchange, questions, next.round) };
+    return { continuation, inputResponses: await gatherAnswers(exchange, questions, next.round) };
   return {
     response: exchange.succeed({
       ...result,
@@ -125,57 +115,6 @@ async function askClient(
       requestState: await sealContinuation(exchange, continuation),
     }),
   };
-}
-
-async function conclude(
-  exchange: Exchange,
-  { destination }: Admitted,
-  end: Exclude<RoundEnd, InputNeeded>,
-  continuation: Continuation | undefined,
-): Promise<Ending> {
-  const { visit, request } = exchange;
-  const { server, adapt } = destination;
-  if (end.kind !== "failed") noteHealth(visit, server);
-  if (end.kind === "complete") {
-    return {
-      status: end.result.isError === true ? "error" : "ok",
-      response: exchange.succeed(adapt ? await adapt(end.result) : end.result),
-    };
-  }
-  if (end.kind === "error")
-    return {
-      status: "error",
-      response: { kind: "error", id: request.id, error: errorForClient(end.response.error, visit.era) },
-    };
-
-  const delivery = deliveryOf(end.failure, continuation);
-  if (exchange.isCancelled)
-    return { status: delivery === "not_sent" ? delivery : "cancelled", response: unanswered(exchange) };
-  noteHealth(visit, server, end.failure);
-  const timeout =
-    end.failure.kind === "timeout" && delivery === "unknown" ? ` (its timeout is ${server.timeout_ms / 1000} s)` : "";
-  const consequence =
-    delivery === "unknown"
-      ? "The call may have run, and was not sent again: check before you repeat it."
-      : "The call did not run.";
-  const message = `The server ${quote(server.name)} ${maskSecrets(end.failure.message)}${timeout}. ${consequence}`;
-  return {
-    status: delivery === "refused" ? "error" : delivery,
-    response: refuse(exchange, { outcome: "unavailable", rule: "(server failed)", message }),
-  };
-}
-
-function deliveryOf({ delivery }: UpstreamFailure, continuation: Continuation | undefined): Delivery {
-  if (!continuation) return delivery;
-  // Unless the server turned the earlier round away, nothing can say that the call did not run.
-  return continuation.upstream === undefined && delivery !== "unknown" ? "refused" : "unknown";
-}
-
-/** A cancelled request gets no response, but a client that takes no stream needs a body. */
-function unanswered(exchange: Exchange): RpcResponse | undefined {
-  return exchange.reply.canStream
-    ? undefined
-    : refuse(exchange, { outcome: "unavailable", rule: "(cancelled)", message: "The call was cancelled." });
 }
 
 /** Cancels a legacy server's call that waits for an answer which will now never come. */
