@@ -6,6 +6,9 @@ const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|credential|sig|sessio
 /** Masking a short, ordinary value such as `X-Region: eu` would mangle results. */
 const SHORTEST = { credential: 6, other: 12 };
 const SHORT_WORD = /^[A-Za-z][a-z]{0,10}$/;
+/** As in `X-Session-Mode`. */
+const SETTING_NAME = /(?:mode|type|kind|scheme|method|style|format)$/i;
+const WORDS = /^[a-z]{1,15}(?:[-_,. ]{1,2}[a-z]{1,15})*$/i;
 const MEDIA_TYPE = /^(?:application|audio|font|image|multipart|text|video)\/[a-z][a-z\d.+-]*$/;
 
 const IDENTIFIER = { before: /[a-z\d][_-]{0,2}$/i, after: /^[_-]{0,2}[a-z\d]/i };
@@ -16,8 +19,8 @@ const CONTEXT_CHARACTERS = 16;
 /**
  * A value that may be only a setting is masked in fewer places, so that it does not rewrite names and schemas.
  * - `credential`: known by its name or its shape. Masked anywhere.
- * - `long`: suspect only for its length, as in `X-Toolsets: pull_requests`. Not masked inside a longer identifier.
- * - `word`: a short word under a credential's name, as in `X-Session-Mode: default`. Not there either, nor as a JSON key.
+ * - `long`: words that are suspect only for their length, as in `X-Toolsets: pull_requests`. Not masked inside a longer identifier.
+ * - `word`: a short word for a credential's setting, as in `X-Session-Mode: default`. Not there either, nor as a JSON key.
  */
 interface Secret {
   text: string;
@@ -27,6 +30,8 @@ interface Secret {
 /** Keeps a server's own credentials out of what it sends back, should it echo them. */
 export class CredentialMask {
   private readonly secrets: Secret[];
+  /** The escapes that could hide one of them. */
+  private readonly escapes: RegExp;
 
   constructor(url: string, headers: Record<string, string>) {
     const { search, searchParams, pathname } = new URL(url);
@@ -40,6 +45,7 @@ export class CredentialMask {
       spellingsOf(text).map((spelling): [string, Secret] => [`${kind} ${spelling}`, { text: spelling, kind }]),
     );
     this.secrets = [...new Map(spelled).values()].sort((a, b) => b.text.length - a.text.length);
+    this.escapes = this.secrets.some(({ text }) => /[^ -~]/.test(text)) ? /\\[/u]/ : /\\\/|\\u00[2-7]/;
   }
 
   text(text: string, isKey = false): string {
@@ -49,7 +55,7 @@ export class CredentialMask {
   /** Masks within the strings of a JSON text, however they are escaped. */
   json(json: string): string {
     if (this.secrets.length === 0) return json;
-    const mayHoldOne = /\\\/|\\u00[2-7]/.test(json) || this.secrets.some(({ text }) => json.includes(text));
+    const mayHoldOne = this.escapes.test(json) || this.secrets.some(({ text }) => json.includes(text));
     return mayHoldOne ? maskStrings(json, (text, _, isKey) => this.text(text, isKey)) : json;
   }
 }
@@ -68,10 +74,10 @@ function secretsIn([name, value]: [string, string]): Secret[] {
   if (CREDENTIAL_NAME.test(name)) {
     return partsOf(value)
       .filter((part) => part.length >= SHORTEST.credential)
-      .map((text) => ({ text, kind: SHORT_WORD.test(text) ? "word" : "credential" }));
+      .map((text) => ({ text, kind: SETTING_NAME.test(name) && SHORT_WORD.test(text) ? "word" : "credential" }));
   }
   if (value.length < SHORTEST.other || MEDIA_TYPE.test(decoded(value))) return [];
-  return [{ text: value, kind: looksLikeToken(value) ? "credential" : "long" }];
+  return [{ text: value, kind: WORDS.test(decoded(value)) && !looksLikeToken(value) ? "long" : "credential" }];
 }
 
 function spellingsOf(secret: string): string[] {
@@ -103,8 +109,8 @@ function decoded(text: string): string {
 function looksLikeToken(text: string): boolean {
   if (text.length < 20) return false;
   if (/\d/.test(text)) return /[a-z]/i.test(text);
-  // Half of a random key's letters are capitals, and far fewer in a name such as `GoogleCalendarIntegration`.
-  return /[a-z]/.test(text) && text.replace(/[^A-Z]/g, "").length >= text.length / 5;
+  // A random key changes case at every second letter, and a name such as `AzureDevOpsMCPServer` less often.
+  return (text.match(/[a-z](?=[-_]?[A-Z])|[A-Z](?=[-_]?[a-z])/g)?.length ?? 0) >= 0.4 * text.length;
 }
 
 /** The value, and the secrets within it: after a scheme, in a cookie, or in Basic's `user:password`. */

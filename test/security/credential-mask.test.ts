@@ -26,10 +26,13 @@ test.each(["AbcdEfghIjklMnopQrstUvwx", "qZ-wXeRc_tVyBuNiMoPaSdFg"])("a key with 
   expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([shown, shown]);
 });
 
-test("a long name in a path is not taken for a key", () => {
-  const url = "https://server.example/GoogleCalendarIntegration/customer-support-tickets/mcp";
-  expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([url, url]);
-});
+test.each(["GoogleCalendarIntegration", "customer-support-tickets", "AWSCloudWatchLogsMCP", "AzureDevOpsMCPServer"])(
+  "the name %s in a path is not taken for a key",
+  (name) => {
+    const url = `https://server.example/${name}/mcp`;
+    expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([url, url]);
+  },
+);
 
 test("a URL that is already masked is shown as it is", () => {
   const shown = displayUrl(`https://server.example/${KEY}/mcp?${KEY}&a%20b=c`);
@@ -49,7 +52,7 @@ test.each([
   "\u001b[1m%\u001b[0m",
 ])("a long value under any name is masked where it stands alone: %j", (frame) => {
   const framed = (text) => frame.replace(/%(?!3D)/, text);
-  expect(maskOf({ "x-tenant": "supersecretvalue" }).text(framed("supersecretvalue"))).toBe(framed("[redacted]"));
+  expect(maskOf({ "x-tenant": "super-secret-value" }).text(framed("super-secret-value"))).toBe(framed("[redacted]"));
 });
 
 test("a value that begins and ends with a symbol is part of no identifier", () => {
@@ -78,4 +81,19 @@ test("a short word under a credential's name is masked in values, and does not r
   expect(maskOf({ "x-session-mode": "default" }).json('{"default" : "default", "is default":["default"]}')).toBe(
     '{"default" : "[redacted]", "is [redacted]":["[redacted]"]}',
   );
+});
+
+test.each([
+  ["x-api", "9f8e7d6c5b4a3f2e"],
+  ["x-access", "482910573829104857362910"],
+  ["x-code", "kqzjxwvbnmplrtsdfghc"],
+  ["authorization", "swordfish"],
+  ["x-api-key", "swordfish"],
+])("%s: %s is no setting, and is masked everywhere", (name, key) => {
+  expect(maskOf({ [name]: key }).json(`{"${key}":"cache_${key}-42"}`)).toBe('{"[redacted]":"cache_[redacted]-42"}');
+});
+
+test("a password outside ASCII is masked though the server escapes it", () => {
+  const mask = maskOf({ authorization: `Basic ${Buffer.from("me:Gehéim-Paß99").toString("base64")}` });
+  expect(mask.json('["Geh\\u00e9im-Pa\\u00df99"]')).toBe('["[redacted]"]');
 });
