@@ -138,8 +138,8 @@ class Judge {
       if (!validate.requiredArgs && !validate.schema) continue;
       this.current = { rule: `${rule}/validate` };
       if (!schema) return this.refuse("its input schema is not known.");
-      const fault =
-        schema.missingArguments(args, this.effort) ?? (validate.schema ? schema.check(args, this.effort) : undefined);
+      const missing = validate.requiredArgs ? schema.missingArguments(args, this.effort) : undefined;
+      const fault = missing ?? (validate.schema ? schema.check(args, this.effort) : undefined);
       if (fault) return this.refuse(`${fault}.`);
     }
     return undefined;

@@ -64,6 +64,13 @@ export class ValueSet {
       (this.booleans.size > 0 && (text === "true" || text === "false"));
     return isReadable ? false : undefined;
   }
+
+  /** Whether a lenient server could take a text for one of the values, as `"+7"` for 7 or `"True"` for true. */
+  isNearMiss(argument: Json): boolean {
+    if (typeof argument !== "string" || this.has(argument) !== undefined) return false;
+    const text = argument.trim().toLowerCase();
+    return this.booleans.has(text) || (text !== "" && this.numbers.has(String(Number(text))));
+  }
 }
 
 export function compares(order: number, op: Comparison): boolean {
@@ -107,10 +114,8 @@ function contains(argument: Json, values: ValueSet, effort: Effort): boolean | u
   effort.spend(container.length * STEPS_PER_ELEMENT);
   const elements = container.filter((element) => element !== null);
   if (!elements.every(isComparable)) return undefined;
-  const findings = new Set(elements.map((element) => values.has(element)));
-  if (findings.has(true)) return true;
-  // A server may still read "+7" as the 7 that the rule looks for.
-  return findings.has(undefined) ? undefined : false;
+  if (elements.some((element) => values.has(element))) return true;
+  return elements.some((element) => values.isNearMiss(element)) ? undefined : false;
 }
 
 export function wantsAbsence(test: Test): boolean {

@@ -5,6 +5,12 @@ import { mapStrings } from "../json/stringify.ts";
 
 const AWS_SECRET_NAME = "(?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY|[Ss]ecretAccessKey)";
 
+// Neither part goes past where a URL without a path ends, in JSON, a list or a query: a mail address may follow it.
+const URL_USER = String.raw`(?:[^\s:/@"',?#[\]]|'(?![,)\]])){0,128}`;
+const WEB_PORT = String.raw`\d{1,5}[?#,')](?<=(?:http|ws)s?://[^\s:/@]{0,128}:\d{1,5}.)`;
+const URL_PASSWORD = String.raw`(?:[^\s/@"{}<>$*]|"(?![,\]])){3,256}`;
+const PASSWORD_IN_URL = new RegExp(String.raw`://${URL_USER}:(?!\[redacted\]@|${WEB_PORT})${URL_PASSWORD}@`);
+
 const KINDS: [name: string, pattern: RegExp][] = [
   [
     "private key",
@@ -36,8 +42,7 @@ const KINDS: [name: string, pattern: RegExp][] = [
   ["Wicket OAuth token", /wko1_[0-9a-f]{48}_[\w-]{1,63}:[\w-]{16}:[\w-]{32}/],
   // Only near the start of a word, so that a long word is read a few times at most. An escape may come before it.
   ["JSON web token", /eyJ(?<![\w-]{7}eyJ)[\w-]{8,2048}\.eyJ[\w-]{8,16384}\.[\w-]{10,}/],
-  // Not past where a URL without a path ends, in JSON, a list or a query: a mail address may follow it.
-  ["password in a URL", /:\/\/[^\s:/@"',?#[\]]{0,128}:(?!\[redacted\]@|\d{1,5}[?#,')])[^\s/@"{}<>$*]{3,256}@/],
+  ["password in a URL", PASSWORD_IN_URL],
 ];
 
 /** A marker in the middle of a word is chance, as in "task-…", unless an escape such as \n, %3D or a colour ends there. */

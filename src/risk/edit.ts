@@ -4,7 +4,7 @@ import type { Policy, Problem, ToolIdentity } from "../policy/model.ts";
 import { isCallable, type Plan, planFor } from "../policy/plan.ts";
 import type { Position } from "../policy/predicate.ts";
 import type { Draft } from "./editing/draft.ts";
-import { mergeInto } from "./editing/merge.ts";
+import { dropRateLimits, mergeInto } from "./editing/merge.ts";
 import { failure, type Rewritten, rewrite } from "./editing/rewrite.ts";
 import {
   type Assessed,
@@ -71,7 +71,7 @@ function setTreatment(draft: Draft, tool: ToolIdentity, treatment: Treatment): v
   const entry = draft.entryOf(tool);
   if (treatment === "allow" || treatment === "limit") delete entry.action;
   else entry.action = treatment;
-  if (treatment === "allow") delete entry.rate_limit;
+  if (treatment === "allow") dropRateLimits(entry);
   if (treatment === "limit") mergeInto(entry, entryFor(treatment, tool.category ?? "Other"));
 }
 

@@ -108,17 +108,17 @@ it("validates the required arguments, or the whole schema", async () => {
 });
 
 it.each([
-  [{}, "allowed"],
-  [true, "allowed"],
-  [{ enum: [null, "a"] }, "allowed"],
-  [{ type: "string", nullable: true }, "allowed"],
-  [{ enum: ["a"] }, "denied"],
-  [{ not: { const: null } }, "denied"],
-  [{ $ref: "#/$defs/text" }, "denied"],
-])("a required argument that is null, under the schema %j, is %s", async (value, outcome) => {
+  [{}, "denied", "allowed"],
+  [true, "denied", "allowed"],
+  [{ enum: [null, "a"] }, "allowed", "allowed"],
+  [{ type: "string", nullable: true }, "allowed", "allowed"],
+  [{ enum: ["a"] }, "denied", "denied"],
+  [{ not: { const: null } }, "denied", "denied"],
+  [{ $ref: "#/$defs/text" }, "denied", "denied"],
+])("a required null under %j is %s by required_args, and %s by schema", async (value, ...outcomes) => {
   const schema = schemaOf({ required: ["value"], properties: { value }, $defs: { text: { type: "string" } } });
-  for (const validate of [{ required_args: true }, { schema: true }])
-    expect((await decision(only({ validate }), { value: null }, { schema })).outcome).toBe(outcome);
+  for (const [index, validate] of [{ required_args: true }, { schema: true }].entries())
+    expect((await decision(only({ validate }), { value: null }, { schema })).outcome).toBe(outcomes[index]);
 });
 
 it("gives an approval 15 minutes, or the shortest time that an entry sets", async () => {

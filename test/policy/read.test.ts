@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { stringify as toYaml } from "yaml";
+import { lint } from "../../src/policy/lint/lint.ts";
+import { readPolicy } from "../../src/policy/read/read.ts";
 import { decision, errorsOf, only, read, when } from "./support.ts";
 
 const CLEAN = {
@@ -66,12 +68,14 @@ describe("files as people save them", () => {
     expect(await decision(text)).toMatchObject({ rule: "/tools/t/action", message: expect.stringMatching(/Never.$/) });
   });
 
-  it("refuses a repeated << where it would drop a value", async () => {
+  it("warns of a repeated << where it drops a value", async () => {
     const text = (merges) =>
       `default: deny\ntools:\n  a: &open { action: allow }\n  b: &shut { action: deny }\n  c: &why { reason: No. }\n  t: { ${merges} }`;
-    expect(await errorsOf(text("<<: *open, <<: *shut"))).toEqual([
-      { path: "/tools/t/action", line: 6, message: expect.stringContaining("<<: [*first, *second]") },
-    ]);
+    expect(lint(await readPolicy(text("<<: *open, <<: *shut")))).toContainEqual({
+      path: "/tools/t",
+      line: 6,
+      message: expect.stringContaining("<<: [*first, *second]"),
+    });
     for (const merges of ["<<: *why, <<: *shut", "<<: [*shut, *open]", "<<: *open, <<: *shut, action: deny"])
       expect((await decision(text(merges))).rule).toBe("/tools/t/action");
   });

@@ -36,6 +36,10 @@ it.each([
   ["app", "p#ss?w,rd"],
   ["CORP\\ana", "hunter22"],
   ["", "12345678"],
+  ["app", "2024#Summer"],
+  ["", "7,hG2kLm9"],
+  ["app", 'ab"cd9X'],
+  ["o'brien", "hunter22"],
 ])("masks the password of %j, which is %s", (user, password) => {
   expect(maskSecrets(`smb://${user}:${password}@host`)).toBe(`smb://${user}:[redacted]@host`);
 });

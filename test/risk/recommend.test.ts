@@ -195,6 +195,12 @@ describe("single tools", () => {
     await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
+  test("allowing a tool lifts every limit that its entries gave it", async () => {
+    const own = "default: deny\ncategories: { write: { rate_limit: 30/minute } }\ntools: { t: { rate_limit: 5/hour } }";
+    const tool = { name: "s__t", aliases: ["t"], category: "Write" };
+    expect((await valueAfter(setEntries(own, { s__t: "allow" }, [tool]))).tools.s__t).toEqual({});
+  });
+
   test("a deny_if without conditions counts as a denial", async () => {
     const own = "default: allow\ntools: { pay: { deny_if: [{ conditions: [] }] } }";
     expect((await setEntries(own, { pay: "allow" })).notes).toEqual([expect.stringContaining("is denied still")]);

@@ -14,6 +14,8 @@ export class Source {
   value: Json | undefined;
   format: "json" | "yaml" = "json";
   readonly errors: Problem[] = [];
+  /** What can be read, though other readers would take it differently. */
+  readonly doubts: [path: string, message: string][] = [];
   private readonly offsets = new Map<string, number>();
   private lineStarts: number[] | undefined;
 

@@ -11,7 +11,7 @@ import {
 } from "yaml";
 import { canonical } from "../../json/stringify.ts";
 import { quote, visible } from "../../json/text.ts";
-import { isObject, type Json, type JsonObject, numberFromText, own, pointer } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, numberFromText, own } from "../../json/value.ts";
 import type { Source } from "./source-map.ts";
 
 /** Bounds what aliases may expand to. A file of the largest size without aliases has fewer. */
@@ -19,7 +19,7 @@ const MAX_VALUES = 600_000;
 const CHARACTERS_PER_VALUE = 32;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const GLOB_HINT = 'A name that starts with * must be in quotes, like "*_delete".';
-const MERGE_HINT = "Write one, as <<: [*first, *second], where the first wins.";
+const MERGE_HINT = "To say so, write one: <<: [*first, *second].";
 
 class TooLarge extends Error {}
 
@@ -99,11 +99,10 @@ class Converter {
         if (earlier === undefined) object[key] = value;
         // YAML readers disagree on which of two `<<` wins.
         else if (!written.has(key) && canonical(earlier) !== canonical(value))
-          this.source.reportAtLine(
-            `Two << give ${quote(key)} different values. ${MERGE_HINT}`,
-            this.source.lineOf(path),
-            path + pointer([key]),
-          );
+          this.source.doubts.push([
+            path,
+            `Two << give ${quote(key)} different values, and the first counts. ${MERGE_HINT}`,
+          ]);
       }
     }
     return object;

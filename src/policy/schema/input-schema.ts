@@ -73,17 +73,16 @@ export class InputSchema {
     this.patterns.set(source, pattern);
   }
 
-  /** If one of the argument's forms names null, or none of its schemas refuses it. */
+  /** Only if one of the argument's forms names null: a schema that says nothing does not make null a value. */
   private mayBeNull(name: string, effort: Effort): boolean {
-    const schemas = this.variants(this.root, effort).map(({ properties }) =>
-      isObject(properties) ? own(properties, name) : undefined,
-    );
     const namesNull = (variant: JsonObject): boolean =>
-      variant.nullable === true || declaredTypes(variant).includes("null");
-    return (
-      schemas.some((schema) => this.variants(schema, effort).some(namesNull)) ||
-      schemas.every((schema) => !new Validation(this, effort).check(schema, null, name))
-    );
+      variant.nullable === true ||
+      variant.const === null ||
+      listOf(variant.enum).includes(null) ||
+      declaredTypes(variant).includes("null");
+    return this.variants(this.root, effort)
+      .flatMap(({ properties }) => this.variants(isObject(properties) ? own(properties, name) : undefined, effort))
+      .some(namesNull);
   }
 }
 

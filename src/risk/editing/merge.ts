@@ -41,6 +41,18 @@ function withRateAsRule({ written, entry }: Part): JsonObject {
   return { ...without(written, (key) => key === "rate_limit"), rules: [...listOf(written.rules), rule] };
 }
 
+/** Also those that `withRateAsRule` has moved. */
+export function dropRateLimits(entry: JsonObject): void {
+  const isMoved = (rule: Json): boolean =>
+    isObject(rule) &&
+    "rate_limit" in rule &&
+    Object.keys(rule).every((key) => key === "rate_limit" || key === "reason");
+  const rules = listOf(entry.rules);
+  delete entry.rate_limit;
+  if (rules.length > 0 && rules.every(isMoved)) delete entry.rules;
+  else if (rules.some(isMoved)) entry.rules = rules.filter((rule) => !isMoved(rule));
+}
+
 /** Lists add up, the stricter action wins, and of anything else the first. */
 export function mergeInto(entry: JsonObject, other: JsonObject): void {
   for (const [key, value] of Object.entries(other)) {
