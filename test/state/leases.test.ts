@@ -15,9 +15,17 @@ test("a usual call waits for one object call, and for nothing else that is store
     Object.getOwnPropertyNames(prototype)
       .filter(
         (method) =>
-          !["constructor", "admitAll", "admit", "settle", "guarded", "storedIdentity", "alarm", "runChores"].includes(
-            method,
-          ),
+          ![
+            "constructor",
+            "admitAll",
+            "admit",
+            "settle",
+            "guarded",
+            "storedIdentity",
+            "alarm",
+            "runChores",
+            "keepEndings",
+          ].includes(method),
       )
       .map((method) => intercept(prototype, method, never)),
   );

@@ -2,6 +2,7 @@ import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "c
 import { expect, test, vi } from "vitest";
 import { Agent, Log } from "../../src/index.ts";
 import { MAX_BACKLOG } from "../../src/state/agent/calls.ts";
+import { Alarm } from "../../src/state/alarm.ts";
 import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const OPEN = { default: "allow" };
@@ -63,6 +64,19 @@ test("the end of a lone call goes to the log without an alarm", async () => {
   intercept(Agent.prototype, "alarm", () => {});
   await space.call("a");
   await eventually(async () => expect(await logged(space)).toMatchObject([{ status: "ok" }]));
+});
+
+test("the ends of a burst are stored as soon as it is over", async () => {
+  const space = await workspaceInside(["a"], OPEN);
+  const restless = intercept(Alarm.prototype, "hasRested", () => false);
+  const chores = intercept(Agent.prototype, "runChores", async () => {});
+  const reports = intercept(Agent.prototype, "settle", (settle, given) => settle(given));
+  for (let count = 0; count < 3; count++) await space.call("a");
+  await eventually(() => expect(reports.mock.calls.flat(2)).toHaveLength(3));
+  await evictDurableObject(space.objects.agent());
+  for (const spy of [restless, chores]) spy.mockRestore();
+  await runInDurableObject(space.objects.agent(), (agent) => agent.alarm());
+  expect((await logged(space)).map(({ status }) => status)).toEqual(["ok", "ok", "ok"]);
 });
 
 test("an end that a restart loses leaves its call logged, counted and in force for after rules", async () => {

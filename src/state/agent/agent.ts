@@ -82,8 +82,7 @@ export class Agent extends DurableObject<Env> {
   /** Settles the calls that have ended, then admits the new ones, each by itself. One that fails has no answer. */
   async admitAll(applications: Application[], reports: Report[]): Promise<(Answer<Admission> | undefined)[]> {
     const releases = this.settle(reports);
-    // An agent that calls now and then has nothing to gather.
-    if (applications.length === 0 && this.chores.hasRested(SHIP_AFTER_MS)) void this.runChores();
+    if (applications.length === 0) this.keepEndings();
     const admitOne = (application: Application): Promise<Answer<Admission> | undefined> =>
       this.admit(application).catch((error: unknown) => void console.error("A call could not be admitted:", error));
     return (await Promise.all([Promise.all(applications.map(admitOne)), releases]))[0];
@@ -281,6 +280,12 @@ export class Agent extends DurableObject<Env> {
       const signature = { agent_name: agent.name, session: caller.session ?? caller.label ?? null };
       return { session, value: work({ now, session, signed: (facts) => ({ ...facts, ...signature }) }) };
     });
+  }
+
+  /** No call came with the reports, so the ends may be the last for a while, and must not wait in memory. */
+  private keepEndings(): void {
+    if (this.chores.hasRested(SHIP_AFTER_MS)) void this.runChores();
+    else if (!this.calls.isAnyRunning) this.calls.saveEndings();
   }
 
   /** The promise is only for what goes back to the workspace's budget. */

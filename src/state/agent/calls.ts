@@ -31,7 +31,8 @@ interface Summary {
 
 /**
  * The agent's newest log rows. A row is written before its call is sent, and dropped once the Log object has its end.
- * That end waits in memory for the next shipment, which spares a write. If it is lost, the row ends as `unknown`.
+ * While calls keep coming, their ends wait in memory for the next shipment, which spares a write each.
+ * If an end is lost, the row ends as `unknown`.
  */
 export class Calls {
   private known: Summary | undefined;
@@ -52,6 +53,10 @@ export class Calls {
 
   get isEmpty(): boolean {
     return this.summary.backlog === 0;
+  }
+
+  get isAnyRunning(): boolean {
+    return this.summary.running.size > 0;
   }
 
   /** A pending row that nobody has settled by `deadline` becomes `unknown`. */
@@ -144,7 +149,6 @@ export class Calls {
     summary.backlog = this.count();
   }
 
-  /** Stores the ends that a shipment left behind, so that none waits in memory for a log that is away. */
   saveEndings(): void {
     this.uses.save();
     for (const [seq, ending] of this.endings) this.store(seq, ending);

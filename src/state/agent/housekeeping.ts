@@ -47,6 +47,7 @@ export class Housekeeping {
     const hasApprovals = !approvals.isEmpty;
     if (hasApprovals) approvals.expire(isRetired ? Number.MAX_SAFE_INTEGER : now);
     const nextDeadline = calls.sweep(now);
+    // No end waits in memory for a log that is away.
     const nextShipment = await this.shipCalls(identity).finally(() => calls.saveEndings());
     if (hasApprovals) await this.indexApprovals(identity);
     if (!isRetired || !calls.isEmpty)
