@@ -11,9 +11,9 @@ import { policyIn, settablePart } from "./sent-back.ts";
 /** An operation's input: the path's parameters with the query of a GET or DELETE, or else with the body. */
 export async function readInput(request: Request, route: Route, params: Record<string, string>): Promise<object> {
   const hasBody = route.method !== "GET" && route.method !== "DELETE";
-  if (hasBody) refuseInputInQuery(request, route);
   const given = hasBody ? await readBody(request, route) : readQuery(request);
-  if (route.method === "DELETE") await refuseInputInBody(request, route, { ...given, ...params });
+  const unread = hasBody ? pairsInQuery(request) : route.method === "DELETE" ? await pairsInBody(request, route) : [];
+  refuseMisplaced(unread, { ...given, ...params }, route);
   const clash = Object.keys(params).find((key) => Object.hasOwn(given, key));
   if (clash !== undefined)
     throw new Rejection("invalid_input", `${clash} is given by the path, and cannot be given again.`);
@@ -31,24 +31,22 @@ function pairsInQuery({ url }: Request): [key: string, value: string][] {
   return [...new URL(url).searchParams].filter(([, value]) => value !== "");
 }
 
-/** Dropping `?policy=lenient` would replace the wrong policy. Any other key, such as a cache-buster, is harmless. */
-function refuseInputInQuery(request: Request, { method, operation }: Route): void {
-  const misplaced = pairsInQuery(request).find(([key]) => Object.hasOwn(operation.input.shape, key));
-  if (!misplaced) return;
-  throw new Rejection(
-    "invalid_input",
-    `A ${method} does not take ${quote(misplaced[0])} from the query. Its input goes in the path and the body.`,
-  );
+async function pairsInBody(request: Request, route: Route): Promise<[key: string, value: unknown][]> {
+  return Object.entries(await readBody(request, route).catch(() => ({})));
 }
 
-/** Likewise, dropping `{"policy":"lenient"}` would delete the wrong one. */
-async function refuseInputInBody(request: Request, route: Route, given: object): Promise<void> {
-  const keys = Object.keys(await readBody(request, route).catch(() => ({})));
-  const misplaced = keys.find((key) => Object.hasOwn(route.operation.input.shape, key) && !Object.hasOwn(given, key));
-  if (misplaced === undefined) return;
+/** Dropping `?policy=lenient` would replace the wrong policy. A cache-buster is harmless, and so is an input said twice. */
+function refuseMisplaced(unread: [string, unknown][], input: Record<string, unknown>, route: Route): void {
+  const isSaid = (key: string, value: unknown): boolean =>
+    typeof input[key] !== "object" && typeof value !== "object" && String(input[key]) === String(value);
+  const misplaced = unread.find(
+    ([key, value]) => Object.hasOwn(route.operation.input.shape, key) && !isSaid(key, value),
+  );
+  if (!misplaced) return;
+  const [wrong, right] = route.method === "DELETE" ? ["body", "query"] : ["query", "body"];
   throw new Rejection(
     "invalid_input",
-    `A DELETE does not take ${quote(misplaced)} from the body. Its input goes in the path and the query.`,
+    `A ${route.method} does not take ${quote(misplaced[0])} from the ${wrong}. Its input goes in the path and the ${right}.`,
   );
 }
 

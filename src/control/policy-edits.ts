@@ -36,10 +36,13 @@ const target = { policy: policyName, if_match: ifMatch };
 const condition = { ...target, tool: text, kind: oneOf(PREDICATE_KINDS) };
 
 /** A blank search is more likely an unset variable than a wish for every tool, which `{}` says. */
-const selection = inputOf(toolFilters).refine(({ search }) => search?.trim() !== "", {
-  path: ["search"],
-  error: "A search needs a word. To change every tool, leave it out.",
-});
+const selection = inputOf(toolFilters).refine(
+  ({ search, ...others }) => search?.trim() !== "" || Object.values(others).some((filter) => filter !== undefined),
+  {
+    path: ["search"],
+    error: "A search needs a word. To change every tool, leave it out.",
+  },
+);
 
 export const treatTools = workspaceOperation({
   summary:

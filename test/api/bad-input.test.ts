@@ -44,6 +44,8 @@ test.each([
 test("a query that names no input does not stop a request with a body", async () => {
   const space = await newWorkspace();
   expect(await space.must("PUT", "/policy?_=1&_=2&constructor=3&policy=", OPEN)).toMatchObject({ revision: 1 });
+  expect(await space.must("POST", "/agents?name=twice", { name: "twice" })).toMatchObject({ name: "twice" });
+  await space.must("PUT", "/policies/z?policy=z", OPEN);
 });
 
 test("a workspace's name must be valid and free, and an unknown one is 404", async () => {

@@ -17,25 +17,26 @@ export interface Holder {
 }
 
 /**
- * Takes a folder until this process ends; false if another has it. Each leaves its claim first and then looks for
+ * Takes a folder until this process ends; undefined if another has it. Each leaves its claim first and then looks for
  * others, so of two that start at once at least one sees the other.
  */
-export async function lockFolder(path: string): Promise<boolean> {
+export async function lockFolder(path: string): Promise<Holder | undefined> {
   const claims = join(path, "holders");
   await mkdir(claims, { recursive: true, mode: 0o700 });
   const mark = randomId();
   const beacon = createServer((socket) => socket.on("error", () => undefined).end(mark)).unref();
-  const own = `${await listenOnLoopback(beacon)}-${process.pid}-${mark}`;
+  const port = await listenOnLoopback(beacon);
+  const own = `${port}-${process.pid}-${mark}`;
 
   while (!(await hasRival(claims, own))) {
     await writeFile(join(claims, own), "");
-    if (!(await hasRival(claims, own))) return true;
+    if (!(await hasRival(claims, own))) return { port, mark };
     await rm(join(claims, own), { force: true });
     // Both may have stepped back.
     await pause(Math.random() * MAX_BACK_OFF_MS);
   }
   beacon.close();
-  return false;
+  return undefined;
 }
 
 /** Clears away the claims of the dead. */

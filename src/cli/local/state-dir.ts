@@ -11,7 +11,7 @@ export interface Kept {
   sealing_key: string;
   demo_key?: string;
   demo_port?: number;
-  /** Where version 0.1.0, which may still be running, leaves its claim to the folder. */
+  /** The only claim to the folder that version 0.1.0 makes and heeds. */
   holder?: Holder | undefined;
 }
 
@@ -28,15 +28,15 @@ export class StateDir {
       throw new Failure(`Could not use ${path} for the state: ${messageOf(error)}`, Exit.usage);
     };
     // Read only under the lock, so that a new folder gets one sealing key.
-    const isLocked = await lockFolder(path).catch(unusable);
-    const kept = isLocked ? await readKept(path).catch(unusable) : undefined;
+    const holder = await lockFolder(path).catch(unusable);
+    const kept = holder && (await readKept(path).catch(unusable));
     if (!kept || (kept.holder && (await isAlive(kept.holder))))
       throw new Failure(
         `Another Wicket is running on ${path}. Stop it, or choose another folder with --state.`,
         Exit.usage,
       );
     const state = new StateDir(path, kept);
-    await state.keep({ holder: undefined });
+    await state.keep({ holder });
     return state;
   }
 
