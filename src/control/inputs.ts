@@ -134,8 +134,9 @@ export const headers = z
     const names = Object.keys(given).map((name) => name.toLowerCase());
     if (names.length > 32) context.addIssue("There are at most 32 headers.");
     for (const [index, [name, value]] of Object.entries(given).entries()) {
+      // What follows a colon or a space may be the secret.
       const refuse = (fault: string): void =>
-        context.addIssue(`The header ${quote(name.split(/[:\s]/)[0] ?? "")} ${fault}.`);
+        context.addIssue(`The header ${quote(name.replace(/([:\s]).*/s, "$1…"))} ${fault}.`);
       if (!HTTP_TOKEN.test(name)) refuse("does not have a valid name");
       else if (RESERVED_HEADER.test(name.toLowerCase())) refuse("is set by the gateway");
       else if (names.indexOf(name.toLowerCase()) !== index) refuse("is given twice");

@@ -4,7 +4,7 @@ import { type Era, NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
 import type { ClientProfile } from "../mcp/translate.ts";
 import type { TokenClaim } from "../security/tokens.ts";
 import type { Agent } from "../state/agent/agent.ts";
-import { type Answer, type Caller, ownerOf, type Stamp } from "../state/agent/caller.ts";
+import { type Answer, type Caller, ownerOf, type Rebuff, type Stamp } from "../state/agent/caller.ts";
 import type { Session } from "../state/agent/sessions.ts";
 import type { CallFacts } from "../state/call-row.ts";
 import { agentOf, type Background, type Env, type Remote } from "../state/env.ts";
@@ -84,13 +84,14 @@ export class Visit {
     let stamp = stamps.get(agentId) ?? FIRST_GUESS;
     for (let reloads = 0; reloads < MAX_RELOADS; reloads++) {
       const view = await this.viewAt(stamp);
-      const answer = await ask(view, {
+      const caller = {
         workspaceId,
         agentId,
         keyHash,
         stamp: { ...stamp, revision: view.workspace.revision },
         ...this.names,
-      });
+      };
+      const answer = await ask(view, caller).catch((error: unknown) => this.rebuffOrThrow(caller, error));
       if ("value" in answer) {
         this.session = answer.session;
         return { view, value: answer.value };
@@ -112,6 +113,13 @@ export class Visit {
   /** The view with KV read again, but not confirmed by the Agent object. Never decide from it. */
   glance(): Promise<View> {
     return this.viewAt(stamps.get(this.claim.id) ?? FIRST_GUESS);
+  }
+
+  /** An error for the client is a decision too, and stands only if its view does. */
+  private async rebuffOrThrow(caller: Caller, error: unknown): Promise<Rebuff> {
+    const answer = error instanceof RpcError ? await this.agent.visit(caller) : undefined;
+    if (answer && "rebuff" in answer) return answer;
+    throw error;
   }
 
   private async viewAt({ revision, policy, suspended }: Stamp): Promise<View> {

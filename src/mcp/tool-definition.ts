@@ -1,6 +1,7 @@
 import { asObject } from "../json/parse.ts";
 import { quote, visible } from "../json/text.ts";
 import { isObject, type Json, type JsonObject } from "../json/value.ts";
+import { mendItem } from "./mend.ts";
 import { type HeaderParam, readHeaderParams } from "./mirrored-headers.ts";
 import type { Era } from "./revisions.ts";
 import { withoutWicketMeta } from "./translate.ts";
@@ -39,7 +40,7 @@ export function readTraits(name: string, definition: JsonObject): ToolTraits | s
 export function presentTool(definition: JsonObject, name: string, traits: ToolTraits, era: Era): JsonObject {
   const inputSchema = asObject(definition.inputSchema);
   const execution = asObject(definition.execution);
-  return {
+  const presented = {
     ...withoutWicketMeta(definition),
     name,
     inputSchema: inputSchema?.type ? definition.inputSchema : { type: "object", ...inputSchema },
@@ -47,6 +48,7 @@ export function presentTool(definition: JsonObject, name: string, traits: ToolTr
     ...(traits.wrapsOutput &&
       era === "legacy" && { outputSchema: wrapSchema(asObject(definition.outputSchema) ?? {}) }),
   };
+  return mendItem(presented, `${era}Tool`);
 }
 
 function wrapSchema({ $schema, ...schema }: JsonObject): JsonObject {

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { asArray, asObject, asString } from "../../json/parse.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
+import { mendItem } from "../../mcp/mend.ts";
 import { mentionsLink, withoutWicketMeta } from "../../mcp/translate.ts";
 import { Glob } from "../../policy/glob.ts";
 import type { Server } from "../../state/workspace/servers.ts";
@@ -74,7 +75,9 @@ export async function listFrom(
 function readItem(raw: Json, key: string): Listed | undefined {
   const item = membersOf(raw);
   try {
-    return typeof item?.[key] === "string" ? { key: item[key], item: withoutWicketMeta(item) } : undefined;
+    return typeof item?.[key] === "string"
+      ? { key: item[key], item: mendItem(withoutWicketMeta(item), "promptOrResource") }
+      : undefined;
   } catch {
     return undefined;
   }

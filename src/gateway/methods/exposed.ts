@@ -58,7 +58,7 @@ export async function listExposed(
 ): Promise<RpcResponse> {
   const { visit, request } = exchange;
   const { feature } = LIST_KINDS[kind];
-  const { view, value: entry } = await visit.decide<Refused | Ticket | undefined>((current, caller) => {
+  const { view, value: entry } = await visit.decide<Refused | Ticket | undefined>(async (current, caller) => {
     const servers = current.workspace.exposing(feature);
     if (servers.length === 0) throw methodNotFound(request.method);
     const { outcome, rule } = standingOf(current).fault ?? { outcome: "allowed" as const, rule: "(exposed)" };

@@ -95,8 +95,12 @@ export class Directory {
     const rows = tools.of(server);
     const offered = rows.flatMap(({ name, problem }) => (name === null || problem !== null ? [] : [name]));
     const withheld = rows.filter(({ name, problem }) => name === null || problem !== null);
-    const taken = (name: string): string =>
-      `its name belongs to the server ${quote(tools.holderOf(prefix + name) ?? "")}; give this one a prefix`;
+    const taken = (name: string): string => {
+      const holder = tools.holderOf(prefix + name);
+      return holder === undefined
+        ? "its name belonged to another server, and is free now; refresh this one to offer it"
+        : `its name belongs to the server ${quote(holder)}; give this one a prefix`;
+    };
     const awkward = offered.filter((name) => !PORTABLE_NAME.test(name));
     return {
       offered: offered.length,

@@ -176,3 +176,49 @@ test("a legacy server's stream is resumed from its last event", async () => {
   };
   expect((await (await watch(client, "legacy")).heard("notifications/message")).params.data).toBe("kept");
 });
+
+test.each(ERAS)("one server's malformed items cost the official %s client no list", async (era) => {
+  const oddities = [
+    ...["description", "title", "annotations", "outputSchema", "_meta", "icons", "execution"].map((key) => ({
+      [key]: null,
+    })),
+    { annotations: { readOnlyHint: "true", title: 1 }, icons: [{ src: 1 }, { src: "data:,", sizes: "any" }] },
+    { inputSchema: { type: "object", required: null, properties: [] } },
+    { inputSchema: { type: "object", required: ["a", 1], properties: { a: true, b: false, c: "string" } } },
+  ];
+  const tools = oddities.map((oddity, index) => tool(`t${index}`, "A tool.", oddity));
+  const capabilities = { tools: {}, prompts: {}, resources: {} };
+  const { space, server } = await guarded(tools, OPEN, {
+    capabilities,
+    settings: { expose: ["prompts", "resources"] },
+  });
+  server.on["prompts/list"] = () => ({
+    prompts: [{ name: "p", title: null, arguments: [{ name: "a", required: null }] }],
+  });
+  server.on["resources/list"] = () => ({
+    resources: [{ uri: "a://1", name: "r", mimeType: null, size: "2", x: null }],
+  });
+
+  const client = await space.agent.official(era);
+  expect((await client.listTools()).tools).toHaveLength(tools.length);
+  expect((await client.listPrompts()).prompts).toEqual([{ name: "p", arguments: [{ name: "a" }] }]);
+  expect((await client.listResources()).resources).toHaveLength(1);
+  const raw = await space.agent.raw(era);
+  expect((await raw.request("resources/list")).result.resources).toEqual([{ uri: "a://1", name: "r", x: null }]);
+  const { inputSchema } = (await raw.request("tools/list")).result.tools.at(-1);
+  const forLegacy = { type: "object", required: ["a"], properties: { a: {}, b: { not: {} } } };
+  expect(inputSchema).toEqual(era === "legacy" ? forLegacy : oddities.at(-1).inputSchema);
+});
+
+test("a tool whose name has come free says what to do", async () => {
+  const [first, second] = [await mockServer(["x"]), await mockServer(["s"])];
+  const space = await newWorkspace({ servers: { first, second }, policy: OPEN });
+  second.tools = ["s", "x"];
+  await space.must("POST", "/servers/second/refresh");
+  await space.must("DELETE", "/servers/first");
+  expect((await space.must("GET", "/servers/second")).withheld).toEqual([
+    { name: "x", reason: expect.stringContaining("refresh") },
+  ]);
+  await space.must("POST", "/servers/second/refresh");
+  expect(await (await space.agent.raw()).toolNames()).toEqual(["s", "x"]);
+});

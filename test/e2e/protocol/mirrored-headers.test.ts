@@ -100,3 +100,16 @@ test("a call that is turned away twice is known not to have run", async () => {
   expectFailure(await client.call("query", { region: "eu" }), /did not run/);
   expect(server.calls).toHaveLength(2);
 });
+
+test("the first call after a refresh is checked against the new definition's headers", async () => {
+  const named = (header) => withProperties("query", { region: mirrored("string", header) });
+  const { client, server, space } = await guarded(
+    [named("A")],
+    { ...OPEN, on_tool_change: "allow" },
+    { client: "modern" },
+  );
+  expect(await client.outcome("query", { region: "eu" }, { "mcp-param-a": "eu" })).toBe("allowed");
+  server.tools = [named("B")];
+  await space.must("POST", "/servers/main/refresh");
+  expect(await client.outcome("query", { region: "eu" }, { "mcp-param-b": "eu" })).toBe("allowed");
+});

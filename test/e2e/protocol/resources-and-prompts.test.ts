@@ -205,3 +205,10 @@ test("no subscription past the limit is left at the server", async () => {
   expect([await subscribe(201), await subscribe(0)]).toEqual([-32602, "allowed"]);
   expect(counts()).toEqual([202, 1]);
 });
+
+test.each(["resources/list", "prompts/list"])("the first %s after it is exposed is answered", async (method) => {
+  const { client, space } = await library({}, OPEN, []);
+  expect((await client.request(method)).outcome).toBe(-32601);
+  await space.must("PATCH", "/servers/main", { expose: ["resources", "prompts"] });
+  expect((await client.request(method)).error).toBeUndefined();
+});
