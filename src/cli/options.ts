@@ -44,6 +44,13 @@ export function pastTime(text: string): string {
   return timeFromNow(-1, text);
 }
 
+export function listingTimeoutOption(): Option {
+  return new Option(
+    "--timeout <seconds>",
+    "how long to wait for the tools (default: 60; for a URL, at most 45)",
+  ).argParser(wholeNumber(1, 3600));
+}
+
 export function expiresOption(): Option {
   return new Option("--expires <when>", "a span such as 30d, a date, or never").argParser((text) =>
     text === "never" ? text : timeFromNow(1, text),

@@ -1,6 +1,8 @@
 // Changes to agents, members and settings that are carried out, but leave someone unable to call.
+
 import { quote } from "../json/text.ts";
 import type { Problem } from "../policy/model.ts";
+import { hasExpired } from "../state/workspace/holders.ts";
 import type { WorkspaceContext } from "./operation.ts";
 
 const CALLS_UNDER = { policy: "all of this agent's calls", oauth_policy: "all calls of the OAuth clients under it" };
@@ -17,8 +19,8 @@ export async function missingPolicy(
 }
 
 /** Replacing a key or a token keeps its expiry. */
-export function pastExpiry(what: "key" | "token", { expires_at }: { expires_at: number | null }): Problem[] {
-  if (expires_at === null || expires_at > Date.now()) return [];
+export function pastExpiry(what: "key" | "token", holder: { expires_at: number | null }): Problem[] {
+  if (!hasExpired(holder)) return [];
   const message = `The new ${what} has expired, as the old one had. It works once it is given a later expiry.`;
   return [{ path: "/expires_at", message }];
 }

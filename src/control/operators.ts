@@ -1,5 +1,7 @@
 // Who an operator is at this moment, with the digest of the token that they hold.
+
 import { adminDigest, type Env, workspaceOf } from "../state/env.ts";
+import { hasExpired } from "../state/workspace/holders.ts";
 import type { Operator } from "./operation.ts";
 
 /** No member's id has this form. */
@@ -12,7 +14,7 @@ export async function ownerOf(env: Env): Promise<Operator> {
 /** A member as they are now, unless they were removed or their token has expired. */
 export async function memberOf(env: Env, workspaceId: string, id: string): Promise<Operator | undefined> {
   const found = await workspaceOf(env, workspaceId).findMember(id);
-  if (!found || (found.member.expires_at ?? Infinity) <= Date.now()) return undefined;
+  if (!found || hasExpired(found.member)) return undefined;
   const { name, role, key_hash: credential } = found.member;
   return { id, name, role, workspace: { id: workspaceId, name: found.workspace }, credential };
 }

@@ -1,6 +1,6 @@
 import { asArray, asObject } from "../json/parse.ts";
 import { type Json, type JsonObject, numberText } from "../json/value.ts";
-import { canOpen } from "./large-json.ts";
+import { canOpen, holdsObject } from "./large-json.ts";
 
 // The official clients refuse a whole list for one malformed member, such as `"description": null`. In a merged list
 // one server would then cost the agent all the others, so such a member is left out.
@@ -14,6 +14,7 @@ const only =
     isSound(value) ? value : undefined;
 const oneOf = (...words: Json[]): Mend => only((value) => words.includes(value));
 const text = only((value) => typeof value === "string");
+const anyObject = only(holdsObject);
 const flag = oneOf(true, false);
 const number = only((value) => numberText(value) !== undefined);
 
@@ -51,7 +52,6 @@ function listOf(mend: Mend): Mend {
   };
 }
 
-const anyObject = objectOf({});
 const DESCRIBED = {
   title: text,
   description: text,

@@ -10,7 +10,7 @@ export const LEGACY_VERSIONS = [NEWEST_LEGACY_VERSION, "2025-06-18", OLDEST_LEGA
 /** The methods that a server may answer with `input_required`. */
 export const MULTI_ROUND_METHODS = ["tools/call", "prompts/get", "resources/read"];
 
-export const META_PREFIX = "io.modelcontextprotocol/";
+const META_PREFIX = "io.modelcontextprotocol/";
 
 export const Meta = {
   version: `${META_PREFIX}protocolVersion`,

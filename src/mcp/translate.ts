@@ -32,7 +32,7 @@ export function ttlOf({ ttlMs }: JsonObject, unstated: number): number {
   return Number.isInteger(ttlMs) ? Math.max(0, Math.min(Number(ttlMs), LIST_TTL_MS)) : unstated;
 }
 
-export function eraOfVersion(version: string): Era {
+function eraOfVersion(version: string): Era {
   return version === MODERN_VERSION ? "modern" : "legacy";
 }
 

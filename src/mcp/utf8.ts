@@ -1,3 +1,4 @@
+import { concatBytes } from "../json/bytes.ts";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json } from "../json/value.ts";
 
@@ -19,13 +20,7 @@ export class Utf8Builder {
 
   bytes(): Uint8Array {
     this.flush();
-    const whole = new Uint8Array(this.chunks.reduce((sum, { length }) => sum + length, 0));
-    let offset = 0;
-    for (const chunk of this.chunks.splice(0)) {
-      whole.set(chunk, offset);
-      offset += chunk.length;
-    }
-    return whole;
+    return concatBytes(this.chunks.splice(0));
   }
 
   private flush(): void {
@@ -34,19 +29,23 @@ export class Utf8Builder {
   }
 }
 
-/** A value's JSON between two texts. A large one is encoded member by member, as joining it would copy it once more. */
+/** A value's JSON between two texts. */
 export function encodeJson(value: Json, before = "", after = ""): Uint8Array {
   const json = stringify(value);
-  if (json.length <= SMALL_TEXT) return utf8.encode(before + json + after);
-  const builder = new Utf8Builder();
-  for (const piece of [before, ...piecesOf(value), after]) builder.add(piece);
-  return builder.bytes();
+  return json.length <= SMALL_TEXT ? utf8.encode(before + json + after) : encodeLarge(value, before, after);
 }
 
 /** A value as an HTTP body: a text, which is quicker, unless it is large. */
 export function jsonBody(value: Json): string | Uint8Array {
   const json = stringify(value);
-  return json.length <= SMALL_TEXT ? json : encodeJson(value);
+  return json.length <= SMALL_TEXT ? json : encodeLarge(value);
+}
+
+/** Member by member, as joining it would copy it once more. */
+function encodeLarge(value: Json, before = "", after = ""): Uint8Array {
+  const builder = new Utf8Builder();
+  for (const piece of [before, ...piecesOf(value), after]) builder.add(piece);
+  return builder.bytes();
 }
 
 function piecesOf(value: Json): string[] {

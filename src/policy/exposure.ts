@@ -47,7 +47,7 @@ function spellingsOf(uri: string): string[] {
   return [...new Set([...forms, ...Array.from(forms, withoutQuery)])];
 }
 
-function withoutQuery(uri: string): string {
+export function withoutQuery(uri: string): string {
   return uri.replace(/[?#].*/s, "");
 }
 

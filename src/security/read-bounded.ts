@@ -1,3 +1,5 @@
+import { concatBytes } from "../json/bytes.ts";
+
 /**
  * Reads a body of at most `limit` bytes; undefined if it is longer. Up to `discard` further bytes are then read and
  * dropped, because a sender that is cut off while writing never sees the refusal.
@@ -16,12 +18,5 @@ export async function readBounded(
     else chunks.push(chunk);
   }
   if (length > limit) return undefined;
-  if (chunks.length === 1) return chunks[0];
-  const whole = new Uint8Array(length);
-  let offset = 0;
-  for (const chunk of chunks) {
-    whole.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return whole;
+  return chunks.length === 1 ? chunks[0] : concatBytes(chunks);
 }

@@ -1,9 +1,9 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the clients' own variables
 import { randomUUID } from "node:crypto";
 import { expect, inject, test, vi } from "vitest";
-import { clientSetups } from "../../src/cli/client-setup.ts";
 import { readClientFile } from "../../src/cli/import/client-file.ts";
 import { readEntry } from "../../src/cli/import/entry.ts";
+import { clientSetups } from "../../src/mcp/client-setups.ts";
 import { cliFor, scratchFile, utf16, wicket } from "../support/cli.ts";
 import { mockServer } from "../support/mock-server.ts";
 import { api, newWorkspace } from "../support/workspace.ts";

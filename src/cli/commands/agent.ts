@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import type { AgentView } from "../../control/agents.ts";
 import { quote } from "../../json/text.ts";
+import { CLIENTS, type ClientName, clientSetups } from "../../mcp/client-setups.ts";
 import type { Problem } from "../../policy/model.ts";
-import { CLIENTS, type ClientName, clientSetups, setupLines } from "../client-setup.ts";
+import { setupLines } from "../client-setup.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openWorkspace } from "../connection.ts";
 import { findHolder } from "../holders.ts";

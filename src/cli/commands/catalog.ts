@@ -6,7 +6,7 @@ import { query, route } from "../api-client.ts";
 import { type CreditOptions, creditsOf, importedLine } from "../catalog/outcome.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
-import { examples, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
+import { examples, listingTimeoutOption, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
 import { note, oneLine, show, table, timeOf, withProgress } from "../output.ts";
 
 interface PublishOptions extends GlobalOptions, CreditOptions {
@@ -29,11 +29,7 @@ export function addCatalogCommands(program: Command, argv: string[]): void {
     .usage("[options] <url | file | -- command...>")
     .argument("<source...>", 'as for wicket scan; tools with a "server" field are grouped by it')
     .option("--server <name>", "the name of the server, for tools that do not give one")
-    .option(
-      "--timeout <seconds>",
-      "how long to wait for the tools (default: 60; for a URL, at most 45)",
-      wholeNumber(1, 3600),
-    )
+    .addOption(listingTimeoutOption())
     .addHelpText(
       "after",
       examples(

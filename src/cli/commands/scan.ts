@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { SEVERITIES, type Severity } from "../../risk/tool.ts";
-import { examples, sourceOf, wholeNumber, withHeaderOptions } from "../options.ts";
+import { examples, listingTimeoutOption, sourceOf, withHeaderOptions } from "../options.ts";
 import type { ScanOptions } from "../scan/scan.ts";
 
 /** `argv` shows whether `--` was given, which commander does not tell. */
@@ -18,11 +18,7 @@ export function addScanCommand(program: Command, argv: string[]): void {
       "fail if a tool is low, medium, high or critical or above, or on a finding",
       readSeverity,
     )
-    .option(
-      "--timeout <seconds>",
-      "how long to wait for the tools (default: 60; for a URL, at most 45)",
-      wholeNumber(1, 3600),
-    )
+    .addOption(listingTimeoutOption())
     .addHelpText(
       "after",
       examples(

@@ -3,7 +3,7 @@ import { type JsonObject, own } from "../../json/value.ts";
 import { invalidParams, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import { fillTemplate } from "../../mcp/uri-template.ts";
 import { type Decision, violation } from "../../policy/decide.ts";
-import { isTemplateListed } from "../../policy/exposure.ts";
+import { isTemplateListed, withoutQuery } from "../../policy/exposure.ts";
 import type { Policy } from "../../policy/model.ts";
 import { pass } from "../call/pass.ts";
 import type { Exchange } from "../exchange.ts";
@@ -55,7 +55,7 @@ function withoutDenied(result: JsonObject, policy: Policy, template: string, par
     const uri = fillTemplate(template, (name) => asString(name === completed ? value : own(earlier, name)));
     if (!uri.includes("{")) return isReadable(policy, uri);
     // As with a read, a query does not get a resource past a rule that denies it.
-    return [uri, uri.replace(/[?#].*/s, "")].every((form) => isTemplateListed(policy, form));
+    return [uri, withoutQuery(uri)].every((form) => isTemplateListed(policy, form));
   });
   return kept.length === values.length
     ? result

@@ -5,6 +5,7 @@ import { didYouMean } from "./nearest.ts";
 import {
   expected,
   Invalid,
+  keywordOf,
   type Reader,
   readAmount,
   readCount,
@@ -13,7 +14,6 @@ import {
   readSeconds,
   readText,
   readWindow,
-  wordOf,
 } from "./readers.ts";
 import type { Source } from "./source-map.ts";
 
@@ -99,7 +99,7 @@ export function keyword<const Word extends string>(
   synonyms: Record<string, Word> = {},
 ): z.ZodType<Word> {
   return field({ enum: [...words, ...Object.keys(synonyms)] }, (value) => {
-    const word = wordOf(value).replace(/[\s-]+/g, "_");
+    const word = keywordOf(value);
     const found = Object.hasOwn(synonyms, word) ? synonyms[word] : words.find((each) => each === word);
     return (
       found ?? new Invalid(expected(`one of ${words.join(", ")}`, value).message + (word && didYouMean(word, words)))

@@ -28,6 +28,11 @@ export function wordOf(value: unknown): string {
   return typeof value === "string" ? value.trim().toLowerCase() : (numberText(value) ?? "");
 }
 
+/** `Require approval` and `require-approval` are both `require_approval`. */
+export function keywordOf(value: unknown): string {
+  return wordOf(value).replace(/[\s-]+/g, "_");
+}
+
 export const readText: Reader<string> = (value) =>
   typeof value === "string" ? value : (numberText(value) ?? expected("text", value));
 

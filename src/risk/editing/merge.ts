@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject, listOf, numberFromText, without } from "../../json/value.ts";
 import type { Entry } from "../../policy/model.ts";
+import { keywordOf } from "../../policy/read/readers.ts";
 
 const ACTIONS_BY_STRICTNESS = ["allow", "require_approval", "deny", "hide"];
 
@@ -65,10 +66,5 @@ export function mergeInto(entry: JsonObject, other: JsonObject): void {
 }
 
 function strictnessOf(action: Json | undefined): number {
-  return ACTIONS_BY_STRICTNESS.indexOf(
-    String(action)
-      .trim()
-      .toLowerCase()
-      .replace(/[\s-]+/g, "_"),
-  );
+  return ACTIONS_BY_STRICTNESS.indexOf(keywordOf(action));
 }

@@ -7,6 +7,7 @@ import { Database } from "../database.ts";
 import { budgetOf, type Env, sealerOf } from "../env.ts";
 import { SqlLedger, type Usage } from "../ledger.ts";
 import { attempt, type Outcome } from "../rejection.ts";
+import { hasExpired } from "../workspace/holders.ts";
 import {
   type Admission,
   Admitter,
@@ -265,7 +266,7 @@ export class Agent extends DurableObject<Env> {
     return this.lease.with(caller, ({ revision, agent, grants }): Answer<T> => {
       const now = Date.now();
       const isKnown = agent?.member ? grants.includes(caller.keyHash) : agent?.key_hash === caller.keyHash;
-      if (!agent || !isKnown || (agent.expires_at ?? Infinity) <= now) return { rebuff: "unauthorized" };
+      if (!agent || !isKnown || hasExpired(agent, now)) return { rebuff: "unauthorized" };
       const { policy, suspended } = agent;
       const { stamp } = caller;
       if (stamp.revision !== revision || stamp.policy !== policy || stamp.suspended !== suspended) {

@@ -29,6 +29,10 @@ export interface MemberRow extends Holder {
   oauth_policy: string | null;
 }
 
+export function hasExpired({ expires_at }: { expires_at?: number | null }, now = Date.now()): boolean {
+  return (expires_at ?? Infinity) <= now;
+}
+
 /** Those who hold a token: the `agents` or the `members` table. */
 export class Holders<Row extends Holder> {
   constructor(
@@ -54,9 +58,9 @@ export class Holders<Row extends Holder> {
   }
 
   update(id: string, changes: Partial<Row>): Row {
-    const [old, { expires_at }] = [this.get(id), changes];
+    const old = this.get(id);
     // One that has expired may be sent back as it is.
-    if (expires_at !== old.expires_at && (expires_at ?? Infinity) <= Date.now()) {
+    if (changes.expires_at !== old.expires_at && hasExpired(changes)) {
       const message = "This time has already passed.";
       throw new Rejection("invalid_input", `expires_at: ${message}`, [{ path: "/expires_at", message }]);
     }

@@ -3,7 +3,7 @@ import type { Act, Actor } from "../audit.ts";
 import { Rejection } from "../rejection.ts";
 import { type ClientGrant, ClientGrants, type ExchangeTurn, type OAuthClient } from "./client-grants.ts";
 import type { Core } from "./core.ts";
-import type { AgentRow, MemberRow } from "./holders.ts";
+import { type AgentRow, hasExpired, type MemberRow } from "./holders.ts";
 
 /** An agent as it acts. A member's agent takes its policy from the member, and ends no later than they do. */
 export interface AgentDetail extends AgentRow {
@@ -57,7 +57,7 @@ export class MemberAgents {
 
     const agent = this.detail(this.agentOf(id) ?? newAgent({ id, name }));
     if (agent.suspended === 1) throw refuse("An admin has suspended your agent, so no client can be connected to it.");
-    if ((agent.expires_at ?? Infinity) <= Date.now()) throw refuse("Your agent has expired. An admin can renew it.");
+    if (hasExpired(agent)) throw refuse("Your agent has expired. An admin can renew it.");
     return agent;
   }
 
@@ -89,7 +89,7 @@ export class MemberAgents {
   beginExchange(grantId: string, hash: string): ExchangeTurn {
     const grant = this.core.exists ? this.grants.find(grantId) : undefined;
     const agent = grant && this.core.agents.find(grant.agent);
-    if (!agent || (this.detail(agent).expires_at ?? Infinity) <= Date.now()) return { turn: "ended" };
+    if (!agent || hasExpired(this.detail(agent))) return { turn: "ended" };
     return this.grants.begin(grant, hash);
   }
 

@@ -51,9 +51,10 @@ export class Receivers {
   /** `replaces` is the sealed part of the one that was read, if this was made from it. */
   async put(act: Act, receiver: Receiver, replaces: string | undefined): Promise<void> {
     await this.core.commit((record) => {
-      if (this.list().find(({ id }) => id === receiver.id)?.sealed !== replaces)
+      const all = this.list();
+      if (all.find(({ id }) => id === receiver.id)?.sealed !== replaces)
         throw new Rejection("conflict", "It was changed or removed meanwhile. Look at it again.");
-      const others = this.list().filter(({ id, kind }) => kind === receiver.kind && id !== receiver.id);
+      const others = all.filter(({ id, kind }) => kind === receiver.kind && id !== receiver.id);
       if (others.length >= MAX_WEBHOOKS)
         throw new Rejection("limit_reached", `A workspace has at most ${MAX_WEBHOOKS} webhooks.`);
       this.core.db.put("receivers", { ...receiver, events: JSON.stringify(receiver.events) });
