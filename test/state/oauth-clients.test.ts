@@ -46,6 +46,15 @@ test("a refresh token that comes back after the grace window ends the connection
   expect(JSON.stringify(await space.api("GET", "/audit"))).toContain('"cause":"replayed"');
 });
 
+test("a token that KV cannot be asked about opens nothing, and works once it can", async () => {
+  const { space, tokens } = await connected();
+  intercept(console, "error", () => undefined);
+  const reads = intercept(env.OAUTH_KV, "get", () => Promise.reject(new Error("KV is down.")));
+  expect(await statusWith(space, tokens)).toBe(503);
+  reads.mockRestore();
+  expect(await statusWith(space, tokens)).toBe(200);
+});
+
 test("a refresh that KV fails to store can be tried again, however much later", async () => {
   const { space, client, tokens } = await connected();
   intercept(console, "error", () => undefined);

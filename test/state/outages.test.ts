@@ -1,8 +1,9 @@
-// What an operator can still do while one of the gateway's objects fails.
-import { createExecutionContext } from "cloudflare:test";
+// What still works, and what is refused, while one of the gateway's objects fails.
+import { createExecutionContext, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { beforeEach, expect, test, vi } from "vitest";
-import worker from "../../src/index.ts";
+import worker, { Relay } from "../../src/index.ts";
+import { intercept, workspaceInside } from "../support/in-workerd.ts";
 
 const ORIGIN = "https://gateway.test";
 
@@ -65,4 +66,33 @@ test("an import that fails at one agent still shows the keys of the others", asy
     agents: [{ name: "first" }, { name: "last" }],
     skipped: [{ path: "/agents/1" }],
   });
+});
+
+test("without the catalogue, its pages say so and the API goes on", async () => {
+  const { api } = await workspace();
+  const noCatalogue = failing("CATALOG");
+  for (const path of ["/tools", "/tools.json?q=a", "/tools/server.md"]) {
+    const response = await worker.fetch(new Request(ORIGIN + path), noCatalogue, createExecutionContext());
+    expect(response.status).toBe(503);
+  }
+  expect(await api("POST", "/agents", { name: "bot" }, noCatalogue)).toMatchObject({ name: "bot" });
+});
+
+test.each([
+  ["openSse", "not_sent"],
+  ["start", "unknown"],
+  ["take", "unknown"],
+])("a Relay object that fails in %s ends the call, which is logged as %s and not repeated", async (method, status) => {
+  const { api, call, objects } = await workspaceInside(["a"], { default: "allow" });
+  await runInDurableObject(objects.workspace(), (_, { storage }) => {
+    storage.sql.exec("UPDATE servers SET profile = json_set(profile, '$.transport', 'sse')");
+  });
+  const working = { openSse: (relay) => ({ session: { version: "2024-11-05", relay } }), start: () => undefined };
+  const methods = { ...working, [method]: () => Promise.reject(new Error("overloaded")) };
+  const spies = Object.entries(methods).map(([name, answer]) =>
+    intercept(Relay.prototype, name, (_, ...args) => answer(...args)),
+  );
+  expect(await call("a")).toBe("(server failed)");
+  await vi.waitFor(async () => expect((await api("GET", "/calls")).calls).toMatchObject([{ status }]), 20_000);
+  expect(Math.max(...spies.map(({ mock }) => mock.calls.length))).toBe(1);
 });
