@@ -2,6 +2,7 @@ import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import worker, { Agent, Budget, Log, Registry, Workspace } from "../../src/index.ts";
+import { Gathering } from "../../src/state/gathering.ts";
 import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const LIMITED = { default: "allow", all_tools: { rate_limit: { max: 100, window: 600 } } };
@@ -48,6 +49,26 @@ test("calls that come together share requests to the object, and one that fails 
     40,
   ]);
   expect(Math.max(...batches.mock.calls.map(([applications]) => applications.length))).toBeGreaterThan(1);
+});
+
+test("the end of a call travels with the next call, and alone only once it has waited", async () => {
+  const { call } = await workspaceInside(["a"], LIMITED);
+  const batches = intercept(Agent.prototype, "admitAll", (original, ...args) => original(...args));
+  for (let count = 0; count < 30; count++) await call("a").then(() => scheduler.wait(10));
+  await vi.waitUntil(() => batches.mock.lastCall[0].length === 0, 10_000);
+  const alone = batches.mock.calls.filter(([applications]) => applications.length === 0);
+  expect(Math.min(...alone.map(([, [oldest]]) => oldest.endedAgoMs))).toBeGreaterThan(45);
+});
+
+test("a lease that waits for others to share its commit has the changes made meanwhile", async () => {
+  const { agent, api, objects } = await workspaceInside(["a"], LIMITED);
+  let hasCompany = false;
+  const waits = intercept(Gathering.prototype, "join", () => vi.waitUntil(() => hasCompany, 10_000));
+  const lease = objects.workspace().lease(agent.id);
+  await vi.waitUntil(() => waits.mock.calls.length > 0, 10_000);
+  await api("PATCH", `/agents/${agent.id}`, { suspended: true });
+  hasCompany = true;
+  expect((await lease).agent.suspended).toBe(true);
 });
 
 test("a revocation whose message is lost is answered only once the lease has run out", async () => {

@@ -62,7 +62,7 @@ export class Lane {
     if (report.status === "not_sent") this.send(visit, []);
     else if (this.reportsDueAt < now) {
       this.reportsDueAt = now + REPORT_WITHIN_MS;
-      visit.background.waitUntil(pause(REPORT_WITHIN_MS).then(() => this.flush(visit)));
+      visit.background.waitUntil(this.flushLater(visit));
     }
   }
 
@@ -89,9 +89,15 @@ export class Lane {
     while (this.applicants.length > 0) this.send(visit, this.applicants.splice(0, MAX_BATCH));
   }
 
-  private flush(visit: Visit): void {
+  /** Ends go alone only once one has waited its whole time, since the object then writes each that it holds. */
+  private async flushLater(visit: Visit): Promise<void> {
+    await pause(REPORT_WITHIN_MS);
     this.reportsDueAt = 0;
-    if (this.reports.length > 0) this.send(visit, []);
+    const [oldest] = this.reports;
+    if (!oldest) return;
+    const leftMs = oldest.endedAt + REPORT_WITHIN_MS - Date.now();
+    if (leftMs > 0) await pause(leftMs);
+    if (this.reports[0] === oldest) this.send(visit, []);
   }
 
   private send(visit: Visit, applicants: Applicant[]): void {

@@ -3,6 +3,7 @@ import { Alarm, earliest } from "../alarm.ts";
 import type { CallRow } from "../call-row.ts";
 import { Database } from "../database.ts";
 import { type Env, workspaceOf } from "../env.ts";
+import { Gathering } from "../gathering.ts";
 import type { Overview } from "../workspace/lifecycle.ts";
 import { type CallCounts, type CallFilter, type CallKey, type CallPage, LoggedCalls } from "./calls.ts";
 import { Courier } from "./courier.ts";
@@ -13,8 +14,6 @@ import { otlpBody, SPANS_PER_REQUEST } from "./spans.ts";
 
 const SETTINGS_FRESH_MS = 60_000;
 const EXPIRE_EVERY_MS = 3_600_000;
-/** How long batches wait for each other once they come this close together. */
-const GATHER_MS = 50;
 const DAY_MS = 86_400_000;
 
 export interface LogHealth {
@@ -32,14 +31,13 @@ export class Log extends DurableObject<Env> {
   private readonly deliveries = new Deliveries(this.db);
   private readonly chores = new Alarm(this.ctx.storage);
   private readonly courier = new Courier(this.env, this.deliveries, (ms) => this.chores.within(ms));
+  private readonly batches = new Gathering({ closeMs: 50, waitMs: 50 });
   private known: { workspace: Promise<Overview | undefined>; readAt: number } | undefined;
   private nextExpiry = 0;
-  private lastBatchAt = 0;
-  private gathering: Promise<void> | undefined;
 
   /** False if the log is full, and the agent must keep the rows. */
   async ingest(workspaceId: string, rows: CallRow[]): Promise<boolean> {
-    await this.company();
+    await this.batches.join();
     const workspace = await this.workspace(workspaceId);
     if (!workspace) return true;
     if (!this.makeRoom(workspace)) return false;
@@ -97,18 +95,6 @@ export class Log extends DurableObject<Env> {
       this.deliveries.keepOnly(workspace.receivers.map(({ id }) => id));
       return earliest(this.courier.dispatch(workspace.id, workspace.receivers), this.expire(workspace));
     });
-  }
-
-  /** Batches that go on in the same turn share a commit, so many agents cost the log few more writes than one. */
-  private company(): Promise<void> | undefined {
-    const now = Date.now();
-    if (now - this.lastBatchAt < GATHER_MS) {
-      this.gathering ??= scheduler.wait(GATHER_MS).then(() => {
-        this.gathering = undefined;
-      });
-    }
-    this.lastBatchAt = now;
-    return this.gathering;
   }
 
   private enqueueEvent({ name, receivers }: Overview, event: WebhookEvent, only?: string): void {

@@ -5,6 +5,7 @@ import { Alarm, earliest } from "../alarm.ts";
 import type { Act } from "../audit.ts";
 import { Database } from "../database.ts";
 import type { Env } from "../env.ts";
+import { Gathering } from "../gathering.ts";
 import type { KvPolicy } from "../policy-kv.ts";
 import { attempt, type Outcome } from "../rejection.ts";
 import type { ExchangeTurn, TokenExchange } from "./client-grants.ts";
@@ -26,6 +27,7 @@ export class Workspace extends DurableObject<Env> {
   private readonly parts = partsOf(this.core);
   private readonly renewals = new Renewals(this.core, this.parts.inventory.credentials);
   private readonly refresher = new Refresher(this.parts.inventory);
+  private readonly leaseRequests = new Gathering({ closeMs: 2, waitMs: 10 });
 
   // For operators
 
@@ -65,7 +67,8 @@ export class Workspace extends DurableObject<Env> {
     return this.core.exists ? this.parts.directory.snapshot() : undefined;
   }
 
-  lease(agentId: string): Lease {
+  async lease(agentId: string): Promise<Lease> {
+    await this.leaseRequests.join();
     return this.parts.agents.lease(agentId);
   }
 

@@ -1,0 +1,19 @@
+/** Requests that go on in the same turn share a commit, so many agents cost an object few more writes than one. */
+export class Gathering {
+  private lastAt = 0;
+  private waiting: Promise<void> | undefined;
+
+  /** A request waits `waitMs` for others, but only if it comes within `closeMs` of the one before. */
+  constructor(private readonly times: { closeMs: number; waitMs: number }) {}
+
+  join(): Promise<void> | undefined {
+    const now = Date.now();
+    if (now - this.lastAt < this.times.closeMs) {
+      this.waiting ??= scheduler.wait(this.times.waitMs).then(() => {
+        this.waiting = undefined;
+      });
+    }
+    this.lastAt = now;
+    return this.waiting;
+  }
+}
