@@ -25,6 +25,14 @@ export async function openSession(url, key) {
 }
 
 let lastId = 0;
+/** Whose turn it is in each list of sessions. A short run would otherwise never reach the end of a long list. */
+const turns = new WeakMap();
+
+function nextOf(sessions) {
+  const turn = turns.get(sessions) ?? 0;
+  turns.set(sessions, turn + 1);
+  return sessions[turn % sessions.length];
+}
 
 /** Node's own client, since `fetch` would cost as much as what is measured. Every answer is checked. */
 function call(session, agent) {
@@ -48,11 +56,10 @@ export async function measure({ sessions, group, settle }, connections, ms) {
   const agent = new Agent({ keepAlive: true });
   const latencies = [];
   const [cpuBefore, startedAt] = [cpuOf(group), performance.now()];
-  let turn = 0;
   const keepCalling = async () => {
     for (let now = startedAt; now < startedAt + ms; ) {
       const before = performance.now();
-      await call(sessions[turn++ % sessions.length], agent);
+      await call(nextOf(sessions), agent);
       now = performance.now();
       latencies.push(now - before);
     }
