@@ -8,7 +8,7 @@ import { HEARTBEAT_MS } from "../http/reply.ts";
 import type { Refusal } from "../refusals.ts";
 import { linkKey } from "../server-link.ts";
 import type { View } from "../visit.ts";
-import type { Destination, Judge } from "./judgement.ts";
+import { type Destination, type Judge, type Judgement, refused } from "./judgement.ts";
 import { Lane } from "./lane.ts";
 import { badState, type Continuation, continuesAt } from "./rounds.ts";
 
@@ -106,7 +106,8 @@ async function present(
 ): Promise<Entry | Waiting | undefined> {
   const { visit, listener } = exchange;
   const { value } = await visit.decide<Entry | Waiting | undefined>(async (view, caller) => {
-    const judgement = await judge(view);
+    const judged = await judge(view);
+    const judgement = continuation ? judged : unlessAnsweredEarly(exchange, judged);
     if ("refusal" in judgement) {
       const answer = await visit.agent.record(caller, judgement.facts, "not_sent");
       return "value" in answer
@@ -117,7 +118,6 @@ async function present(
     const { destination, facts } = judgement;
     const { server, charges = [], approval, toolNames, after } = destination;
     if (continuation && !continuesAt(continuation, server, visit.era)) throw badState();
-    if (approval && !continuation) refuseEarlyAnswers(exchange);
     const waitMs = view.policy.rules?.approvalWaitMs ?? 0;
     const passage: Passage = {
       listener: listener.name,
@@ -141,9 +141,11 @@ async function present(
 }
 
 /** The approver sees the arguments only, so nothing else may steer the call that they approve. */
-function refuseEarlyAnswers({ request }: Exchange): void {
-  if (Object.keys(asObject(request.params.inputResponses) ?? {}).length > 0)
-    throw invalidParams("This call may need a person's approval, so it takes inputResponses only with a requestState.");
+function unlessAnsweredEarly({ request }: Exchange, judgement: Judgement): Judgement {
+  if ("refusal" in judgement || !judgement.destination.approval) return judgement;
+  if (Object.keys(asObject(request.params.inputResponses) ?? {}).length === 0) return judgement;
+  const message = "This call may need a person's approval, so it takes inputResponses only with a requestState.";
+  return refused(judgement.facts, { outcome: "denied", rule: "(early answers)", message }, invalidParams(message));
 }
 
 function entryOf(

@@ -9,7 +9,7 @@ import { chargesTaken, type Occasion, Simulation, type Verdict } from "./simulat
 
 const MAX_LISTED = 1000;
 /** These did not come from a rule, so no draft changes them. */
-const BEYOND_THE_POLICY = ["unknown_tool", "unavailable", "suspended", "(pending approvals)"];
+const BEYOND_THE_POLICY = ["unknown_tool", "unavailable", "suspended", "(pending approvals)", "(early answers)"];
 
 export interface LoggedCall {
   id: string;

@@ -108,6 +108,7 @@ test("answers without a state cannot steer a call that a person approves", async
   await space.must("POST", `/approvals/${(await client.call("t")).decision.approval_id}`, { decision: "approve" });
   const steered = await client.request("tools/call", { name: "t", inputResponses: { form: ANSWERS.form } });
   expect([steered.outcome, server.calls.length, await client.outcome("t")]).toEqual([-32602, 0, "allowed"]);
+  expect((await space.loggedCalls(3))[1]).toMatchObject({ outcome: "denied", rule: "(early answers)" });
 });
 
 test("a legacy client waits through rounds that carry only a state", async () => {
