@@ -44,7 +44,7 @@ test("without the log, the dashboard still suspends an agent and applies a rule"
   const { id } = await api("POST", "/agents", { name: "bot" });
   await api("PUT", "/otlp", { url: "http://127.0.0.1:1/spans" });
   const noLog = failing("LOGS");
-  expect(await page("", noLog)).toContain('/agents"');
+  expect(await page("", noLog)).toMatch(/\/agents".*Waiting for approval.*log cannot be reached/s);
   expect(await page(`/agents/${id}`, noLog)).toMatch(/log cannot be reached.*value="suspend"/s);
   expect(await page("/policy/recommended?tool=t&category=Read", noLog)).toMatch(/nothing was replayed.*value="apply"/s);
   expect(await page("/settings", noLog)).toContain('value="delete-collector"');

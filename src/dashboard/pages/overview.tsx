@@ -10,7 +10,7 @@ import { Section } from "../ui/blocks.tsx";
 import { Live, Page } from "../ui/page.tsx";
 import { count } from "../ui/text.tsx";
 import { useView } from "../ui/view.ts";
-import { CallTable } from "./activity/call-table.tsx";
+import { CallTable, LogUnreachable } from "./activity/call-table.tsx";
 import { type Counts, OutcomeChart } from "./activity/outcomes.tsx";
 import { addAgent } from "./agents/agents.tsx";
 import { FirstRun, nextStep, type Progress } from "./first-run.tsx";
@@ -22,18 +22,21 @@ import { RiskProfile } from "./tools/treatment.tsx";
 export const overview: Screen = {
   path: "/w/:workspace",
   async show(visit) {
-    const [{ servers, categories, state }, { agents }, { calls }] = await Promise.all([
+    const [{ servers, categories, state }, { agents }, log] = await Promise.all([
       visit.run(listPermissions, { names: [] }),
       visit.run(listAgents),
-      visit.run(listCalls, { limit: 8 }),
+      // Everyone lands here, also to stop an agent while the log is down.
+      visit.run(listCalls, { limit: 8 }).catch(() => undefined),
     ]);
     const progress = { servers, categories, hasPolicy: state !== "missing", agent: agents.at(-1) };
-    const isRunning = calls.length > 0 && servers.length > 0;
+    const isRunning = !log || (log.calls.length > 0 && servers.length > 0);
     const isWaiting = isRunning || nextStep(progress) === 3;
     return {
       page: (
         <Page title="Overview" refreshSeconds={isRunning ? 10 : isWaiting ? 3 : undefined}>
-          <Live id="overview">{isRunning ? await summary(visit, progress, calls) : <FirstRun {...progress} />}</Live>
+          <Live id="overview">
+            {isRunning ? await summary(visit, progress, log?.calls) : <FirstRun {...progress} />}
+          </Live>
         </Page>
       ),
     };
@@ -45,13 +48,16 @@ export const overview: Screen = {
   },
 };
 
-async function summary(visit: Visit, { categories }: Progress, calls: CallView[]): Promise<JSX.Element> {
-  const [counts, { servers }] = await Promise.all([visit.run(countCalls), visit.run(listServers)]);
+async function summary(visit: Visit, { categories }: Progress, calls: CallView[] | undefined): Promise<JSX.Element> {
+  const [counts, { servers }] = await Promise.all([
+    calls && visit.run(countCalls).catch(() => undefined),
+    visit.run(listServers),
+  ]);
   return (
     <>
       <Tiles counts={counts} unreviewed={servers.reduce((sum, { unreviewed }) => sum + unreviewed, 0)} />
       <Section card title="Last 24 hours" actions={<a href={visit.link("/activity")}>All activity</a>}>
-        <OutcomeChart {...counts} />
+        {counts ? <OutcomeChart {...counts} /> : <LogUnreachable />}
       </Section>
       <div class="columns">
         <Section card title="Tools by risk">
@@ -59,17 +65,18 @@ async function summary(visit: Visit, { categories }: Progress, calls: CallView[]
         </Section>
         <ServerTable servers={servers} />
       </div>
-      <CallTable calls={calls} />
+      {calls && <CallTable calls={calls} />}
     </>
   );
 }
 
-function Tiles({ counts: { counts }, unreviewed }: { counts: Counts; unreviewed: number }): JSX.Element {
+function Tiles({ counts, unreviewed }: { counts: Counts | undefined; unreviewed: number }): JSX.Element {
   const { visit, state } = useView();
-  const sumOf = (rows: typeof counts): number => rows.reduce((sum, row) => sum + row.count, 0);
-  const tiles: [string, number, string][] = [
-    ["Calls in 24 hours", sumOf(counts), "/activity"],
-    ["Not forwarded", sumOf(counts.filter(({ outcome }) => outcome !== "allowed")), "/activity"],
+  const rows = counts?.counts;
+  const sumOf = (some: typeof rows): number | undefined => some?.reduce((sum, row) => sum + row.count, 0);
+  const tiles: [string, number | undefined, string][] = [
+    ["Calls in 24 hours", sumOf(rows), "/activity"],
+    ["Not forwarded", sumOf(rows?.filter(({ outcome }) => outcome !== "allowed")), "/activity"],
     ["Waiting for approval", state?.pending_approvals ?? 0, "/approvals"],
     ["Changes to review", unreviewed, "/servers"],
   ];
@@ -77,7 +84,7 @@ function Tiles({ counts: { counts }, unreviewed }: { counts: Counts; unreviewed:
     <div class="key-figures">
       {tiles.map(([label, value, path]) => (
         <a class="card key-figure" href={visit.link(path)}>
-          {label} <strong>{count(value)}</strong>
+          {label} <strong>{value === undefined ? "Unknown" : count(value)}</strong>
         </a>
       ))}
     </div>

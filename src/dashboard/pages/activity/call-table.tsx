@@ -3,6 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { CallView } from "../../../control/calls.ts";
 import { clip } from "../../../json/text.ts";
 import { Badge, OutcomeBadge } from "../../ui/badges.tsx";
+import { Notice } from "../../ui/blocks.tsx";
 import { Table } from "../../ui/table.tsx";
 import { count, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
 import { useVisit } from "../../ui/view.ts";
@@ -75,4 +76,8 @@ function Rule(call: CallView): Child {
 
 function resultOf({ status, duration_ms }: CallView): string {
   return status === "ok" && duration_ms !== null ? `${count(Math.round(duration_ms))} ms` : wordsOf(status);
+}
+
+export function LogUnreachable(): JSX.Element {
+  return <Notice tone="caution">The log cannot be reached at present.</Notice>;
 }

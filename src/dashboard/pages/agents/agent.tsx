@@ -6,13 +6,13 @@ import { ConnectedClients } from "../../consent/management.tsx";
 import type { Action, Screen } from "../../http/screen.tsx";
 import type { Visit } from "../../http/visit.ts";
 import { Badge } from "../../ui/badges.tsx";
-import { Empty, Notice, Section } from "../../ui/blocks.tsx";
+import { Empty, Section } from "../../ui/blocks.tsx";
 import { ExpiryField, readExpiry } from "../../ui/fields.tsx";
 import { ActionButton, type Choice, choicesOf, Form, Input, Select, Submit } from "../../ui/forms.tsx";
 import { Live, Page } from "../../ui/page.tsx";
 import { Secret } from "../../ui/secret.tsx";
 import { Expiry, Text } from "../../ui/text.tsx";
-import { CallTable } from "../activity/call-table.tsx";
+import { CallTable, LogUnreachable } from "../activity/call-table.tsx";
 import { policyNames } from "../policy/choice.tsx";
 import { ClientSetup } from "./client-setup.tsx";
 
@@ -83,7 +83,7 @@ export async function agentPage(
 }
 
 function LatestCalls({ calls }: { calls: CallView[] | undefined }): JSX.Element {
-  if (!calls) return <Notice tone="caution">The log cannot be reached at present.</Notice>;
+  if (!calls) return <LogUnreachable />;
   return calls.length > 0 ? <CallTable calls={calls} /> : <AwaitingCall />;
 }
 
