@@ -4,7 +4,7 @@ import { quote } from "../json/text.ts";
 import { pointer } from "../json/value.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
 import { MASK } from "../security/credential-mask.ts";
-import { asRejection, Rejection } from "../state/rejection.ts";
+import { asRejection, Rejection, unlessNotFound } from "../state/rejection.ts";
 import type { Pin } from "../state/workspace/review.ts";
 import type { ToolRow } from "../state/workspace/tools.ts";
 import { createAgent, listAgents } from "./agents.ts";
@@ -151,7 +151,7 @@ async function importServer(
   server: Document["servers"][number],
 ): Promise<string | undefined> {
   const { name, header_names, url, headers } = server;
-  const old = (await context.store.directory.details()).find((each) => each.server.name === name)?.server;
+  const old = (await context.store.directory.details(name).catch(unlessNotFound))?.[0]?.server;
   // A server that is already here as it was exported keeps its secrets.
   const lacksSecrets =
     old?.display_url !== url && (String(url).includes(MASK) || (header_names.length > 0 && !headers));

@@ -54,6 +54,12 @@ export function found<T>(value: T | undefined, what: string): T {
   return value;
 }
 
+/** For `catch`, where it is no fault if there is no such thing. */
+export function unlessNotFound(error: unknown): undefined {
+  if (error instanceof Rejection && error.code === "not_found") return undefined;
+  throw error;
+}
+
 /** Anything unforeseen is a fault of the gateway. Its details go to the Worker's log. */
 export function asRejection(error: unknown): Rejection {
   if (error instanceof Rejection) return error;

@@ -1,7 +1,7 @@
 import type { SignedIn } from "../../auth/session.ts";
 import { mayAct, type Operation } from "../../control/operation.ts";
 import type { Env } from "../../state/env.ts";
-import { Rejection } from "../../state/rejection.ts";
+import { Rejection, unlessNotFound } from "../../state/rejection.ts";
 import { Values } from "./form.ts";
 
 /** One request for a page. */
@@ -36,10 +36,7 @@ export class Visit {
 
   /** Undefined where the operation says that there is no such thing. */
   find<Output>(operation: Operation<Output>, input: object = {}): Promise<Output | undefined> {
-    return this.run(operation, input).catch((error) => {
-      if (error instanceof Rejection && error.code === "not_found") return undefined;
-      throw error;
-    });
+    return this.run(operation, input).catch(unlessNotFound);
   }
 
   /** Whether to offer a control. The operation checks again. */
