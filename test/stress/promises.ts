@@ -11,6 +11,7 @@ const LIMIT_RULES = [
   "/tools/per_session/rate_limit/agent_max",
   "/tools/per_agent/rate_limit",
   "/tools/per_workspace/rate_limit",
+  "/tools/relayed/rate_limit",
   "/tools/tip/limits/0",
   "/tools/pay/limits/1",
 ];
@@ -19,7 +20,8 @@ const LIMIT_RULES = [
 export function expectEverythingTried({ record: { seen, answers, guests, decisions } }) {
   expect(TOOLS.filter((name) => !seen.some(({ tool }) => tool === name))).toEqual(["banned"]);
   expect(LIMIT_RULES.filter((rule) => !answers.includes(rule))).toEqual([]);
-  expect(guests.map(({ state }) => state)).toContain("revoked");
+  const revoked = guests.filter(({ state }) => state === "revoked").map(({ path }) => path.split("/")[1]);
+  expect(revoked).toEqual(expect.arrayContaining(["agents", "members"]));
   expect(decisions.map(({ decision }) => decision)).toContain("reject");
 }
 
@@ -31,7 +33,7 @@ export async function expectPromisesKept(workload) {
     forwarded: seen.length,
     approvalsUsed: seen.filter(({ tool }) => tool === "drop").length,
     saves: saves.length,
-    agentsCreated: guests.length,
+    guests: guests.length,
     revocations: guests.filter(({ state }) => state === "revoked").length,
     decisions: decisions.length,
   };
@@ -54,6 +56,7 @@ function overruns(seen) {
       per_session: { session: agent + era, allSessions: agent },
       per_agent: { agent },
       per_workspace: { workspace: "" },
+      relayed: { relayed: agent },
       tip: { agentCents: agent },
       pay: { agentCents: agent, workspaceCents: "" },
     };

@@ -6,7 +6,7 @@ import { report, sized } from "./run.ts";
 import { newWorkload } from "./workload.ts";
 
 const ODDS = 0.08;
-const BINDINGS = ["POLICIES", "REGISTRY", "WORKSPACES", "AGENTS", "BUDGETS", "LOGS"];
+const BINDINGS = ["POLICIES", "OAUTH_KV", "REGISTRY", "WORKSPACES", "AGENTS", "BUDGETS", "LOGS", "RELAYS"];
 
 test("KV and objects that throw, lose their answers or are slow break no promise", async () => {
   const gateway = await startWrapped("test/stress/unreliable-storage.ts", { seed: inject("seed") });

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { sseServer } from "../e2e/protocol/sse-server.ts";
 import { ERAS, rawClient } from "../support/clients.ts";
 import { mockServer, says } from "../support/mock-server.ts";
+import { addMember, oauthClient } from "../support/oauth.ts";
 import { newWorkspace, times } from "../support/workspace.ts";
 import { chance } from "./run.ts";
 
@@ -10,13 +12,23 @@ const LANES_PER_SESSION = 2;
 const CALLS_PER_GENERATION = 150;
 const DAY = 86_400;
 
-export const TOOLS = ["free", "banned", "versioned", "drop", "per_session", "per_agent", "per_workspace", "tip", "pay"];
+const DIRECT_TOOLS = ["free", "banned", "versioned", "drop", "per_session", "per_agent", "per_workspace", "tip", "pay"];
+/** `relayed` belongs to an HTTP+SSE server, whose stream a Relay object holds. */
+export const TOOLS = [...DIRECT_TOOLS, "relayed"];
 
 /**
  * What each generation of the policy adds to each limit, amounts in cents. A save raises them a little and the agents
  * use that up, so whenever a fault comes, some limit is about to be reached.
  */
-export const ALLOWANCE = { session: 1, allSessions: 1.5, agent: 1, workspace: 2, agentCents: 75, workspaceCents: 100 };
+export const ALLOWANCE = {
+  session: 1,
+  allSessions: 1.5,
+  agent: 1,
+  relayed: 2,
+  workspace: 2,
+  agentCents: 75,
+  workspaceCents: 100,
+};
 
 function policyAt(generation) {
   const max = (name) => Math.ceil(ALLOWANCE[name] * generation);
@@ -33,6 +45,7 @@ function policyAt(generation) {
       per_session: { rate_limit: { max: max("session"), agent_max: max("allSessions"), window: DAY } },
       per_agent: { rate_limit: { max: max("agent"), scope: "agent", window: DAY } },
       per_workspace: { rate_limit: { max: max("workspace"), scope: "workspace", window: DAY } },
+      relayed: { rate_limit: { max: max("relayed"), scope: "agent", window: DAY } },
       tip: { limits: [amount("agent")] },
       pay: { limits: [amount("agent"), amount("workspace")] },
     },
@@ -44,8 +57,9 @@ function policyAt(generation) {
  * A request may fail at any point. `whenUp` resolves when it is worth sending the next.
  */
 export async function newWorkload(gateway, whenUp = () => undefined) {
-  const server = await mockServer(TOOLS);
-  const space = await newWorkspace({ gateway, servers: { main: server }, policy: policyAt(1) });
+  const [server, old] = [await mockServer(DIRECT_TOOLS), await sseServer({ name: "relayed" })];
+  const space = await newWorkspace({ gateway, servers: { main: server, old }, policy: policyAt(1) });
+  const application = await oauthClient(space);
   const agents = await times(AGENTS, () => space.addAgent());
   // An agent with one session reaches that session's limit, and one with two reaches `agent_max` first.
   const pairs = agents.flatMap((agent) => ERAS.map((era) => ({ agent, era }))).slice(1);
@@ -57,7 +71,7 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
     /** `tried` may be in force, since a save whose answer is lost may have been made. `saved` must be. */
     generation: { tried: 1, saved: 1 },
     saves: [],
-    /** Short-lived agents, each with the `state` that the operator last heard of. */
+    /** Short-lived agents and members, each with the `state` that the operator last heard of. */
     guests: [],
     /** By the call that they concern. */
     approved: new Set(),
@@ -71,6 +85,7 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
     record.seen.push({ tool: params.name, ...params.arguments, under: record.generation.tried });
     return says("done");
   };
+  old.onCall = (message, send) => send({ id: message.id, result: server.on["tools/call"](message) });
   let serial = 0;
 
   async function call(client, name, args) {
@@ -97,6 +112,10 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
     return call(client, tool, { agent, era, ...args[tool] });
   }
 
+  async function welcome(path, key) {
+    record.guests.push({ path, client: await rawClient({ url: space.url, key }, "modern"), state: "created" });
+  }
+
   const changes = {
     async savePolicy() {
       if (record.answers.length < CALLS_PER_GENERATION * record.generation.tried) return;
@@ -107,13 +126,18 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
     },
     async addGuest() {
       const agent = await space.addAgent({ name: "guest" });
-      record.guests.push({ id: agent.id, client: await rawClient(agent, "modern"), state: "created" });
+      await welcome(`/agents/${agent.id}`, agent.key);
+    },
+    async connectGuest() {
+      const member = await addMember(space, { name: `guest ${++serial}` });
+      const { access_token } = await application.connect(member.token);
+      if (access_token) await welcome(`/members/${member.id}`, access_token);
     },
     async revokeGuest() {
       const guest = record.guests.findLast(({ state }) => state === "created");
       if (!guest) return;
       guest.state = "in doubt";
-      await space.must("DELETE", `/agents/${guest.id}`);
+      await space.must("DELETE", guest.path);
       guest.state = "revoked";
     },
     /** A call is approved once at most. When it is asked for again, it is rejected. */

@@ -5,10 +5,10 @@ import { says, tool } from "../../support/mock-server.ts";
 import { rpc, SSE_TYPE } from "./helpers.ts";
 
 /** A server of the HTTP+SSE transport of 2024-11-05. `onCall(message, send)` answers tool calls. */
-export async function sseServer({ endpoint = "/messages" } = {}) {
+export async function sseServer({ endpoint = "/messages", name = "t" } = {}) {
   const results = {
     initialize: { protocolVersion: "2024-11-05", capabilities: { tools: { listChanged: true } }, serverInfo: {} },
-    "tools/list": { tools: [tool("t")] },
+    "tools/list": { tools: [tool(name)] },
   };
   let opened = 0;
   const http = await listenOnLoopback(async (request, response) => {
