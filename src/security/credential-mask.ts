@@ -1,5 +1,6 @@
 import { fromBase64 } from "../json/bytes.ts";
 import { maskStrings } from "../mcp/large-json.ts";
+import { replaceEscaped } from "./escapes.ts";
 
 export const MASK = "[redacted]";
 const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|credential|sig|session/i;
@@ -15,6 +16,9 @@ const IDENTIFIER = { before: /[a-z\d][_-]{0,2}$/i, after: /^[_-]{0,2}[a-z\d]/i }
 /** These end in a letter or a digit, and stand for neither: `\n`, `\u0022`, `%3D`, a terminal's colour. */
 const ESCAPE_BEFORE = /(?:\\[nrt]|\\u[\da-f]{4}|%(?:25)?[\da-f]{2}|\[[\d;]+m)$/i;
 const CONTEXT_CHARACTERS = 16;
+const ESCAPED_LETTER = /\\u00(?:3\d|[4-7])/;
+/** Such as `Azure`, `Dev`, `Ops` and `MCP`. */
+const NAME_PART = /[A-Z]{2,5}(?![a-z])|(?=[A-Z]?[a-z]*[aeiouy]|[AEIOU])[A-Z]?[a-z]{2,}|[-_.]/g;
 
 /**
  * A value that may be only a setting is masked in fewer places, so that it does not rewrite names and schemas.
@@ -30,8 +34,9 @@ interface Secret {
 /** Keeps a server's own credentials out of what it sends back, should it echo them. */
 export class CredentialMask {
   private readonly secrets: Secret[];
-  /** The escapes that could hide one of them. */
-  private readonly escapes: RegExp;
+  private readonly credentials: string[];
+  /** Each secret's longest run of letters and digits, which no usual encoder escapes. */
+  private readonly traces: string[];
 
   constructor(url: string, headers: Record<string, string>) {
     const { search, searchParams, pathname } = new URL(url);
@@ -45,17 +50,19 @@ export class CredentialMask {
       spellingsOf(text).map((spelling): [string, Secret] => [`${kind} ${spelling}`, { text: spelling, kind }]),
     );
     this.secrets = [...new Map(spelled).values()].sort((a, b) => b.text.length - a.text.length);
-    this.escapes = this.secrets.some(({ text }) => /[^ -~]/.test(text)) ? /\\[/u]/ : /\\\/|\\u00[2-7]/;
+    this.credentials = this.secrets.filter(({ kind }) => kind === "credential").map(({ text }) => text);
+    this.traces = [...new Set(this.secrets.map(({ text }) => longestPlainRun(text)))];
   }
 
   text(text: string, isKey = false): string {
-    return this.secrets.reduce((masked, secret) => withoutSecret(masked, secret, isKey), text);
+    const masked = this.secrets.reduce((rest, secret) => withoutSecret(rest, secret, isKey), text);
+    return this.credentials.length > 0 ? replaceEscaped(masked, this.credentials, MASK) : masked;
   }
 
   /** Masks within the strings of a JSON text, however they are escaped. */
   json(json: string): string {
     if (this.secrets.length === 0) return json;
-    const mayHoldOne = this.escapes.test(json) || this.secrets.some(({ text }) => json.includes(text));
+    const mayHoldOne = ESCAPED_LETTER.test(json) || this.traces.some((trace) => json.includes(trace));
     return mayHoldOne ? maskStrings(json, (text, _, isKey) => this.text(text, isKey)) : json;
   }
 }
@@ -85,6 +92,10 @@ function spellingsOf(secret: string): string[] {
   return [secret, decoded(secret), encodeURIComponent(secret), inNestedJson];
 }
 
+function longestPlainRun(text: string): string {
+  return text.split(/[^a-z\d]+/i).reduce((longest, run) => (run.length > longest.length ? run : longest));
+}
+
 function withoutSecret(text: string, { text: secret, kind }: Secret, isKey: boolean): string {
   if (kind === "credential") return text.replaceAll(secret, MASK);
   if (kind === "word" && isKey && text === secret) return text;
@@ -109,8 +120,10 @@ function decoded(text: string): string {
 function looksLikeToken(text: string): boolean {
   if (text.length < 20) return false;
   if (/\d/.test(text)) return /[a-z]/i.test(text);
-  // A random key changes case at every second letter, and a name such as `AzureDevOpsMCPServer` less often.
-  return (text.match(/[a-z](?=[-_]?[A-Z])|[A-Z](?=[-_]?[a-z])/g)?.length ?? 0) >= 0.4 * text.length;
+  // A random key has many capitals and changes case at every second letter. A name is made of parts that can be said.
+  const caseChanges = text.match(/[a-z](?=[-_]?[A-Z])|[A-Z](?=[-_]?[a-z])/g)?.length ?? 0;
+  const isMixed = /[a-z]/.test(text) && text.replace(/[^A-Z]/g, "").length >= text.length / 5;
+  return caseChanges >= 0.4 * text.length || (isMixed && text.replace(NAME_PART, "") !== "");
 }
 
 /** The value, and the secrets within it: after a scheme, in a cookie, or in Basic's `user:password`. */

@@ -1,3 +1,4 @@
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { CredentialMask, displayUrl } from "../../src/security/credential-mask.ts";
 
@@ -96,4 +97,40 @@ test.each([
 test("a password outside ASCII is masked though the server escapes it", () => {
   const mask = maskOf({ authorization: `Basic ${Buffer.from("me:Gehéim-Paß99").toString("base64")}` });
   expect(mask.json('["Geh\\u00e9im-Pa\\u00df99"]')).toBe('["[redacted]"]');
+});
+
+const PASSWORD = `Tr0/ub&4"dor+é<3`;
+const unicode = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const inJson = (text) => JSON.stringify(text).slice(1, -1);
+
+test.each([
+  ["Python's JSON", (text) => inJson(text).replace(/[^ -~]/g, unicode)],
+  [
+    "PHP's JSON",
+    (text) =>
+      inJson(text)
+        .replaceAll("/", "\\/")
+        .replace(/[^ -~]/g, unicode),
+  ],
+  ["Go's JSON", (text) => inJson(text).replace(/[&<>]/g, unicode)],
+  [".NET's JSON", (text) => text.replace(/[^\w/ ]/g, (each) => unicode(each).toUpperCase().replace("U", "u"))],
+  ["HTML", (text) => text.replaceAll("&", "&amp;").replace("<", "&lt;").replace('"', "&#34;").replace("/", "&#x2F;")],
+  ["a URL's path", (text) => text.replace(/[&"+<]/g, (each) => encodeURIComponent(each).toLowerCase())],
+])("a password is masked though it is escaped as in %s, at any depth, and the rest stays", (_, encode) => {
+  const mask = maskOf({ authorization: `Basic ${Buffer.from(`me:${PASSWORD}`).toString("base64")}` });
+  const around = (secret) => `${encode('<a/b> "é"')} ${secret} & ${secret}${encode("/")}`;
+  let [sent, wanted] = [around(encode(PASSWORD)), around("[redacted]")];
+  for (let depth = 0; depth < 3; depth++) {
+    [sent, wanted] = [JSON.stringify({ text: sent }), JSON.stringify({ text: wanted })];
+    expect(mask.json(sent)).toBe(wanted);
+  }
+});
+
+test("nearly every random key of 20 letters is known by its shape", async () => {
+  const letters = fc.constantFrom(..."abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  const keys = await fc.sample(fc.noBias(fc.string({ unit: letters, minLength: 20, maxLength: 20 })), {
+    seed: 1,
+    numRuns: 5000,
+  });
+  expect(keys.filter((key) => displayUrl(`https://server.example/${key}`).includes(key)).length).toBeLessThan(25);
 });

@@ -1,0 +1,41 @@
+// A text may spell a character as JSON, a URL or HTML does, and JSON within a string doubles its backslashes.
+
+const NAMED: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
+const ESCAPE =
+  /\\{1,8}(?:u([\da-f]{4})|(["/]))|%([\da-f]{2})|&(?:#x([\da-f]{1,4})|#(\d{1,4})|(amp|lt|gt|quot|apos));/gi;
+
+/** Each escape becomes exactly one code unit. */
+function unescaped(text: string): string {
+  return text.replace(ESCAPE, (_, json, itself, url, html, decimal, name) => {
+    if (itself ?? name) return itself ?? NAMED[name.toLowerCase()];
+    return String.fromCharCode(decimal ? Number(decimal) : Number.parseInt(json ?? url ?? html, 16));
+  });
+}
+
+/** Turns places in the unescaped text, asked for in rising order, into places in `text`. */
+function placesIn(text: string): (place: number) => number {
+  const escapes = text.matchAll(ESCAPE);
+  let next = escapes.next().value;
+  let shift = 0;
+  return (place) => {
+    for (; next && next.index < place + shift; next = escapes.next().value) shift += next[0].length - 1;
+    return place + shift;
+  };
+}
+
+/** Replaces each of `wanted` however its characters are escaped. All other escapes stay. */
+export function replaceEscaped(text: string, wanted: string[], replacement: string): string {
+  const plain = unescaped(text);
+  const found = plain === text ? undefined : wanted.find((each) => plain.includes(each));
+  if (found === undefined) return text;
+
+  const placeOf = placesIn(text);
+  let at = 0;
+  const kept = plain.split(found).map(({ length }) => {
+    const part = text.slice(placeOf(at), placeOf(at + length));
+    at += length + found.length;
+    return part;
+  });
+  const others = wanted.filter((each) => each !== found);
+  return replaceEscaped(kept.join(replacement), others, replacement);
+}
