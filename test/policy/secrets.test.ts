@@ -39,9 +39,11 @@ it.each([
   ["app", "2024#Summer"],
   ["", "7,hG2kLm9"],
   ["app", 'ab"cd9X'],
+  ["app", 'ab",cd9X'],
   ["o'brien", "hunter22"],
 ])("masks the password of %j, which is %s", (user, password) => {
-  expect(maskSecrets(`smb://${user}:${password}@host`)).toBe(`smb://${user}:[redacted]@host`);
+  for (const scheme of ["smb", "https"])
+    expect(maskSecrets(`${scheme}://${user}:${password}@host`)).toBe(`${scheme}://${user}:[redacted]@host`);
 });
 
 it.each(["line\\n", "\\u0022", "token%3D", "\u001b[1;32m", "id_"])("masks a JSON web token after %j", (before) => {
@@ -80,6 +82,11 @@ it.each([
   "{'site':'http://localhost:3000','email':'ana@example.com'}",
   "http://localhost:3000?email=ana@example.com",
   "https://example.com?to=mailto:ana@example.com",
+  '{"http://localhost:8080":"ana@example.com"}',
+  '["docker://nginx:latest",42,"ana@example.com"]',
+  "['redis://cache:6379','ana@example.com']",
+  "smtp://mail:587?from=ana@example.com",
+  "https://example.com:8443#ana@example.com",
   "http://localhost:3000,ana@example.com",
   "[site](https://example.com)[mail](mailto:ana@example.com)",
   "-----BEGIN PUBLIC KEY-----",
