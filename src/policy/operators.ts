@@ -69,7 +69,11 @@ export class ValueSet {
   isNearMiss(argument: Json): boolean {
     if (typeof argument !== "string" || this.has(argument) !== undefined) return false;
     const text = argument.trim().toLowerCase();
-    return this.booleans.has(text) || (text !== "" && this.numbers.has(String(Number(text))));
+    if (this.booleans.has(text)) return true;
+    // A server may read the digits exactly, or as a double.
+    const digits = text.replace(/^\+|_/g, "");
+    const readings = [new JsonNumber(digits), digits && Number(digits)];
+    return readings.some((reading) => this.numbers.has(String(Decimal.from(reading))));
   }
 }
 
