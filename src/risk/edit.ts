@@ -4,7 +4,7 @@ import type { Policy, Problem, ToolIdentity } from "../policy/model.ts";
 import { isCallable, type Plan, planFor } from "../policy/plan.ts";
 import type { Position } from "../policy/predicate.ts";
 import type { Draft } from "./editing/draft.ts";
-import { dropRateLimits, mergeInto } from "./editing/merge.ts";
+import { mergeInto } from "./editing/merge.ts";
 import { failure, type Rewritten, rewrite } from "./editing/rewrite.ts";
 import {
   type Assessed,
@@ -68,10 +68,9 @@ function setTreatment(draft: Draft, tool: ToolIdentity, treatment: Treatment): v
     return;
   }
   draft.unhide(tool.name);
-  const entry = draft.entryOf(tool);
+  const entry = draft.entryOf(tool, { keepsRates: treatment !== "allow" });
   if (treatment === "allow" || treatment === "limit") delete entry.action;
   else entry.action = treatment;
-  if (treatment === "allow") dropRateLimits(entry);
   if (treatment === "limit") mergeInto(entry, entryFor(treatment, tool.category ?? "Other"));
 }
 

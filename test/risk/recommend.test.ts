@@ -201,6 +201,13 @@ describe("single tools", () => {
     expect((await valueAfter(setEntries(own, { s__t: "allow" }, [tool]))).tools.s__t).toEqual({});
   });
 
+  test("allowing a tool keeps a limit that was written as a rule, and says so", async () => {
+    const own = "default: allow\nhide: [t]\ntools: { t: { rules: [{ rate_limit: 10/minute }] } }";
+    const edit = setEntries(own, { t: "allow" });
+    expect((await valueAfter(edit)).tools.t).toEqual({ rules: [{ rate_limit: "10/minute" }] });
+    expect((await edit).notes).toEqual([expect.stringContaining("is limited still")]);
+  });
+
   test("a deny_if without conditions counts as a denial", async () => {
     const own = "default: allow\ntools: { pay: { deny_if: [{ conditions: [] }] } }";
     expect((await setEntries(own, { pay: "allow" })).notes).toEqual([expect.stringContaining("is denied still")]);

@@ -26,21 +26,23 @@ export class Draft {
   }
 
   /** A tool's own entry. Naming a tool displaces its category and its other names, so a new entry takes over their rules. */
-  entryOf(tool: ToolIdentity): JsonObject {
+  entryOf(tool: ToolIdentity, { keepsRates = true } = {}): JsonObject {
     const tools = this.section("tools");
     const existing = own(tools, tool.name);
-    const entry = isObject(existing) ? existing : this.rulesOf(tool, this.policy.tools.lookUp(tool.name));
+    const entry = isObject(existing) ? existing : this.rulesOf(tool, this.policy.tools.lookUp(tool.name), keepsRates);
+    if (!keepsRates) delete entry.rate_limit;
     tools[tool.name] = entry;
     return entry;
   }
 
   /** One entry with all that the policy says of a tool, but for `all_tools` and the entries that `remain`. */
-  rulesOf(tool: ToolIdentity, remain: { rule: string }[]): JsonObject {
+  rulesOf(tool: ToolIdentity, remain: { rule: string }[], keepsRates = true): JsonObject {
     const { entries } = planFor(this.policy, tool);
     const skipped = new Set([...remain, ...this.policy.allTools].map(({ rule }) => rule));
     const parts = entries.flatMap((entry) => {
       const written = this.written.get(entry.rule);
-      return isObject(written) && !skipped.has(entry.rule) ? { written: copyOf(written), entry } : [];
+      if (!isObject(written) || skipped.has(entry.rule)) return [];
+      return { written: copyOf(keepsRates ? written : { ...written, rate_limit: undefined }), entry };
     });
     return folded(parts);
   }

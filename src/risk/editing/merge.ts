@@ -33,25 +33,13 @@ export function folded(parts: Part[]): JsonObject {
 /** An entry has room for one `rate_limit`, so a further one goes under `rules`. It keeps its counter there. */
 function withRateAsRule({ written, entry }: Part): JsonObject {
   const limit = entry.limits.find(({ counter }) => counter === "each_tool");
-  if (!limit) return written;
+  if (!limit || !written.rate_limit) return written;
   // Under `rules` the shorthand would count for the whole workspace.
   const rate_limit = isObject(written.rate_limit)
     ? written.rate_limit
     : { max: numberFromText(limit.max.toString()), window: limit.window, scope: limit.scope };
   const rule = limit.onDeny === undefined ? { rate_limit } : { rate_limit, reason: limit.onDeny };
   return { ...without(written, (key) => key === "rate_limit"), rules: [...listOf(written.rules), rule] };
-}
-
-/** Also those that `withRateAsRule` has moved. */
-export function dropRateLimits(entry: JsonObject): void {
-  const isMoved = (rule: Json): boolean =>
-    isObject(rule) &&
-    "rate_limit" in rule &&
-    Object.keys(rule).every((key) => key === "rate_limit" || key === "reason");
-  const rules = listOf(entry.rules);
-  delete entry.rate_limit;
-  if (rules.length > 0 && rules.every(isMoved)) delete entry.rules;
-  else if (rules.some(isMoved)) entry.rules = rules.filter((rule) => !isMoved(rule));
 }
 
 /** Lists add up, the stricter action wins, and of anything else the first. */
