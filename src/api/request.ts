@@ -38,7 +38,10 @@ async function pairsInBody(request: Request, route: Route): Promise<[key: string
 /** Dropping `?policy=lenient` would replace the wrong policy. A cache-buster is harmless, and so is an input said twice. */
 function refuseMisplaced(unread: [string, unknown][], input: Record<string, unknown>, route: Route): void {
   const isSaid = (key: string, value: unknown): boolean =>
-    typeof input[key] !== "object" && typeof value !== "object" && String(input[key]) === String(value);
+    Object.hasOwn(input, key) &&
+    typeof input[key] !== "object" &&
+    typeof value !== "object" &&
+    String(input[key]) === String(value);
   const misplaced = unread.find(
     ([key, value]) => Object.hasOwn(route.operation.input.shape, key) && !isSaid(key, value),
   );

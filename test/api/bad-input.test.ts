@@ -21,6 +21,7 @@ test.each([
   ["PUT", "/servers/s", { url: "http://127.0.0.1/", timeout: 0 }, 422, /above 0/],
   ["PUT", "/policies/a:b", OPEN, 422, /lower-case/],
   ["PUT", "/policy?policy=lenient", OPEN, 422, /"policy" from the query/],
+  ["PUT", "/policy?policy=undefined", OPEN, 422, /"policy" from the query/],
   ["DELETE", "/policy", { policy: "lenient" }, 422, /"policy" from the body/],
   ["POST", "/agents?expires_at=2099-01-01", { name: "a" }, 422, /"expires_at" from the query/],
   ["POST", "/policy/recommend?tool=x", undefined, 422, /"tool" from the query/],
