@@ -1,5 +1,5 @@
 import { build } from "./parse.ts";
-import { type Json, JsonNumber, RawJson } from "./value.ts";
+import { type Json, JsonNumber, type JsonObject, RawJson } from "./value.ts";
 
 /** Writes a value, with raw parts and exact numbers as they were read. */
 export function stringify(value: Json): string {
@@ -13,6 +13,12 @@ export function stringify(value: Json): string {
     if (member !== undefined) members += `${members && ","}${JSON.stringify(key)}:${stringify(member)}`;
   }
   return `{${members}}`;
+}
+
+/** An object as text again, so that what was built of it, at up to 40 times the size, can be freed. */
+export function packed(object: JsonObject): RawJson {
+  // Cutting a text makes V8 join its pieces, which would otherwise take as much memory as the object did.
+  return new RawJson(` ${stringify(object)}`.slice(1));
 }
 
 /** One text for all spellings of a value that differ only in key order, white space or escapes. For hashing. */

@@ -1,4 +1,4 @@
-import { asArray, asObject } from "../json/parse.ts";
+import { asArray, asObject, asString, JsonError } from "../json/parse.ts";
 import { type Json, type JsonObject, numberText } from "../json/value.ts";
 import { canOpen, holdsObject } from "./large-json.ts";
 
@@ -17,11 +17,29 @@ const text = only((value) => typeof value === "string");
 const anyObject = only(holdsObject);
 const flag = oneOf(true, false);
 const number = only((value) => numberText(value) !== undefined);
+const fraction = only((value) => Number(numberText(value)) >= 0 && Number(numberText(value)) <= 1);
+
+const TIME_WITH_ZONE =
+  /^(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/;
+const moment = only((value) => {
+  const day = TIME_WITH_ZONE.exec(asString(value) ?? "")?.[1];
+  return day !== undefined && new Date(day).toJSON()?.startsWith(day) === true;
+});
+
+/** What is too broad to open, or repeats a key, passes as it is. */
+function ifReadable(mend: Mend, value: Json): Json | undefined {
+  try {
+    return canOpen(value) ? mend(value) : value;
+  } catch (error) {
+    if (error instanceof JsonError) return value;
+    throw error;
+  }
+}
 
 function mended(object: JsonObject, mendOf: (key: string) => Mend | undefined): JsonObject {
   const changes = Object.entries(object).flatMap(([key, value]) => {
     const mend = mendOf(key);
-    const kept = mend && value !== undefined && canOpen(value) ? mend(value) : value;
+    const kept = mend && value !== undefined ? ifReadable(mend, value) : value;
     return kept === value ? [] : [[key, kept]];
   });
   return changes.length === 0 ? object : { ...object, ...Object.fromEntries(changes) };
@@ -36,12 +54,12 @@ function objectBy(mendOf: (key: string) => Mend | undefined, requiredText?: stri
   };
 }
 
-function membersOf(members: Record<string, Mend>): (key: string) => Mend | undefined {
+function byKey(members: Record<string, Mend>): (key: string) => Mend | undefined {
   return (key) => (Object.hasOwn(members, key) ? members[key] : undefined);
 }
 
 function objectOf(members: Record<string, Mend>, requiredText?: string): Mend {
-  return objectBy(membersOf(members), requiredText);
+  return objectBy(byKey(members), requiredText);
 }
 
 function listOf(mend: Mend): Mend {
@@ -70,23 +88,27 @@ const TOOL = {
   execution: objectOf({ taskSupport: oneOf("required", "optional", "forbidden") }),
   outputSchema: anyObject,
 };
+const TEMPLATE = {
+  ...DESCRIBED,
+  mimeType: text,
+  annotations: objectOf({ audience: listOf(oneOf("user", "assistant")), priority: fraction, lastModified: moment }),
+};
 /** Legacy revisions have no schemas `true` and `false`, so these get the objects that mean the same. */
 const legacyProperty: Mend = (value) => (value === true ? {} : value === false ? { not: {} } : anyObject(value));
 const legacySchema = objectOf({ properties: objectBy(() => legacyProperty), required: listOf(text) });
 
 const MEMBERS = {
-  modernTool: membersOf(TOOL),
-  legacyTool: membersOf({ ...TOOL, inputSchema: legacySchema, outputSchema: legacySchema }),
-  promptOrResource: membersOf({
+  modernTool: byKey(TOOL),
+  legacyTool: byKey({ ...TOOL, inputSchema: legacySchema, outputSchema: legacySchema }),
+  prompts: byKey({
     ...DESCRIBED,
     arguments: listOf(objectOf({ title: text, description: text, required: flag }, "name")),
-    mimeType: text,
-    size: number,
-    annotations: objectOf({ audience: listOf(oneOf("user", "assistant")), priority: number, lastModified: text }),
   }),
+  resources: byKey({ ...TEMPLATE, size: number }),
+  resourceTemplates: byKey(TEMPLATE),
 };
 
-/** An item of a list, without what its client could not read. Throws `JsonError` for a member that repeats a key. */
+/** An item of a list, without what its client could not read. */
 export function mendItem(item: JsonObject, kind: keyof typeof MEMBERS): JsonObject {
   return mended(item, MEMBERS[kind]);
 }

@@ -43,7 +43,7 @@ export function presentTool(definition: JsonObject, name: string, traits: ToolTr
   const presented = {
     ...withoutWicketMeta(definition),
     name,
-    inputSchema: inputSchema?.type ? definition.inputSchema : { type: "object", ...inputSchema },
+    inputSchema: inputSchema?.type ? definition.inputSchema : { ...inputSchema, type: "object" },
     ...(execution?.taskSupport === "optional" && { execution: { ...execution, taskSupport: "forbidden" } }),
     ...(traits.wrapsOutput &&
       era === "legacy" && { outputSchema: wrapSchema(asObject(definition.outputSchema) ?? {}) }),

@@ -40,6 +40,7 @@ export interface ServerProfile {
 
 export interface Survey {
   profile: ServerProfile;
+  /** Each as the server wrote it, or null if it is no sound object. */
   tools: Json[];
 }
 
@@ -65,7 +66,7 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
         profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
         return result;
       });
-      return { profile, tools: tools.map((tool) => membersOf(tool) ?? null) };
+      return { profile, tools: tools.map((tool) => (membersOf(tool) ? tool : null)) };
     } finally {
       await channel.close();
     }

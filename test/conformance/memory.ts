@@ -7,7 +7,7 @@ import { createOpenWorkspace } from "./workspace.ts";
 
 const [heapMb = "88", only = ""] = process.argv.slice(2);
 const MiB = 2 ** 20;
-const CREDENTIAL = "credential-0123456789";
+const CREDENTIAL = "credential/0123456789";
 const TOKEN = `ghp_${"a1".repeat(18)}`;
 
 const fill = (unit, bytes) => unit.repeat(Math.floor(bytes / Buffer.byteLength(unit)));
@@ -24,20 +24,29 @@ const SHAPES = {
   "exact numbers": (bytes) => `{"a":["語"${fill(",1.0", bytes)}]}`,
   "many keys": (bytes) => `{"語":0,${keys(bytes)}}`,
   "one text of secrets": (bytes) => `{"a":["${fill(`語\\n${CREDENTIAL} ${TOKEN} ${"x".repeat(900)}`, bytes)}"]}`,
+  "escaped secrets": (bytes) => `{"a":["語${fill(`${encodeURIComponent(CREDENTIAL).toLowerCase()}&amp;`, bytes)}"]}`,
   "many texts of secrets": (bytes) => `{"a":["語"${fill(`,"${CREDENTIAL}","${TOKEN}"`, bytes)}]}`,
 };
 
 const sse = (json) => `data: ${json}\n\n`;
 let current;
 
-/** A legacy server that answers every call with the current case's result. */
+/** Nearly the most that one message holds, in items whose own members and annotations both have that shape. */
+function listOf(make) {
+  const item = (_, index) =>
+    `{"name":"t${index}","uri":"a://a-resource/${index}","title":null,"_meta":${make(3000)},"annotations":${make(6000)},${make(6000).slice(1)}`;
+  return `[${Array.from({ length: 1000 }, item)}]`;
+}
+
+/** A legacy server that answers with the current case's result or list. */
 const server = await listenOnLoopback(async (request, response) => {
   if (request.method !== "POST") return void response.writeHead(405).end();
   const { id, method } = JSON.parse(await text(request));
   const results = {
-    initialize: '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}',
-    "tools/list": '{"tools":[{"name":"t"}]}',
-    "tools/call": current?.result,
+    initialize: '{"protocolVersion":"2025-11-25","capabilities":{"tools":{},"resources":{}}}',
+    "tools/list": `{"tools":${current.method === "tools/list" ? current.list : '[{"name":"t"}]'}}`,
+    "resources/list": `{"resources":${current.list}}`,
+    "tools/call": current.result,
   };
   if (id === undefined) return void response.writeHead(202).end();
   const json = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${results[method] ?? "{}"}}`;
@@ -62,9 +71,11 @@ const ROUTES = {
   "JSON, with a rule": { streams: false, capabilities: {}, policy: { all_tools: readsArguments } },
   "SSE, redacted": { streams: true, capabilities: {}, policy: { all_tools: { secrets: { results: "redact" } } } },
   "SSE, relayed": { streams: true, capabilities: { roots: {} }, policy: {} },
+  "a list of tools": { method: "tools/list", capabilities: {}, policy: {} },
+  "a list of resources": { method: "resources/list", capabilities: {}, policy: {} },
 };
 
-async function send({ endpoint, key }, args, { streams, capabilities }) {
+async function send({ endpoint, key }, args, { streams, capabilities, method = "tools/call" }) {
   const meta = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": capabilities,
@@ -75,13 +86,14 @@ async function send({ endpoint, key }, args, { streams, capabilities }) {
       authorization: `Bearer ${key}`,
       "content-type": "application/json",
       accept: streams ? "text/event-stream" : "application/json",
-      ...{ "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "t" },
+      ...{ "mcp-protocol-version": "2026-07-28", "mcp-method": method, "mcp-name": "t" },
     },
-    body: `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t","_meta":${JSON.stringify(meta)},"arguments":${args}}}`,
+    body: `{"jsonrpc":"2.0","id":1,"method":"${method}","params":{"name":"t","_meta":${JSON.stringify(meta)},"arguments":${args}}}`,
     signal: AbortSignal.timeout(120_000),
   });
   const body = await response.text();
-  if (!body.includes('"structuredContent"') || body.includes(CREDENTIAL)) throw new Error(body.slice(0, 300));
+  if (!/"structuredContent"|"name":"t100"/.test(body) || body.includes(CREDENTIAL.slice(-10)))
+    throw new Error(body.slice(0, 300));
 }
 
 const env = { MINIFLARE_WORKERD_V8_FLAGS: `--max-old-space-size=${heapMb} --max-semi-space-size=2` };
@@ -93,14 +105,20 @@ try {
       const title = `${shape}, ${name}`;
       if (!title.includes(only)) continue;
       gateway ??= await startGateway({ env });
-      current = { ...route, result: `{"content":[],"structuredContent":${make(16 * MiB - 1000)}}` };
+      current = route.method
+        ? { ...route, list: listOf(make) }
+        : { ...route, result: `{"content":[],"structuredContent":${make(16 * MiB - 1000)}}` };
       const settings = { headers: { authorization: `Bearer ${CREDENTIAL}` }, policy: route.policy };
-      const workspace = await createOpenWorkspace(gateway, `case-${++count}`, `${server.origin}/mcp`, settings);
-      const fault = await send(workspace, make(4 * MiB - 1000), route).catch((error) => error.message);
+      const fault = await createOpenWorkspace(gateway, `case-${++count}`, `${server.origin}/mcp`, settings)
+        .then((workspace) => send(workspace, route.method ? "{}" : make(4 * MiB - 1000), route))
+        .catch((error) => error.message);
       console.log(fault ? `FAILED ${title}: ${fault}` : `fits   ${title}`);
-      if (!fault) continue;
-      console.log(/^.*(?:out of memory|heap limit).*$/im.exec(gateway.output)?.[0] ?? gateway.output);
-      process.exitCode = 1;
+      if (fault) {
+        console.log(/^.*(?:out of memory|heap limit).*$/im.exec(gateway.output)?.[0] ?? gateway.output);
+        process.exitCode = 1;
+      }
+      // A list of tools leaves up to 16 MB in the cache of definitions, which the costliest calls have no room for.
+      if (!fault && route.method !== "tools/list") continue;
       await gateway.stop();
       gateway = undefined;
     }

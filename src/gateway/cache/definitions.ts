@@ -1,6 +1,4 @@
 import { LRUCache } from "lru-cache";
-import { asObject, parseJson } from "../../json/parse.ts";
-import type { JsonObject } from "../../json/value.ts";
 import type { InputSchema } from "../../policy/schema/input-schema.ts";
 import { type Env, workspaceOf } from "../../state/env.ts";
 import type { Route } from "../../state/workspace/tools.ts";
@@ -10,22 +8,11 @@ import type { Route } from "../../state/workspace/tools.ts";
 const texts = new LRUCache<string, string>({ maxSize: 8_000_000, sizeCalculation: (text) => text.length });
 const schemas = new LRUCache<string, InputSchema>({ maxSize: 2_000_000 });
 
-/** A definition is undefined if the workspace has just replaced it. Its members are left raw. */
-export async function definitionsOf(
-  env: Env,
-  workspaceId: string,
-  routes: Route[],
-): Promise<(JsonObject | undefined)[]> {
-  return (await textsOf(env, workspaceId, routes)).map((text) =>
-    text === undefined ? undefined : asObject(parseJson(text, { levels: 1 })),
-  );
-}
-
 export async function inputSchemaOf(env: Env, workspaceId: string, route: Route): Promise<InputSchema | undefined> {
   const key = workspaceId + route.hash;
   const cached = schemas.get(key);
   if (cached) return cached;
-  const [text] = await textsOf(env, workspaceId, [route]);
+  const [text] = await definitionsOf(env, workspaceId, [route]);
   if (text === undefined) return undefined;
   const schema = (await import("../../policy/schema/input-schema.ts")).InputSchema.ofDefinition(text);
   // Each may also come to hold compiled patterns.
@@ -33,7 +20,8 @@ export async function inputSchemaOf(env: Env, workspaceId: string, route: Route)
   return schema;
 }
 
-async function textsOf(env: Env, workspaceId: string, routes: Route[]): Promise<(string | undefined)[]> {
+/** As JSON texts. One is undefined if the workspace has just replaced it. */
+export async function definitionsOf(env: Env, workspaceId: string, routes: Route[]): Promise<(string | undefined)[]> {
   const found = new Map(routes.map(({ hash }) => [hash, texts.get(workspaceId + hash)]));
   const missing = [...found.keys()].filter((hash) => found.get(hash) === undefined);
   const loaded = missing.length > 0 ? await workspaceOf(env, workspaceId).definitions(missing) : [];

@@ -36,7 +36,8 @@ const lastKeys = new LRUCache<string, { keys: string[]; at: number }>({
 
 export interface Listed {
   key: string;
-  item: JsonObject;
+  /** As the server wrote it. Only the items of the page that is asked for are opened. */
+  item: Json;
 }
 
 /** Everything that one server lists, or its failure, which also shows in its health. */
@@ -60,7 +61,8 @@ export async function listFrom(
     );
     const listed = items.flatMap((item) => readItem(item, key) ?? []);
     noteHealth(visit, server);
-    lastKeys.set(cacheKey, { keys: listed.map((each) => each.key), at: Date.now() });
+    // Copied, since a text that was cut from the list keeps the whole list in memory.
+    lastKeys.set(cacheKey, { keys: structuredClone(listed.map((each) => each.key)), at: Date.now() });
     return listed;
   } catch (error) {
     const failure = UpstreamFailure.from(error);
@@ -72,12 +74,18 @@ export async function listFrom(
 }
 
 /** Undefined for a faulty item, which costs only itself. */
-function readItem(raw: Json, key: string): Listed | undefined {
-  const item = membersOf(raw);
+function readItem(item: Json, keyName: string): Listed | undefined {
+  const key = asString(membersOf(item)?.[keyName]);
+  return key === undefined ? undefined : { key, item };
+}
+
+/** An item as an agent sees it. Undefined if its metadata cannot be read. */
+export function presentItem({ key, item }: Listed, kind: ListKind): JsonObject | undefined {
+  const members = membersOf(item) ?? {};
   try {
-    return typeof item?.[key] === "string"
-      ? { key: item[key], item: mendItem(withoutWicketMeta(item), "promptOrResource") }
-      : undefined;
+    // The official clients refuse a whole list for one item without a name.
+    const named = { ...members, name: asString(members.name) ?? key, [LIST_KINDS[kind].key]: key };
+    return mendItem(withoutWicketMeta(named), kind);
   } catch {
     return undefined;
   }

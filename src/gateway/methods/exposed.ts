@@ -1,4 +1,4 @@
-import { stringify } from "../../json/stringify.ts";
+import { packed, stringify } from "../../json/stringify.ts";
 import { clip, quote } from "../../json/text.ts";
 import { methodNotFound, type RpcError, type RpcResponse } from "../../mcp/jsonrpc.ts";
 import type { Decision } from "../../policy/decide.ts";
@@ -14,7 +14,7 @@ import type { Exchange } from "../exchange.ts";
 import { redactMembers, redactsEverything } from "../redaction.ts";
 import { refuse, standingOf } from "../refusals.ts";
 import type { View } from "../visit.ts";
-import { LIST_KINDS, type Listed, type ListKind, listFrom } from "./directory.ts";
+import { LIST_KINDS, type Listed, type ListKind, listFrom, presentItem } from "./directory.ts";
 import { pageOf } from "./paging.ts";
 
 // What prompts and resources have in common: each is off unless a server's `expose` names it, and every use is logged.
@@ -86,15 +86,20 @@ export async function listExposed(
     lists.map(([server, list]) => [server, list instanceof UpstreamFailure ? [] : list]),
     rules,
   );
-  const { page, nextCursor } = pageOf(redactsEverything(view) ? merged.map(redacted) : merged, request.params.cursor, {
-    keyOf: ({ key }) => key,
-    sizeOf: ({ item }) => stringify(item).length,
+  const redacts = redactsEverything(view);
+  const { page, nextCursor } = pageOf([...merged.entries()], request.params.cursor, {
+    keyOf: ([place, { key }]) => (redacts ? redactedKey(key, place) : key),
+    sizeOf: ([, { item }]) => stringify(item).length,
   });
-  return exchange.succeed({ [kind]: page.map(({ item }) => item), nextCursor });
+  const items = page.flatMap(([, listed]) => {
+    const item = presentItem(listed, kind);
+    return item ? packed(redacts ? redactMembers(item) : item) : [];
+  });
+  return exchange.succeed({ [kind]: items, nextCursor });
 }
 
-/** The key too, since a cursor spells it out. Its place keeps it apart from another that is masked alike. */
-function redacted({ key, item }: Listed, index: number): Listed {
+/** A cursor spells out a key. Its place keeps it apart from another that is masked alike. */
+function redactedKey(key: string, place: number): string {
   const masked = maskSecrets(key);
-  return { key: masked === key ? key : `${masked} ${index}`, item: redactMembers(item) };
+  return masked === key ? key : `${masked} ${place}`;
 }

@@ -1,3 +1,5 @@
+import { asObject, parseJson } from "../../json/parse.ts";
+import { packed } from "../../json/stringify.ts";
 import type { RpcResponse } from "../../mcp/jsonrpc.ts";
 import { presentTool } from "../../mcp/tool-definition.ts";
 import { isListed } from "../../policy/plan.ts";
@@ -23,8 +25,9 @@ export async function listTools(exchange: Exchange): Promise<RpcResponse> {
   });
   const definitions = await definitionsOf(visit.env, view.workspace.id, page);
   const tools = page.flatMap((route, index) => {
-    const definition = definitions[index];
-    return definition ? [presentTool(definition, route.name, route, visit.era)] : [];
+    const text = definitions[index];
+    const definition = text && asObject(parseJson(text, { levels: 1 }));
+    return definition ? [packed(presentTool(definition, route.name, route, visit.era))] : [];
   });
   return exchange.succeed({ tools, nextCursor, ttlMs: view.workspace.ttlMs });
 }

@@ -22,9 +22,7 @@ export function listPrompts(exchange: Exchange): Promise<RpcResponse> {
       const names = nameAll(server, [...byOwnName.keys(), ...knownKeys(exchange.visit, server, "prompts")]);
       return [...names].flatMap(([name, ownName]) => {
         const item = byOwnName.get(ownName);
-        return item && decidePrompt(policy, name, ownName).outcome === "allowed"
-          ? { key: name, item: { ...item, name } }
-          : [];
+        return item && decidePrompt(policy, name, ownName).outcome === "allowed" ? { key: name, item } : [];
       });
     });
   });

@@ -1,10 +1,11 @@
-import { asObject, asString, parseJson } from "../../json/parse.ts";
-import { canonical, stringify } from "../../json/stringify.ts";
+import { asString, parseJson } from "../../json/parse.ts";
+import { canonical, packed, stringify } from "../../json/stringify.ts";
 import { byteLength, clip, messageOf } from "../../json/text.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
 import { MAX_DEFINITION_BYTES, readTraits, type ToolTraits } from "../../mcp/tool-definition.ts";
 import { MASK } from "../../security/credential-mask.ts";
 import { sha256 } from "../../security/digest.ts";
+import { membersOf } from "../../upstream/pages.ts";
 
 /** The server would not know the tool by that name, and a policy's entry for the real one would not match. */
 const NAME_IS_MASKED = "its name holds a value from the server's headers or URL, which was masked";
@@ -33,7 +34,7 @@ export async function readListedTools(tools: Json[]): Promise<ListedTool[]> {
 }
 
 async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
-  const name = asString(asObject(tool)?.name);
+  const name = asString(membersOf(tool)?.name);
   // SQLite would give a lone surrogate back as another text.
   const ownName = name === undefined ? `(tool ${index + 1})` : clip(name, 300).toWellFormed();
   const read = name === undefined ? "it has no name" : readDefinition(tool);
@@ -42,7 +43,7 @@ async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
   return {
     ownName,
     hash: await sha256(canonical(definition)),
-    text: stringify(definition),
+    text: packed(definition).text,
     ...(typeof traits === "string"
       ? { traits: {}, problem: traits }
       : { traits, problem: name?.includes(MASK) ? NAME_IS_MASKED : null }),

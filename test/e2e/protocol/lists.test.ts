@@ -183,6 +183,7 @@ test.each(ERAS)("one server's malformed items cost the official %s client no lis
       [key]: null,
     })),
     { annotations: { readOnlyHint: "true", title: 1 }, icons: [{ src: 1 }, { src: "data:,", sizes: "any" }] },
+    { inputSchema: { type: null } },
     { inputSchema: { type: "object", required: null, properties: [] } },
     { inputSchema: { type: "object", required: ["a", 1], properties: { a: true, b: false, c: "string" } } },
   ];
@@ -209,6 +210,35 @@ test.each(ERAS)("one server's malformed items cost the official %s client no lis
   const forLegacy = { type: "object", required: ["a"], properties: { a: {}, b: { not: {} } } };
   expect(inputSchema).toEqual(era === "legacy" ? forLegacy : oddities.at(-1).inputSchema);
 });
+
+test.each(ERAS)(
+  "an item keeps what its kind does not define, and loses what the official %s client refuses",
+  async (era) => {
+    const capabilities = { tools: {}, prompts: {}, resources: {} };
+    const { space, server } = await guarded([], OPEN, { capabilities, settings: { expose: ["prompts", "resources"] } });
+    const prompts = [{ name: "p", size: "large", annotations: { priority: "high" } }];
+    const resourceTemplates = [{ uriTemplate: "a://{id}", name: "r", arguments: ["id"] }];
+    const sound = [{ priority: 0 }, { priority: 1 }, { lastModified: "2024-02-29T15:00:58.25+01:00" }];
+    const times = ["2025-01-12T15:00:58", "2025-02-29T15:00:58Z", "2025-13-01T15:00:58Z", "2025-01-12"];
+    const faulty = [
+      { priority: 5 },
+      { priority: -1 },
+      { priority: null },
+      ...times.map((lastModified) => ({ lastModified })),
+    ];
+    const resources = [...sound, ...faulty].map((annotations, index) => ({ uri: `a://${index}`, annotations }));
+    server.on["prompts/list"] = () => ({ prompts });
+    server.on["resources/templates/list"] = () => ({ resourceTemplates });
+    server.on["resources/list"] = () => ({ resources });
+
+    expect((await (await space.agent.official(era)).listResources()).resources).toEqual(
+      resources.map(({ uri }, index) => ({ uri, name: uri, annotations: sound[index] ?? {} })),
+    );
+    const raw = await space.agent.raw(era);
+    expect((await raw.request("prompts/list")).result.prompts).toEqual(prompts);
+    expect((await raw.request("resources/templates/list")).result.resourceTemplates).toEqual(resourceTemplates);
+  },
+);
 
 test("a tool whose name has come free says what to do", async () => {
   const [first, second] = [await mockServer(["x"]), await mockServer(["s"])];

@@ -177,7 +177,7 @@ test("a list that no server could give is an error, and a faulty item costs only
   const items = '[{"uri":"a://1","_meta":{"k":1,"k":2}},{"uri":"a://2"}]';
   server.on["resources/list"] = ({ id, response }) =>
     void response.writeHead(200, JSON_TYPE).end(resultText(id, `{"resources":${items}}`));
-  expect.soft((await client.request("resources/list")).result.resources).toEqual([{ uri: "a://2" }]);
+  expect.soft((await client.request("resources/list")).result.resources).toEqual([{ uri: "a://2", name: "a://2" }]);
 
   server.on["resources/list"] = ({ response }) => void response.writeHead(503).end();
   expect((await client.request("resources/list")).error).toMatchObject({
