@@ -1,6 +1,6 @@
 import { fromBase64 } from "../json/bytes.ts";
 import { maskStrings } from "../mcp/large-json.ts";
-import { replaceEscaped } from "./escapes.ts";
+import { replaceEscaped, unescaped } from "./escapes.ts";
 
 export const MASK = "[redacted]";
 const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|credential|sig|session/i;
@@ -18,7 +18,9 @@ const ESCAPE_BEFORE = /(?:\\[nrt]|\\u[\da-f]{4}|%(?:25)?[\da-f]{2}|\[[\d;]+m)$/i
 const CONTEXT_CHARACTERS = 16;
 const ESCAPED_LETTER = /\\u00(?:3\d|[4-7])/;
 /** Such as `Azure`, `Dev`, `Ops` and `MCP`. */
-const NAME_PART = /[A-Z]{2,5}(?![a-z])|(?=[A-Z]?[a-z]*[aeiouy]|[AEIOU])[A-Z]?[a-z]{2,}|[-_.]/g;
+const NAME_PART =
+  /(?:[A-Z]{2,5}s?|Mcp|Db|Id|By|In|Of|On|To)(?![a-z])|(?=[A-Z]?[a-z]*[aeiouy]|[AEIOU])[A-Z]?[a-z]{2,}|[-_.]/g;
+const ODD_LETTERS_IN_NAME = 3;
 
 /**
  * A value that may be only a setting is masked in fewer places, so that it does not rewrite names and schemas.
@@ -50,20 +52,22 @@ export class CredentialMask {
       spellingsOf(text).map((spelling): [string, Secret] => [`${kind} ${spelling}`, { text: spelling, kind }]),
     );
     this.secrets = [...new Map(spelled).values()].sort((a, b) => b.text.length - a.text.length);
-    this.credentials = this.secrets.filter(({ kind }) => kind === "credential").map(({ text }) => text);
+    this.credentials = this.secrets.filter(({ kind }) => kind === "credential").map(({ text }) => unescaped(text));
     this.traces = [...new Set(this.secrets.map(({ text }) => longestPlainRun(text)))];
   }
 
   text(text: string, isKey = false): string {
     const masked = this.secrets.reduce((rest, secret) => withoutSecret(rest, secret, isKey), text);
-    return this.credentials.length > 0 ? replaceEscaped(masked, this.credentials, MASK) : masked;
+    return this.mayHoldOne(masked) ? replaceEscaped(masked, this.credentials, MASK) : masked;
   }
 
   /** Masks within the strings of a JSON text, however they are escaped. */
   json(json: string): string {
-    if (this.secrets.length === 0) return json;
-    const mayHoldOne = ESCAPED_LETTER.test(json) || this.traces.some((trace) => json.includes(trace));
-    return mayHoldOne ? maskStrings(json, (text, _, isKey) => this.text(text, isKey)) : json;
+    return this.mayHoldOne(json) ? maskStrings(json, (text, _, isKey) => this.text(text, isKey)) : json;
+  }
+
+  private mayHoldOne(text: string): boolean {
+    return this.traces.length > 0 && (this.traces.some((trace) => text.includes(trace)) || ESCAPED_LETTER.test(text));
   }
 }
 
@@ -89,7 +93,8 @@ function secretsIn([name, value]: [string, string]): Secret[] {
 
 function spellingsOf(secret: string): string[] {
   const inNestedJson = JSON.stringify(secret).slice(1, -1);
-  return [secret, decoded(secret), encodeURIComponent(secret), inNestedJson];
+  const inUrl = encodeURIComponent(secret);
+  return [secret, decoded(secret), inUrl, inUrl.replaceAll("%20", "+"), inNestedJson];
 }
 
 function longestPlainRun(text: string): string {
@@ -120,10 +125,10 @@ function decoded(text: string): string {
 function looksLikeToken(text: string): boolean {
   if (text.length < 20) return false;
   if (/\d/.test(text)) return /[a-z]/i.test(text);
-  // A random key has many capitals and changes case at every second letter. A name is made of parts that can be said.
+  // A random key has many capitals and changes case at every second letter. A name is nearly all parts that can be said.
   const caseChanges = text.match(/[a-z](?=[-_]?[A-Z])|[A-Z](?=[-_]?[a-z])/g)?.length ?? 0;
   const isMixed = /[a-z]/.test(text) && text.replace(/[^A-Z]/g, "").length >= text.length / 5;
-  return caseChanges >= 0.4 * text.length || (isMixed && text.replace(NAME_PART, "") !== "");
+  return caseChanges >= 0.4 * text.length || (isMixed && text.replace(NAME_PART, "").length > ODD_LETTERS_IN_NAME);
 }
 
 /** The value, and the secrets within it: after a scheme, in a cookie, or in Basic's `user:password`. */

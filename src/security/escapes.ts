@@ -5,7 +5,7 @@ const ESCAPE =
   /\\{1,8}(?:u([\da-f]{4})|(["/]))|%([\da-f]{2})|&(?:#x([\da-f]{1,4})|#(\d{1,4})|(amp|lt|gt|quot|apos));/gi;
 
 /** Each escape becomes exactly one code unit. */
-function unescaped(text: string): string {
+export function unescaped(text: string): string {
   return text.replace(ESCAPE, (_, json, itself, url, html, decimal, name) => {
     if (itself ?? name) return itself ?? NAMED[name.toLowerCase()];
     return String.fromCharCode(decimal ? Number(decimal) : Number.parseInt(json ?? url ?? html, 16));
@@ -23,7 +23,7 @@ function placesIn(text: string): (place: number) => number {
   };
 }
 
-/** Replaces each of `wanted` however its characters are escaped. All other escapes stay. */
+/** Replaces each of the unescaped texts `wanted`, however its characters are escaped. All other escapes stay. */
 export function replaceEscaped(text: string, wanted: string[], replacement: string): string {
   const plain = unescaped(text);
   const found = plain === text ? undefined : wanted.find((each) => plain.includes(each));

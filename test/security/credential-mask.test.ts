@@ -27,13 +27,19 @@ test.each(["AbcdEfghIjklMnopQrstUvwx", "qZ-wXeRc_tVyBuNiMoPaSdFg"])("a key with 
   expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([shown, shown]);
 });
 
-test.each(["GoogleCalendarIntegration", "customer-support-tickets", "AWSCloudWatchLogsMCP", "AzureDevOpsMCPServer"])(
-  "the name %s in a path is not taken for a key",
-  (name) => {
-    const url = `https://server.example/${name}/mcp`;
-    expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([url, url]);
-  },
-);
+test.each([
+  "GoogleCalendarIntegration",
+  "customer-support-tickets",
+  "AWSCloudWatchLogsMCP",
+  "AzureDevOpsMCPServer",
+  "MicrosoftSQLServerMcp",
+  "SalesforceCRMMcpServer",
+  "GitHubOAuthConnector",
+  "includeURLsInResults",
+])("the name %s in a path is not taken for a key", (name) => {
+  const url = `https://server.example/${name}/mcp`;
+  expect([displayUrl(url), new CredentialMask(url, {}).text(url)]).toEqual([url, url]);
+});
 
 test("a URL that is already masked is shown as it is", () => {
   const shown = displayUrl(`https://server.example/${KEY}/mcp?${KEY}&a%20b=c`);
@@ -99,7 +105,7 @@ test("a password outside ASCII is masked though the server escapes it", () => {
   expect(mask.json('["Geh\\u00e9im-Pa\\u00df99"]')).toBe('["[redacted]"]');
 });
 
-const PASSWORD = `Tr0/ub&4"dor+é<3`;
+const PASSWORD = `Tr0/ub&4"dor+é <3`;
 const unicode = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const inJson = (text) => JSON.stringify(text).slice(1, -1);
 
@@ -115,6 +121,8 @@ test.each([
   ["Go's JSON", (text) => inJson(text).replace(/[&<>]/g, unicode)],
   [".NET's JSON", (text) => text.replace(/[^\w/ ]/g, (each) => unicode(each).toUpperCase().replace("U", "u"))],
   ["HTML", (text) => text.replaceAll("&", "&amp;").replace("<", "&lt;").replace('"', "&#34;").replace("/", "&#x2F;")],
+  ["a whole URL", encodeURI],
+  ["a form", (text) => String(new URLSearchParams({ "": text })).slice(1)],
   ["a URL's path", (text) => text.replace(/[&"+<]/g, (each) => encodeURIComponent(each).toLowerCase())],
 ])("a password is masked though it is escaped as in %s, at any depth, and the rest stays", (_, encode) => {
   const mask = maskOf({ authorization: `Basic ${Buffer.from(`me:${PASSWORD}`).toString("base64")}` });
@@ -126,11 +134,11 @@ test.each([
   }
 });
 
-test("nearly every random key of 20 letters is known by its shape", async () => {
+test("over 95% of random keys of 20 letters are known by their shape", async () => {
   const letters = fc.constantFrom(..."abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
   const keys = await fc.sample(fc.noBias(fc.string({ unit: letters, minLength: 20, maxLength: 20 })), {
     seed: 1,
     numRuns: 5000,
   });
-  expect(keys.filter((key) => displayUrl(`https://server.example/${key}`).includes(key)).length).toBeLessThan(25);
+  expect(keys.filter((key) => displayUrl(`https://server.example/${key}`).includes(key)).length).toBeLessThan(250);
 });
