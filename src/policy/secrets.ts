@@ -7,11 +7,12 @@ const AWS_SECRET_NAME = "(?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY|[Ss]ecre
 
 // Neither part goes past where a URL without a path ends, in JSON, a list or a query: a mail address may follow it.
 const URL_USER = String.raw`(?:[^\s:/@"',?#[\]]|'(?![,)\]])){0,128}`;
-const AFTER_HOST = String.raw`(?<=://(?:localhost|[\w-]{1,63}\.[\w.-]{1,190}):\d{1,5}.)`;
-const PORT = String.raw`\d{1,5}(?:\?[\w.-]{1,64}=|[?#,')]${AFTER_HOST})`;
-const CLOSING_QUOTE = String.raw`["'](?:[\])]|[,:](?:\\{0,8}["']|[[\d-]|true|false|null))`;
-const URL_PASSWORD = String.raw`(?:(?!${CLOSING_QUOTE})[^\s/@{}<>$*]){3,256}`;
-const PASSWORD_IN_URL = new RegExp(String.raw`://${URL_USER}:(?!\[redacted\]@|${PORT})${URL_PASSWORD}@`);
+const WEB_PORT = String.raw`\d{2,5}[?,')](?<=(?:http|ws)s?://[^\s:/@]{0,128}:\d{2,5}.)`;
+const QUOTED_PORT = String.raw`\d{2,5}\\{0,8}["'][,:;\])]`;
+const URL_PASSWORD = String.raw`(?:[^\s/@"{}<>$*]|"(?![,\]])){3,256}`;
+const PASSWORD_IN_URL = new RegExp(
+  String.raw`://${URL_USER}:(?!\[redacted\]@|${WEB_PORT}|${QUOTED_PORT})${URL_PASSWORD}@`,
+);
 
 const KINDS: [name: string, pattern: RegExp][] = [
   [

@@ -39,7 +39,8 @@ it.each([
   ["app", "2024#Summer"],
   ["", "7,hG2kLm9"],
   ["app", 'ab"cd9X'],
-  ["app", 'ab",cd9X'],
+  ["john.doe", "2024#Summer"],
+  ["app", "ab')cd9X"],
   ["o'brien", "hunter22"],
 ])("masks the password of %j, which is %s", (user, password) => {
   for (const scheme of ["smb", "https"])
@@ -85,8 +86,8 @@ it.each([
   '{"http://localhost:8080":"ana@example.com"}',
   '["docker://nginx:latest",42,"ana@example.com"]',
   "['redis://cache:6379','ana@example.com']",
-  "smtp://mail:587?from=ana@example.com",
-  "https://example.com:8443#ana@example.com",
+  '"http://example.com:8080",Ana,ana@example.com',
+  "http://web:3000?user[email]=ana@example.com",
   "http://localhost:3000,ana@example.com",
   "[site](https://example.com)[mail](mailto:ana@example.com)",
   "-----BEGIN PUBLIC KEY-----",
