@@ -20,18 +20,18 @@ const number = only((value) => numberText(value) !== undefined);
 const fraction = only((value) => Number(numberText(value)) >= 0 && Number(numberText(value)) <= 1);
 
 const TIME_WITH_ZONE =
-  /^(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/;
+  /^(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/;
 const moment = only((value) => {
   const day = TIME_WITH_ZONE.exec(asString(value) ?? "")?.[1];
   return day !== undefined && new Date(day).toJSON()?.startsWith(day) === true;
 });
 
-/** What is too broad to open, or repeats a key, passes as it is. */
+/** What is too broad to open passes as it is, and what repeats a key is left out. */
 function ifReadable(mend: Mend, value: Json): Json | undefined {
   try {
     return canOpen(value) ? mend(value) : value;
   } catch (error) {
-    if (error instanceof JsonError) return value;
+    if (error instanceof JsonError) return undefined;
     throw error;
   }
 }

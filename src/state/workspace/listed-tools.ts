@@ -34,10 +34,11 @@ export async function readListedTools(tools: Json[]): Promise<ListedTool[]> {
 }
 
 async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
-  const name = asString(membersOf(tool)?.name);
+  const members = membersOf(tool) ?? {};
+  const name = asString(members.name);
   // SQLite would give a lone surrogate back as another text.
   const ownName = name === undefined ? `(tool ${index + 1})` : clip(name, 300).toWellFormed();
-  const read = name === undefined ? "it has no name" : readDefinition(tool);
+  const read = name === undefined ? "it has no name" : readDefinition(members);
   const definition = typeof read === "string" ? { name: ownName } : read;
   const traits = typeof read === "string" ? read : readTraits(name ?? "", read);
   return {
@@ -50,7 +51,7 @@ async function readListedTool(tool: Json, index: number): Promise<ListedTool> {
   };
 }
 
-function readDefinition(tool: Json): JsonObject | string {
+function readDefinition(tool: JsonObject): JsonObject | string {
   const text = stringify(tool);
   if (byteLength(text) > MAX_DEFINITION_BYTES) return "its definition is larger than the limit of 1 MiB";
   try {

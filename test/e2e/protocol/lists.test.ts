@@ -219,7 +219,13 @@ test.each(ERAS)(
     const prompts = [{ name: "p", size: "large", annotations: { priority: "high" } }];
     const resourceTemplates = [{ uriTemplate: "a://{id}", name: "r", arguments: ["id"] }];
     const sound = [{ priority: 0 }, { priority: 1 }, { lastModified: "2024-02-29T15:00:58.25+01:00" }];
-    const times = ["2025-01-12T15:00:58", "2025-02-29T15:00:58Z", "2025-13-01T15:00:58Z", "2025-01-12"];
+    const times = [
+      "2025-01-12T15:00:58",
+      "2025-02-29T15:00:58Z",
+      "2025-13-01T15:00:58Z",
+      "2025-01-12",
+      "2025-01-12T15:00Z",
+    ];
     const faulty = [
       { priority: 5 },
       { priority: -1 },

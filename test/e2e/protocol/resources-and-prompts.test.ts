@@ -174,7 +174,8 @@ test.each([
 
 test("a list that no server could give is an error, and a faulty item costs only itself", async () => {
   const { client, server, space } = await library({}, OPEN);
-  const items = '[{"uri":"a://1","_meta":{"k":1,"k":2}},{"uri":"a://2"}]';
+  const items =
+    '[{"uri":"a://1","_meta":{"k":1,"k":2}},{"uri":"a://2","annotations":{"priority":1,"priority":"high"}}]';
   server.on["resources/list"] = ({ id, response }) =>
     void response.writeHead(200, JSON_TYPE).end(resultText(id, `{"resources":${items}}`));
   expect.soft((await client.request("resources/list")).result.resources).toEqual([{ uri: "a://2", name: "a://2" }]);
