@@ -58,9 +58,10 @@ export function isUrl(source: string | string[]): boolean {
 }
 
 async function surveyUrl(url: string, headers: Record<string, string>, deadline: AbortSignal): Promise<Listed> {
-  const [{ Endpoint }, { surveyServer }, { FEATURES }] = await Promise.all([
+  const [{ Endpoint }, { surveyServer }, { membersOf }, { FEATURES }] = await Promise.all([
     import("../upstream/endpoint.ts"),
     import("../upstream/survey.ts"),
+    import("../upstream/pages.ts"),
     import("../mcp/capabilities.ts"),
   ]);
   // A request that is left open would keep the process alive.
@@ -72,7 +73,7 @@ async function surveyUrl(url: string, headers: Record<string, string>, deadline:
   // The guard on private addresses protects a gateway's network. Here the user is on their own.
   const endpoint = new Abortable({ url, headers }, { reach: "all" });
   const { profile, tools } = await unlessAborted(surveyServer(endpoint, FEATURES), deadline);
-  return { tools, instructions: profile.instructions };
+  return { tools: tools.map((tool) => membersOf(tool) ?? null), instructions: profile.instructions };
 }
 
 async function listLive(kind: "url" | "command", label: string, survey: Promise<Listed>): Promise<ToolListing> {

@@ -10,7 +10,7 @@ import type { Endpoint } from "./endpoint.ts";
 import { UpstreamFailure } from "./failure.ts";
 import { type Greeting, HANDSHAKE_MS, handshake, onceMoreIfDropped } from "./handshake.ts";
 import { HttpChannel } from "./http-channel.ts";
-import { drainPages, membersOf, requestPage } from "./pages.ts";
+import { drainPages, requestPage } from "./pages.ts";
 import { resolvesWithin, withDeadline } from "./timing.ts";
 
 const SURVEY_MS = 45_000;
@@ -40,7 +40,7 @@ export interface ServerProfile {
 
 export interface Survey {
   profile: ServerProfile;
-  /** Each as the server wrote it, or null if it is no sound object. */
+  /** Each as the server wrote it, sound or not. */
   tools: Json[];
 }
 
@@ -66,7 +66,7 @@ export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]): Pr
         profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
         return result;
       });
-      return { profile, tools: tools.map((tool) => (membersOf(tool) ? tool : null)) };
+      return { profile, tools };
     } finally {
       await channel.close();
     }
