@@ -1,6 +1,7 @@
 import { fromBase64 } from "../json/bytes.ts";
 import { maskStrings } from "../mcp/large-json.ts";
 import { replaceEscaped, unescaped } from "./escapes.ts";
+import { looksLikeToken } from "./token-shape.ts";
 
 export const MASK = "[redacted]";
 const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|credential|sig|session/i;
@@ -17,10 +18,6 @@ const IDENTIFIER = { before: /[a-z\d][_-]{0,2}$/i, after: /^[_-]{0,2}[a-z\d]/i }
 const ESCAPE_BEFORE = /(?:\\[nrt]|\\u[\da-f]{4}|%(?:25)?[\da-f]{2}|\[[\d;]+m)$/i;
 const CONTEXT_CHARACTERS = 16;
 const ESCAPED_LETTER = /\\u00(?:3\d|[4-7])/;
-/** Such as `Azure`, `Dev`, `Ops` and `MCP`. */
-const NAME_PART =
-  /(?:[A-Z]{2,5}s?|Mcp|Db|Id|By|In|Of|On|To)(?![a-z])|(?=[A-Z]?[a-z]*[aeiouy]|[AEIOU])[A-Z]?[a-z]{2,}|[-_.]/g;
-const ODD_LETTERS_IN_NAME = 3;
 
 /**
  * A value that may be only a setting is masked in fewer places, so that it does not rewrite names and schemas.
@@ -120,15 +117,6 @@ function decoded(text: string): string {
   } catch {
     return text;
   }
-}
-
-function looksLikeToken(text: string): boolean {
-  if (text.length < 20) return false;
-  if (/\d/.test(text)) return /[a-z]/i.test(text);
-  // A random key has many capitals and changes case at every second letter. A name is nearly all parts that can be said.
-  const caseChanges = text.match(/[a-z](?=[-_]?[A-Z])|[A-Z](?=[-_]?[a-z])/g)?.length ?? 0;
-  const isMixed = /[a-z]/.test(text) && text.replace(/[^A-Z]/g, "").length >= text.length / 5;
-  return caseChanges >= 0.4 * text.length || (isMixed && text.replace(NAME_PART, "").length > ODD_LETTERS_IN_NAME);
 }
 
 /** The value, and the secrets within it: after a scheme, in a cookie, or in Basic's `user:password`. */
