@@ -1,11 +1,10 @@
 import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { Tools } from "../../src/state/workspace/tools.ts";
-import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
+import { eventually, intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const OPEN = { default: "allow" };
 
-const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
 const sql = (object, query) => runInDurableObject(object, (_, { storage }) => storage.sql.exec(query).toArray());
 
 test("a server whose first listing after connecting failed is listed again by itself", async () => {

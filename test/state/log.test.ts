@@ -1,14 +1,13 @@
 import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { Agent, Log } from "../../src/index.ts";
 import { MAX_BACKLOG } from "../../src/state/agent/calls.ts";
 import { Alarm } from "../../src/state/alarm.ts";
-import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
+import { eventually, intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const OPEN = { default: "allow" };
 const DAY_MS = 86_400_000;
 
-const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
 const logged = async ({ api }) => (await api("GET", "/calls")).calls;
 const rowsOf = (outcome, count, from) =>
   Array.from({ length: count }, (_, index) => ({

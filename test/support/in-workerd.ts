@@ -20,6 +20,8 @@ export async function api(method, path, body) {
   return text && JSON.parse(text);
 }
 
+export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
+
 /** Moves the clock of the Worker and its objects forward, until the test ends. It keeps running. */
 export function skipAhead(ms) {
   const now = vi.isMockFunction(Date.now) ? Date.now.getMockImplementation() : Date.now;
