@@ -6,9 +6,9 @@ import { stringify } from "../json/stringify.ts";
 import type { Json } from "../json/value.ts";
 import { BASELINE } from "../policy/baseline.ts";
 import type { RejectionCode } from "../state/rejection.ts";
-import { messageOf } from "../text/strings.ts";
 import type { ChangeReview } from "./change-review.ts";
 import { type ApiError, Exit, Failure, Misuse } from "./failure.ts";
+import { notAGateway, unreachable } from "./no-gateway.ts";
 
 /** This is longer than the gateway may take to list the slowest server's tools. */
 const TIMEOUT_MS = 120_000;
@@ -25,12 +25,14 @@ export class ApiClient<Routes = typeof GATEWAY_ROUTES> {
     private readonly token: string,
     private readonly base = "",
     private readonly review?: ChangeReview,
+    /** Ends every request of this client, and of those made from it. */
+    private readonly signal: AbortSignal = new AbortController().signal,
   ) {}
 
   /** A client for the routes of one workspace. */
   inWorkspace(this: GatewayApi, workspace: string): WorkspaceApi {
     const base = `/workspaces/${pathSegment(workspace)}`;
-    return Object.assign(new ApiClient<typeof WORKSPACE_ROUTES>(this.url, this.token, base, this.review), {
+    return Object.assign(new ApiClient<typeof WORKSPACE_ROUTES>(this.url, this.token, base, this.review, this.signal), {
       workspace,
     });
   }
@@ -38,7 +40,7 @@ export class ApiClient<Routes = typeof GATEWAY_ROUTES> {
   /** A client for the routes of a named policy, the baseline, or the workspace's own. */
   policy(this: WorkspaceApi, name?: string): PolicyApi {
     const path = name === undefined ? "/policy" : name === BASELINE ? "/baseline" : `/policies/${pathSegment(name)}`;
-    return new ApiClient(this.url, this.token, this.base + path, this.review);
+    return new ApiClient(this.url, this.token, this.base + path, this.review, this.signal);
   }
 
   /** Calls a route, as in `call("GET /servers/:server", { server })`. */
@@ -87,7 +89,7 @@ export class ApiClient<Routes = typeof GATEWAY_ROUTES> {
 
     // The time limit ends when the response's headers arrive, because an export may stream for a long time.
     const sending = withDeadline(TIMEOUT_MS, (signal) =>
-      fetch(url, { method, headers, body, redirect: "manual", signal }),
+      fetch(url, { method, headers, body, redirect: "manual", signal: AbortSignal.any([signal, this.signal]) }),
     );
     const response = await sending.catch(this.lost);
     if (response.ok) return response;
@@ -100,23 +102,18 @@ export class ApiClient<Routes = typeof GATEWAY_ROUTES> {
     try {
       return (text === "" ? undefined : parseJson(text, { passThrough: true })) as Reply;
     } catch {
-      throw this.notAGateway(response);
+      throw notAGateway(this.url, response);
     }
   }
 
   private readonly lost = (error: Error): never => {
-    const cause = messageOf(error.cause ?? error) || "the connection was refused";
-    throw new Failure(`Could not reach the gateway at ${this.url}: ${cause}`, Exit.unreachable);
+    throw unreachable(this.url, error);
   };
-
-  private notAGateway({ status }: Response): Failure {
-    return new Failure(`${this.url} answered HTTP ${status}, and not as a Wicket gateway does.`, Exit.unreachable);
-  }
 
   private async failureOf(response: Response): Promise<Failure> {
     const { status } = response;
     const { error } = (await response.json().catch(() => ({}))) as { error?: ApiError };
-    if (typeof error?.message !== "string") return this.notAGateway(response);
+    if (typeof error?.message !== "string") return notAGateway(this.url, response);
     const message =
       status === 401
         ? `The gateway at ${this.url} did not accept the token. It needs the admin token or a member's, not an agent's key.`

@@ -10,6 +10,7 @@ import { addApprovalCommands } from "./commands/approvals.ts";
 import { addCatalogCommands } from "./commands/catalog.ts";
 import { addResealCommand } from "./commands/configuration.ts";
 import { addDestinationCommands } from "./commands/destinations.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
 import { addGroupCommands } from "./commands/groups.ts";
 import { addImportCommand } from "./commands/import.ts";
 import { addLocalCommands } from "./commands/local.ts";
@@ -52,6 +53,7 @@ export async function main(argv: string[], root: string): Promise<void> {
     .hook("preAction", passOptionsDown)
     .exitOverride();
   addLocalCommands(program, root);
+  addDoctorCommand(program);
   addScanCommand(program, argv);
   addImportCommand(program);
   addWorkspaceCommands(program);

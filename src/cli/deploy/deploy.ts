@@ -110,8 +110,8 @@ function nextSteps(deployed: Deployed): string[] {
     `Deployed ${name} to ${url}`,
     ...secrets,
     "",
-    `Next: open ${url} and sign in with ADMIN_TOKEN, or:`,
+    `To use it, open ${url} and sign in with ADMIN_TOKEN. First, check that it works:`,
     `  export WICKET_URL=${url} WICKET_TOKEN=<ADMIN_TOKEN>`,
-    "  wicket workspace create team",
+    "  wicket doctor",
   ];
 }
