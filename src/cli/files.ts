@@ -2,8 +2,8 @@ import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
 import type { Json } from "../json/value.ts";
 import type { Problem } from "../policy/model.ts";
-import { readJsonc } from "../policy/read/jsonc.ts";
-import { Source, withoutLine } from "../policy/read/source-map.ts";
+import { readJsonc } from "../policy/read/source.ts";
+import { withoutLine } from "../policy/read/source-map.ts";
 import { readBounded } from "../security/read-bounded.ts";
 import { decodeFile, type FileText, Undecodable } from "../text/decode.ts";
 import { messageOf, normalizeFileText } from "../text/strings.ts";
@@ -59,12 +59,7 @@ export function invalid(path: string, problems: Problem[]): InvalidFile {
 
 /** Parses JSON with comments and trailing commas. Errors give the line but not its text, which may hold a secret. */
 export function parseJsonc(path: string, text: string, firstLine = 1): Json {
-  const source = new Source(text);
-  try {
-    source.value = readJsonc(source);
-  } catch (error) {
-    throw error instanceof RangeError ? invalidAt(path, "The file is nested too deeply.") : error;
-  }
+  const source = readJsonc(text);
   const unquoted = source.errors.map(({ path: at, message, line = 1 }) => ({
     path: at,
     message: withoutLine(message).replace(/ at "(?:[^"\\]|\\.)*"/, ""),

@@ -1,11 +1,11 @@
 // An operation that can alter what agents may do. It reports its effect, and can be tried without being made.
+
 import type * as z from "zod";
 import { isObject } from "../json/value.ts";
 import { BASELINE } from "../policy/baseline.ts";
 import { type Effect, effectOf } from "../policy/effect/effect.ts";
 import { Rejection } from "../state/rejection.ts";
 import { foreseenIn } from "../state/workspace/dry-run.ts";
-import { decodeFile } from "../text/decode.ts";
 import { quote } from "../text/strings.ts";
 import { compareUnder, effectBetween, readState, usable, type WorkspaceState } from "./effects.ts";
 import {
@@ -15,7 +15,8 @@ import {
   type WorkspaceContext,
   workspaceOperation,
 } from "./operation.ts";
-import { readRemembered, validPolicy } from "./policy-context.ts";
+import { validPolicy } from "./policy-context.ts";
+import { shareUnchanged } from "./snapshot.ts";
 
 /** What an operation may change. */
 interface Reach {
@@ -75,7 +76,8 @@ export function accessOperation<Schema extends z.ZodObject, Reply>({
 }
 
 async function effectSince(context: WorkspaceContext, before: WorkspaceState, reach: Reach): Promise<Effect> {
-  const kept = { routes: reach.tools ? undefined : before.routes, agents: reach.agents ? undefined : before.agents };
+  const routes = reach.tools ? shareUnchanged(before.routes, await context.store.dryRun.routes()) : before.routes;
+  const kept = { routes, agents: reach.agents ? undefined : before.agents };
   return effectBetween(context, before, await readState(context, reach.policies ?? [], kept));
 }
 
@@ -91,12 +93,11 @@ async function foresee(
   // The operation found nothing to change.
   if (!foreseen) return before;
   const after: WorkspaceState = {
-    routes: foreseen.routes ?? before.routes,
+    routes: foreseen.routes ? shareUnchanged(before.routes, foreseen.routes) : before.routes,
     agents: foreseen.agents ?? before.agents,
     policies: new Map(),
   };
-  for (const [name, content] of foreseen.policies)
-    after.policies.set(name, usable(content ? await readRemembered(decodeFile(content)) : undefined));
+  for (const [name, content] of foreseen.policies) after.policies.set(name, () => usable(context, content));
   return after;
 }
 

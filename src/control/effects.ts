@@ -4,11 +4,13 @@ import { type Comparison, compareAccess, type ToolPair } from "../policy/effect/
 import { type AffectedAgents, type Effect, effectOf } from "../policy/effect/effect.ts";
 import { loosenedSettings } from "../policy/effect/settings.ts";
 import type { Policy } from "../policy/model.ts";
-import type { PolicyReading } from "../policy/read/read.ts";
+import { found } from "../state/rejection.ts";
 import type { AssignedAgent } from "../state/workspace/agents.ts";
 import type { Route } from "../state/workspace/tools.ts";
+import { decodeFile } from "../text/decode.ts";
 import type { WorkspaceContext } from "./operation.ts";
-import { storedPolicy } from "./policy-context.ts";
+import { readRemembered } from "./policy-context.ts";
+import { routeFinder, snapshotOf } from "./snapshot.ts";
 
 const MAX_NAMED_AGENTS = 50;
 /** Tools times policies. Past this, the other policies' agents are left out, and the effect says so. */
@@ -18,9 +20,16 @@ const MAX_COMPARISONS = 300_000;
 export interface WorkspaceState {
   routes: Route[];
   agents: AssignedAgent[];
-  /** The policies that the change is about, by name. Every other one is as it is stored. */
-  policies: Map<string, Policy | "missing" | "invalid">;
+  /**
+   * The policies that the change is about, by name. Every other one is as it is stored. Each is read when it is needed,
+   * since an import changes any number.
+   */
+  policies: Map<string, () => Promise<Usable>>;
 }
+
+type Usable = Policy | "missing" | "invalid";
+
+type RoutePair = [before: Route | undefined, after: Route | undefined];
 
 interface Cohort {
   before: string;
@@ -28,17 +37,20 @@ interface Cohort {
   names: string[];
 }
 
-export function usable(reading: PolicyReading | undefined): Policy | "missing" | "invalid" {
-  return reading ? (reading.valid ? reading.policy : "invalid") : "missing";
+/** Reads a policy as it is stored. Null is no policy. */
+export async function usable(context: WorkspaceContext, content: ArrayBuffer | null | undefined): Promise<Usable> {
+  if (!content) return "missing";
+  const reading = await readRemembered(context, decodeFile(content));
+  return reading.valid ? reading.policy : "invalid";
 }
 
 /** The effect of saving a policy that has been read already. */
 export async function effectOfDraft(context: WorkspaceContext, name: string, draft: Policy): Promise<Effect> {
   const before = await readState(context, [name]);
-  return effectBetween(context, before, { ...before, policies: new Map([[name, draft]]) });
+  return effectBetween(context, before, { ...before, policies: new Map([[name, async () => draft]]) });
 }
 
-/** What `kept` has is not read again. */
+/** What `kept` has is not read again. Without its routes, they are those that the operation first saw. */
 export async function readState(
   context: WorkspaceContext,
   policies: string[],
@@ -46,11 +58,20 @@ export async function readState(
 ): Promise<WorkspaceState> {
   const { store } = context;
   const [routes, agents] = await Promise.all([
-    kept.routes ?? store.dryRun.routes(),
+    kept.routes ?? snapshotOf(context).then((snapshot) => snapshot.routes),
     kept.agents ?? store.agents.assignments(),
   ]);
   const state: WorkspaceState = { routes, agents, policies: new Map() };
-  for (const name of policies) state.policies.set(name, usable((await storedPolicy(context, name))?.reading));
+  for (const name of policies) {
+    // A revision outlasts its replacement by at least two minutes.
+    const { revision } = await store.policies.current(name);
+    state.policies.set(name, async () =>
+      usable(
+        context,
+        revision === null ? null : found(await store.policies.revision(name, revision), "such revision").content,
+      ),
+    );
+  }
   return state;
 }
 
@@ -59,8 +80,8 @@ export async function effectBetween(
   before: WorkspaceState,
   after: WorkspaceState,
 ): Promise<Effect> {
-  const pairs = pairsOf(before.routes, after.routes);
-  const isOfTools = pairs.some(([old, tool]) => old !== tool);
+  const pairs = (): IteratorObject<RoutePair> => pairsOf(before.routes, after.routes);
+  const isOfTools = pairs().some(([old, tool]) => old !== tool);
   const [oldBaseline, baseline] = await policiesIn(context, before, BASELINE, after, BASELINE);
   const groups: AffectedAgents[] = [];
   const loosened = loosenedBy(oldBaseline, baseline);
@@ -74,9 +95,9 @@ export async function effectBetween(
       loosened.push("There are too many tools and policies to work out the effect on every agent.");
       break;
     }
-    left -= pairs.length;
+    left -= Math.max(before.routes.length, after.routes.length);
     const [old, own] = await policiesIn(context, before, cohort.before, after, cohort.after);
-    const { changes, takesAll } = compareAccess(pairs, binding(oldBaseline, old), binding(baseline, own));
+    const { changes, takesAll } = compareAccess(pairs(), binding(oldBaseline, old), binding(baseline, own));
     const { names } = cohort;
     if (names.length > 0 || cohort.after === "") loosened.push(...loosenedBy(old, own));
     groups.push({
@@ -101,17 +122,15 @@ export function compareUnder(baseline: Policy, before: Route[], after: Route[]):
   );
 }
 
-/** A tool that did not change is the same object on both sides. */
-function pairsOf(before: Route[], after: Route[]): [Route | undefined, Route | undefined][] {
-  if (before === after) return before.map((route) => [route, route]);
-  const keyOf = ({ server, ownName }: Route): string => `${server} ${ownName}`;
-  const gone = new Map(before.map((route) => [keyOf(route), route]));
-  const pairs = after.map((route): [Route | undefined, Route | undefined] => {
-    const old = gone.get(keyOf(route));
-    gone.delete(keyOf(route));
-    return [old, old && JSON.stringify(old) === JSON.stringify(route) ? old : route];
-  });
-  return [...pairs, ...Array.from(gone.values(), (route): [Route, undefined] => [route, undefined])];
+/** A tool that did not change is the same object on both sides, as `shareUnchanged` leaves it. */
+function* pairsOf(before: Route[], after: Route[]): Generator<RoutePair> {
+  if (before === after) {
+    for (const route of before) yield [route, route];
+    return;
+  }
+  const [findOld, findNew] = [routeFinder(before), routeFinder(after)];
+  for (const route of after) yield [findOld(route), route];
+  for (const route of before) if (!findNew(route)) yield [route, undefined];
 }
 
 /** The workspace's policy and each changed one have a cohort even if no agent is in it. */
@@ -129,8 +148,6 @@ function cohortsOf(before: WorkspaceState, after: WorkspaceState): Cohort[] {
   return [...cohorts.values()];
 }
 
-type Usable = ReturnType<typeof usable>;
-
 async function policiesIn(
   context: WorkspaceContext,
   before: WorkspaceState,
@@ -138,9 +155,10 @@ async function policiesIn(
   after: WorkspaceState,
   name: string,
 ): Promise<[Usable, Usable]> {
-  const stored = async (each: string): Promise<Usable> => usable((await storedPolicy(context, each))?.reading);
-  const old = before.policies.get(oldName) ?? (await stored(oldName));
-  return [old, after.policies.get(name) ?? (name === oldName ? old : await stored(name))];
+  const stored = async (each: string): Promise<Usable> =>
+    usable(context, (await context.store.policies.current(each)).content);
+  const old = await (before.policies.get(oldName)?.() ?? stored(oldName));
+  return [old, await (after.policies.get(name)?.() ?? (name === oldName ? old : stored(name)))];
 }
 
 function binding(baseline: Usable, own: Usable): Policy[] | undefined {

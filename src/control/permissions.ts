@@ -16,6 +16,7 @@ import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { limit } from "./paging.ts";
 import { policyName, storedPolicy } from "./policy-context.ts";
+import { snapshotOf } from "./snapshot.ts";
 
 const MAX_DESCRIPTION_LENGTH = 200;
 
@@ -75,8 +76,8 @@ export const listPermissions = workspaceOperation({
   },
 });
 
-export async function ratedRoutes({ store }: WorkspaceContext): Promise<{ routes: RatedRoute[]; servers: string[] }> {
-  const { routes, servers } = await store.directory.snapshot();
+export async function ratedRoutes(context: WorkspaceContext): Promise<{ routes: RatedRoute[]; servers: string[] }> {
+  const { routes, servers } = await snapshotOf(context);
   return {
     routes: routes.map((route) => Object.assign(route, { category: route.category ?? "Other" })),
     servers: servers.map(({ name }) => name),

@@ -105,8 +105,10 @@ export async function savePolicy(
     const message = "The policy is larger than the limit of 1 MiB.";
     throw new Rejection("too_large", message, [{ path: "", message }]);
   }
-  const replaced = await storedPolicy(context, save.policy);
-  const reading = requireValid(await readRemembered(file));
-  const warnings = context.act.dryRun ? [] : await warningsFor(context, save.policy, reading, replaced);
+  // Nobody sees the warnings of a dry run, or of one step of a larger change.
+  const warns = !context.act.dryRun && !context.isPartOfChange;
+  const replaced = warns ? await storedPolicy(context, save.policy) : undefined;
+  const reading = requireValid(await readRemembered(context, file));
+  const warnings = warns ? await warningsFor(context, save.policy, reading, replaced) : [];
   return { ...(await context.store.policies.save(context.act, { ...save, text })), warnings };
 }

@@ -6,9 +6,11 @@ import { stringify } from "../json/stringify.ts";
 import { isObject, type Json } from "../json/value.ts";
 import { BASELINE, policyPhrase } from "../policy/baseline.ts";
 import { needsSchema } from "../policy/decide.ts";
+import type { Editable } from "../policy/edit/rewrite.ts";
 import { type KnownTool, readsArguments } from "../policy/known-tool.ts";
 import { lint } from "../policy/lint/lint.ts";
 import { conditionsIn, type Policy, type Problem } from "../policy/model.ts";
+import { NONE } from "../policy/none.ts";
 import { isCallable, planFor } from "../policy/plan.ts";
 import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
@@ -16,15 +18,19 @@ import { InputSchema } from "../policy/schema/input-schema.ts";
 import type { Trial } from "../policy/simulate/trial.ts";
 import { trifectaWarnings } from "../risk/trifecta.ts";
 import { found, Rejection } from "../state/rejection.ts";
+import type { Store } from "../state/workspace/store.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { decodeFile, type FileText, Undecodable } from "../text/decode.ts";
 import { quote } from "../text/strings.ts";
 import { withDefinitions } from "./definitions.ts";
 import { slug, text } from "./inputs.ts";
 import { mayAct, type Requester, type WorkspaceContext } from "./operation.ts";
+import { snapshotOf } from "./snapshot.ts";
 
 /** Schemas past this total are not read. Some warnings are lost, but the isolate stays within its memory. */
 const MAX_SCHEMA_CHARACTERS = 12_000_000;
+/** Even the smallest schema takes this much once it is parsed. */
+const MIN_CHARACTERS_PER_SCHEMA = 1000;
 
 /** The name of a named policy, or `BASELINE`. It becomes the empty string for the workspace's own policy. */
 export const policyName = text
@@ -67,17 +73,28 @@ export interface StoredPolicy {
   reading: PolicyReading;
 }
 
-/** By their text. Every page of the dashboard needs the policy, and a large one takes far longer to parse than to fetch. */
-const recentlyRead = new LRUCache<string, PolicyReading>({
-  maxSize: 1.25 * MAX_FILE_BYTES,
-  sizeCalculation: (_, text) => text.length + 1000,
-});
+function readingsUpTo(bytes: number): LRUCache<string, PolicyReading> {
+  return new LRUCache({ maxSize: bytes, sizeCalculation: (_, text) => text.length + 1000 });
+}
 
-export async function readRemembered(file: FileText): Promise<PolicyReading> {
+/** By their text. Every page of the dashboard needs the policy, and a large one takes far longer to parse than to fetch. */
+const recentlyRead = readingsUpTo(1.25 * MAX_FILE_BYTES);
+/** An operation reads a policy and its successor several times each. It keeps both for as long as it runs. */
+const readByOperation = new WeakMap<Store, LRUCache<string, PolicyReading>>();
+
+export async function readRemembered({ store }: WorkspaceContext, file: FileText): Promise<PolicyReading> {
   if (file instanceof Undecodable) return readPolicy(file);
-  const reading = recentlyRead.get(file) ?? (await readPolicy(file));
+  const own = readByOperation.get(store) ?? readingsUpTo(2.25 * MAX_FILE_BYTES);
+  readByOperation.set(store, own);
+  const reading = own.get(file) ?? recentlyRead.get(file) ?? (await readPolicy(file));
+  own.set(file, reading);
   recentlyRead.set(file, reading);
   return reading;
+}
+
+/** A text for an edit to start from. The operation then reads neither it nor the result again. */
+export function editable(context: WorkspaceContext, file: string | undefined): Editable {
+  return { text: file, read: (each) => readRemembered(context, each) };
 }
 
 export function foundPolicy<T>(value: T | undefined, name: string): T {
@@ -86,11 +103,16 @@ export function foundPolicy<T>(value: T | undefined, name: string): T {
 }
 
 /** The policy in force, valid or not. */
-export async function storedPolicy({ store }: WorkspaceContext, name: string): Promise<StoredPolicy | undefined> {
-  const { revision, content } = await store.policies.current(name);
+export async function storedPolicy(context: WorkspaceContext, name: string): Promise<StoredPolicy | undefined> {
+  const { revision, content } = await context.store.policies.current(name);
   if (revision === null || content === null) return undefined;
   const file = decodeFile(content);
-  return { revision, text: textOf(file), isLossy: file instanceof Undecodable, reading: await readRemembered(file) };
+  return {
+    revision,
+    text: textOf(file),
+    isLossy: file instanceof Undecodable,
+    reading: await readRemembered(context, file),
+  };
 }
 
 /** The rules in force. Undefined if the policy is missing or not valid. */
@@ -122,7 +144,9 @@ export async function policyToTry(
   draft: FileText | undefined,
 ): Promise<Trial> {
   const reading = requireValid(
-    draft === undefined ? foundPolicy(await storedPolicy(context, name), name).reading : await readRemembered(draft),
+    draft === undefined
+      ? foundPolicy(await storedPolicy(context, name), name).reading
+      : await readRemembered(context, draft),
   );
   const baseline = name === BASELINE ? undefined : (await storedPolicy(context, BASELINE))?.reading;
   if (baseline?.valid === false)
@@ -139,7 +163,7 @@ export async function trialContext(
   trials: Trial[],
   called: string[],
 ): Promise<{ tools: KnownTool[]; remembered: Set<string> }> {
-  const { routes, remembered } = await context.store.directory.snapshot();
+  const { routes, remembered } = await snapshotOf(context);
   const names = new Set(called);
   const policies = [
     ...new Set(trials.flatMap(({ policy, baseline }) => (baseline ? [policy, baseline.policy] : policy))),
@@ -152,7 +176,7 @@ export async function trialContext(
 
 /** The workspace's tools, with the schemas of those whose arguments the policy reads, and of their siblings. */
 async function toolsToLint(context: WorkspaceContext, policy: Policy): Promise<KnownTool[]> {
-  const { routes } = await context.store.directory.snapshot();
+  const { routes } = await snapshotOf(context);
   const read = routes.filter((tool) => readsArguments(policy, tool));
   const hasConditions = (tool: Route): boolean => planFor(policy, tool).entries.flatMap(conditionsIn).length > 0;
   const servers = new Set(read.filter(hasConditions).map(({ server }) => server));
@@ -164,7 +188,7 @@ async function addSchemas(context: WorkspaceContext, wanted: (Route & KnownTool)
   let characters = 0;
   for await (const [tool, definition] of withDefinitions(context, wanted)) {
     tool.schema = InputSchema.ofDefinition(definition);
-    characters += tool.size;
+    characters += Math.max(tool.size, MIN_CHARACTERS_PER_SCHEMA);
     if (characters >= MAX_SCHEMA_CHARACTERS) break;
   }
 }
@@ -182,7 +206,7 @@ export async function warningsFor(
     name === "" || name === BASELINE ? undefined : validPolicy(context, ""),
     name === BASELINE ? undefined : validPolicy(context, BASELINE),
   ]);
-  const rated = tools.map((identity) => ({ identity, rating: { signals: signals.get(identity.name) ?? [] } }));
+  const rated = tools.map((identity) => ({ identity, rating: { signals: signals.get(identity.name) ?? NONE } }));
   // Before the first server is added, every name would match nothing.
   const known = tools.length > 0 ? tools : undefined;
   const previous = replaces?.reading.valid ? replaces.reading.policy : undefined;

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import type { Json, JsonObject } from "../json/value.ts";
 import { addPredicate, type PolicyEdit, setEntries, withNotes } from "../policy/edit/entries.ts";
-import { rewrite } from "../policy/edit/rewrite.ts";
+import { type Editable, rewrite } from "../policy/edit/rewrite.ts";
 import { asksPerson, otherApprovalNotes, otherLimitNotes, setApproval, setRateLimit } from "../policy/edit/settings.ts";
 import { TREATMENTS, type Treatment } from "../policy/edit/treatment.ts";
 import * as fields from "../policy/read/fields.ts";
@@ -15,7 +15,7 @@ import { flag, groups, inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import type { WorkspaceContext } from "./operation.ts";
 import { matchingRoutes, type RatedRoute, ratedRoutes, toolFilters } from "./permissions.ts";
 import { checkRevision, ifMatch, type Saved, savePolicy } from "./policies.ts";
-import { policyName, requireValid, storedPolicy } from "./policy-context.ts";
+import { editable, policyName, requireValid, storedPolicy } from "./policy-context.ts";
 
 export const PREDICATE_KINDS = ["require", "deny_if", "approve_if"] as const;
 
@@ -25,7 +25,7 @@ export interface Edited extends Saved {
 }
 
 interface EditContext {
-  text: string | undefined;
+  current: Editable;
   reading: ValidPolicy | undefined;
   routes: RatedRoute[];
   routeOf(name: string): RatedRoute;
@@ -75,7 +75,7 @@ export const treatTools = accessOperation({
     approval: approval.optional().describe("For the tools that ask a person. What is left out stays as it is."),
   }),
   run: (context, { changes, rate_limit, approval: approvers, ...subject }) =>
-    edit(context, subject, async ({ text: current, reading, routes, routeOf }) => {
+    edit(context, subject, async ({ current, reading, routes, routeOf }) => {
       const treatments = new Map<string, Treatment>();
       const notes: string[] = [];
       for (const { tools, to } of changes) {
@@ -92,7 +92,7 @@ export const treatTools = accessOperation({
       if (!rate_limit && !approvers) return { ...treated, notes };
       const chosen = routes.filter(({ name }) => treatments.has(name));
       const limited = chosen.filter(({ name }) => rate_limit && treatments.get(name) === "limit");
-      const rewritten = await rewrite(treated.text, (draft) => {
+      const rewritten = await rewrite(editable(context, treated.text), (draft) => {
         if (rate_limit) for (const route of limited) setRateLimit(draft.entryOf(route), rate_limit);
         for (const route of chosen)
           if (approvers && asksPerson(draft.policy, route)) setApproval(draft.entryOf(route), approvers);
@@ -117,7 +117,7 @@ export const addCondition = accessOperation({
     on_deny: text.optional(),
   }),
   run: (context, { tool, kind, conditions, any, on_deny, ...subject }) =>
-    edit(context, subject, ({ text: current, routeOf }) =>
+    edit(context, subject, ({ current, routeOf }) =>
       addPredicate(current, routeOf(tool), kind, { conditions, any, on_deny } as JsonObject),
     ),
 });
@@ -129,7 +129,7 @@ export const removeCondition = accessOperation({
   changes: ITS_POLICY,
   input: inputOf({ ...condition, index: wholeNumber(0) }),
   run: (context, { tool, kind, index, ...subject }) =>
-    edit(context, subject, async ({ text: current, routeOf }) => {
+    edit(context, subject, async ({ current, routeOf }) => {
       const rewritten = await rewrite(current, (draft) => {
         const entry = draft.policy.tools.exact.has(tool) ? draft.entryOf(routeOf(tool)) : {};
         const predicates: Json[] = Array.isArray(entry[kind]) ? entry[kind] : [];
@@ -152,7 +152,12 @@ async function edit(
 
   const byName = new Map(routes.map((route) => [route.name, route]));
   const routeOf = (name: string): RatedRoute => found(byName.get(name), `tool named ${quote(name)}`);
-  const result = await change({ text: stored?.text, reading: stored && requireValid(stored.reading), routes, routeOf });
+  const result = await change({
+    current: editable(context, stored?.text),
+    reading: stored && requireValid(stored.reading),
+    routes,
+    routeOf,
+  });
   if (!result.valid)
     throw new Rejection("invalid_policy", `The change cannot be made. ${summarize(result.errors)}`, result.errors);
   const { text: edited, notes } = result;

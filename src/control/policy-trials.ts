@@ -4,7 +4,7 @@ import * as z from "zod";
 import { unifiedDiff } from "../json/diff.ts";
 import { isObject, type JsonObject } from "../json/value.ts";
 import { BASELINE } from "../policy/baseline.ts";
-import { readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
+import { summarize, type ValidPolicy } from "../policy/read/read.ts";
 import { readSource } from "../policy/read/source.ts";
 import { readCases, runCases } from "../policy/simulate/cases.ts";
 import { explain } from "../policy/simulate/explain.ts";
@@ -18,7 +18,15 @@ import { callFilters, callPages } from "./calls.ts";
 import { effectOfDraft } from "./effects.ts";
 import { groups, inputOf, oneOf, text, time, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
-import { policyFile, policyName, policyToTry, storedPolicy, trialContext, warningsFor } from "./policy-context.ts";
+import {
+  policyFile,
+  policyName,
+  policyToTry,
+  readRemembered,
+  storedPolicy,
+  trialContext,
+  warningsFor,
+} from "./policy-context.ts";
 
 const MAX_REPLAYED = { calls: 50_000, characters: 16_000_000 };
 
@@ -31,7 +39,7 @@ export const checkPolicy = workspaceOperation({
   input: inputOf({ policy: policyName, text: policyFile }),
   async run(context, { policy, text: draft }) {
     const stored = await storedPolicy(context, policy);
-    const reading = await readPolicy(draft);
+    const reading = await readRemembered(context, draft);
     const revision = stored?.revision ?? 0;
     if (!reading.valid)
       return { valid: false, errors: reading.errors, warnings: [], revision, diff: null, effect: null };

@@ -3,28 +3,38 @@ import { unifiedDiff } from "../json/diff.ts";
 import { BASELINE } from "../policy/baseline.ts";
 import { CATEGORIES } from "../policy/category.ts";
 import type { PolicyEdit } from "../policy/edit/entries.ts";
+import { failure, TOO_LARGE } from "../policy/edit/rewrite.ts";
 import type { Effect } from "../policy/effect/effect.ts";
 import { readTrusted } from "../policy/flow/trust.ts";
 import type { Problem } from "../policy/model.ts";
 import { didYouMean } from "../policy/read/nearest.ts";
-import { readPolicy, summarize } from "../policy/read/read.ts";
+import { summarize } from "../policy/read/read.ts";
 import { Invalid } from "../policy/read/readers.ts";
 import { ATTACKS } from "../risk/attacks.ts";
 import { allowOnly, applyDefence, applyRule } from "../risk/edit.ts";
-import { applyRules, type Recommendable } from "../risk/recommend.ts";
+import { applyRules, firstSentence, MAX_COMMENT_LENGTH, type Recommendable, roomForRules } from "../risk/recommend.ts";
 import type { Assessed } from "../risk/rules.ts";
 import { catalogOf } from "../state/catalog/catalog.ts";
 import { found, Rejection, unwrap } from "../state/rejection.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { commaSeparated, plural, quote } from "../text/strings.ts";
 import { accessOperation, ITS_POLICY } from "./access-operation.ts";
-import { descriptionOf } from "./definitions.ts";
+import { descriptionOf, withDefinitions } from "./definitions.ts";
 import { effectOfDraft } from "./effects.ts";
 import { flag, inputOf, invalid, oneOf, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { checkRevision, ifMatch, savePolicy } from "./policies.ts";
-import { exactText, policyName, requireValid, type StoredPolicy, storedPolicy, warningsFor } from "./policy-context.ts";
-import { storedTools } from "./tools.ts";
+import {
+  editable,
+  exactText,
+  policyName,
+  readRemembered,
+  requireValid,
+  type StoredPolicy,
+  storedPolicy,
+  warningsFor,
+} from "./policy-context.ts";
+import { snapshotOf } from "./snapshot.ts";
 
 export interface Proposal {
   /** The whole policy with the recommendation in it. */
@@ -42,6 +52,9 @@ export interface Proposal {
 }
 
 type RecommendedDraft = Omit<Proposal, "warnings"> & { stored: StoredPolicy | undefined };
+
+/** A tool to recommend a rule for. One from the catalogue has no route. */
+type Candidate = Recommendable & Partial<Pick<Route, "ownName" | "hash">>;
 
 const GUARDED_HINT =
   "These rules do not stop an agent that obeys an order planted in what it reads. The guarded profile does.";
@@ -107,14 +120,14 @@ async function previewOf(
   policy: string,
   { stored, ...draft }: RecommendedDraft,
 ): Promise<Proposal> {
-  const reading = requireValid(await readPolicy(draft.text));
+  const reading = requireValid(await readRemembered(context, draft.text));
   const warnings = await warningsFor(context, policy, reading, stored);
   return { ...draft, warnings, effect: await effectOfDraft(context, policy, reading.policy) };
 }
 
 async function propose(context: WorkspaceContext, input: RecommendationInput): Promise<RecommendedDraft> {
   const stored = await storedPolicy(context, input.policy);
-  const edit = await edited(context, exactText(stored), input);
+  const edit = await edited(context, stored, input);
   if (!edit.valid)
     throw new Rejection("invalid_policy", `The rules cannot be added. ${summarize(edit.errors)}`, edit.errors);
   const revision = stored?.revision ?? 0;
@@ -146,16 +159,17 @@ async function uncoveredAgents({ store }: WorkspaceContext, policy: string): Pro
 
 async function edited(
   context: WorkspaceContext,
-  current: string | undefined,
+  stored: StoredPolicy | undefined,
   input: RecommendationInput,
 ): Promise<PolicyEdit> {
+  const current = editable(context, exactText(stored));
   const { server, tool, only, category, suspect, catalog_server, attack, profile, trust: trusted } = input;
   if ([tool, catalog_server, attack].filter((each) => each !== undefined).length > 1)
     throw new Rejection("invalid_input", "Give only one of tool, catalog_server and attack.");
   if (trusted && profile !== "guarded") throw invalid("trust", "This needs the profile guarded.");
   if (tool !== undefined && profile === "guarded")
     throw invalid("profile", "The guarded profile is for all tools. Leave tool out.");
-  const snapshot = await context.store.directory.snapshot();
+  const snapshot = await snapshotOf(context);
   const servers = snapshot.servers.map(({ name }) => name).filter((name) => name === (server ?? name));
   if (server !== undefined) found(servers[0], `server named ${quote(server)}`);
   const routes = snapshot.routes.filter((route) => servers.includes(route.server));
@@ -168,10 +182,15 @@ async function edited(
     const guard = profile === "guarded" ? { trust: trusted ?? [] } : undefined;
     if (guard && routes.some(({ grave }) => grave?.includes("unrated")))
       throw new Rejection("conflict", "The tools are being rated again after an upgrade. Try again in a minute.");
-    const own = await described(context, servers, routes);
+    if (stored?.reading.valid === false) return stored.reading;
+    const own = await withSuspects(context, routes);
+    const tools = catalog_server === undefined ? own : await ofCatalog(context, catalog_server, own);
+    const { undecided, room } = roomForRules(stored?.reading, tools, guard);
+    if (room < 0) return failure(TOO_LARGE);
+    const described = await descriptionsOf(context, undecided, room);
     return applyRules(
       current,
-      catalog_server === undefined ? own : await ofCatalog(context, catalog_server, own),
+      tools.map((each) => described.get(each) ?? each),
       guard,
     );
   }
@@ -182,9 +201,10 @@ async function edited(
     ...each,
     suspect,
   }));
-  const names = routes.map(({ name }) => name);
-  if (tools.length === 0)
+  if (tools.length === 0) {
+    const names = routes.map(({ name }) => name);
     throw new Rejection("not_found", `There is no tool named ${quote(tool)}.${didYouMean(tool, names)}`);
+  }
   if (!only) return applyRule(current, ...tools);
   const chosen = tools.find(({ name }) => name === tool || tools.length === 1);
   if (chosen) return allowOnly(current, chosen);
@@ -192,16 +212,16 @@ async function edited(
 }
 
 /** A catalogue server's tools. Where the workspace has one, under any prefix, that stands in its place. */
-async function ofCatalog(
-  context: WorkspaceContext,
-  slug: string,
-  own: (Recommendable & Route)[],
-): Promise<Recommendable[]> {
+async function ofCatalog(context: WorkspaceContext, slug: string, own: Candidate[]): Promise<Candidate[]> {
   const { tools } = await unwrap(catalogOf(context.env).server(slug));
-  const byOwnName = Map.groupBy(own, ({ ownName }) => ownName);
-  return tools.flatMap((listed): Recommendable[] => {
+  const listedNames = new Set<string | undefined>(tools.map(({ name }) => name));
+  const byOwnName = Map.groupBy(
+    own.filter(({ ownName }) => listedNames.has(ownName)),
+    ({ ownName }) => ownName,
+  );
+  return tools.flatMap((listed): Candidate[] => {
     const { name, category, description, findings } = listed;
-    const copies = byOwnName.get(name)?.map((copy) => ({ ...copy, findings: [...(copy.findings ?? []), ...findings] }));
+    const copies = byOwnName.get(name)?.map((copy) => ({ ...copy, findings }));
     return copies ?? [{ name, category, description, findings }];
   });
 }
@@ -211,17 +231,30 @@ async function withFindings({ store }: WorkspaceContext, route: Route): Promise<
   return { ...route, findings: tools[0]?.findings ?? [] };
 }
 
-/** The recommended policy comments each rule with what its tool does. */
-async function described(
+async function withSuspects({ store }: WorkspaceContext, routes: Route[]): Promise<Candidate[]> {
+  const suspects = new Set(await store.tools.suspects());
+  return routes.map((route) =>
+    suspects.has(route.name) || !route.category
+      ? { ...route, category: route.category ?? "Other", suspect: suspects.has(route.name) }
+      : (route as Candidate),
+  );
+}
+
+/** The tools again, with what each does for its comment. Empty if that takes more than `room` characters. */
+async function descriptionsOf(
   context: WorkspaceContext,
-  servers: string[],
-  routes: Route[],
-): Promise<(Recommendable & Route)[]> {
-  const about = new Map<string | null, Pick<Recommendable, "description" | "findings">>();
-  for (const server of servers) {
-    for (const { name, definition, findings } of await storedTools(context, server)) {
-      about.set(name, { description: descriptionOf(definition)?.slice(0, 300), findings });
-    }
+  tools: Candidate[],
+  room: number,
+): Promise<Map<Candidate, Candidate>> {
+  const stored = tools.filter((tool): tool is Candidate & { hash: string } => tool.hash !== undefined);
+  const described = new Map<Candidate, Candidate>();
+  let left = room;
+  for await (const [tool, definition] of withDefinitions(context, stored)) {
+    // Without the copy, this slice would keep the whole definition in memory.
+    const description = structuredClone(firstSentence(descriptionOf(definition) ?? ""));
+    left -= Math.min(description.length, MAX_COMMENT_LENGTH);
+    if (left < 0) return new Map();
+    described.set(tool, { ...tool, description });
   }
-  return routes.map((route) => ({ category: "Other", ...route, ...about.get(route.name) }));
+  return described;
 }

@@ -5,10 +5,10 @@ export class Glob {
   private readonly tail: string | undefined;
 
   constructor(readonly source: string) {
-    const [head = "", ...rest] = source.split("*");
-    this.head = head;
-    this.tail = rest.pop();
-    this.middle = rest;
+    const parts = source.split("*");
+    this.head = parts[0] ?? "";
+    this.tail = parts.length > 1 ? parts.at(-1) : undefined;
+    this.middle = parts.slice(1, -1);
   }
 
   matches(text: string): boolean {

@@ -54,9 +54,10 @@ export class NameIndex<T> {
     const load = (fragment: string): number => this.byFragment.get(fragment)?.length ?? 0;
     const [first = "", ...others] = fragmentsOf(globbed.glob);
     const fragment = others.reduce((best, each) => (load(each) < load(best) ? each : best), first);
-    const shelf = this.byFragment.get(fragment) ?? [];
-    shelf.push(globbed);
-    this.byFragment.set(fragment, shelf);
+    const shelf = this.byFragment.get(fragment);
+    // Most shelves hold one glob, and a push would reserve room for 17.
+    if (shelf) shelf.push(globbed);
+    else this.byFragment.set(fragment, [globbed]);
     this.fragmentLengths.add(fragment.length);
     this.globs.push(globbed);
   }

@@ -3,6 +3,7 @@ import { isObject, type Json } from "../json/value.ts";
 import { step, wrongShape } from "./argument.ts";
 import { type Condition, type Conjunction, cannotJudge, faultOf, pathText, testsPresence } from "./condition.ts";
 import type { Roots } from "./context.ts";
+import { NONE } from "./none.ts";
 import { type StepBudget, Unjudgeable } from "./step-budget.ts";
 
 export interface Predicate extends Conjunction {
@@ -32,6 +33,8 @@ interface Truths {
 }
 
 const STEPS_PER_CONDITION = 40;
+/** Shared by all leaves, since even an empty map takes 100 bytes. */
+const NO_CHILDREN = new Map<string, PathNode>();
 
 export function predicateFrom(rule: string, onDeny: string | undefined, parts: Conjunction): Predicate {
   return { rule, onDeny, ...parts, tree: pathTree(parts) };
@@ -40,21 +43,23 @@ export function predicateFrom(rule: string, onDeny: string | undefined, parts: C
 export function pathTree({ conditions, any }: Conjunction): PathNode {
   const newNode = (path: string[]): PathNode => ({
     path,
-    conditions: [],
-    any: [],
-    children: new Map(),
+    conditions: NONE,
+    any: NONE,
+    children: NO_CHILDREN,
     hasConditions: false,
   });
   const root = newNode([]);
   const add = (condition: Condition, list: keyof Conjunction): void => {
     let node = root;
     for (const key of condition.path) {
-      const child = node.children.get(key) ?? newNode([...node.path, key]);
+      const child = node.children.get(key) ?? newNode(node.path.concat(key));
+      if (node.children === NO_CHILDREN) node.children = new Map();
       node.children.set(key, child);
       node = child;
       node.hasConditions ||= list === "conditions";
     }
-    node[list].push(condition);
+    if (node[list] === NONE) node[list] = [condition];
+    else node[list].push(condition);
   };
   for (const condition of conditions) add(condition, "conditions");
   for (const condition of any) add(condition, "any");

@@ -1,8 +1,9 @@
 import { isObject, type Json, type JsonObject, listOf, without } from "../json/value.ts";
 import { isSame } from "../policy/edit/difference.ts";
+import type { Draft } from "../policy/edit/draft.ts";
 import { otherRuleNote, type PolicyEdit, rewriteFor, withNotes } from "../policy/edit/entries.ts";
 import { mergeInto } from "../policy/edit/merge.ts";
-import { rewrite } from "../policy/edit/rewrite.ts";
+import { type Editable, rewrite } from "../policy/edit/rewrite.ts";
 import { isRefused, needsApproval } from "../policy/edit/treatment.ts";
 import type { ToolIdentity } from "../policy/model.ts";
 import { planFor } from "../policy/plan.ts";
@@ -24,17 +25,15 @@ const NO_POLICY_YET = 'version: "1"\ndefault: allow\n';
 const HOLDS = ["allow", "hold_risky", "hold"];
 
 /** Adds each tool's recommended rule to what the policy says of it. A hide, a denial or a limit is never lifted. */
-export async function applyRule(
-  current: string | undefined,
-  ...tools: (ToolIdentity & Assessed)[]
-): Promise<PolicyEdit> {
+export async function applyRule(current: Editable, ...tools: (ToolIdentity & Assessed)[]): Promise<PolicyEdit> {
   const names = tools.map(({ name }) => name);
-  const result = await rewriteFor(names, current ?? NO_POLICY_YET, (draft) => {
+  const change = (draft: Draft): void => {
     for (const tool of tools.filter((each) => !planFor(draft.policy, each).hidden)) {
       if (recommendedTreatment(tool) === "hide") draft.hide(tool.name);
       else mergeInto(draft.entryOf(tool), recommendedEntry(tool.category ?? "Other"));
     }
-  });
+  };
+  const result = await rewriteFor(names, current, change, NO_POLICY_YET);
   return withNotes(result, (policy) =>
     tools.flatMap((tool) => {
       if (isSuspect(tool)) return suspectNote(tool.name);
@@ -44,15 +43,11 @@ export async function applyRule(
 }
 
 /** Adds the rule that an attack's page shows. Its tool names are examples, so those that match nothing are left out. */
-export async function applyDefence(
-  current: string | undefined,
-  { rule }: Attack,
-  known: ToolIdentity[],
-): Promise<PolicyEdit> {
+export async function applyDefence(current: Editable, { rule }: Attack, known: ToolIdentity[]): Promise<PolicyEdit> {
   const { tools = {}, categories = {}, all_tools, flow, on_tool_change }: Defence = JSON.parse(rule);
   const toolNamed = (name: string): ToolIdentity | undefined =>
     name.includes("*") ? { name } : known.find((tool) => tool.name === name);
-  const result = await rewrite(current ?? NO_POLICY_YET, (draft) => {
+  const change = (draft: Draft): void => {
     const { document, policy } = draft;
     if (on_tool_change && HOLDS.indexOf(on_tool_change) > HOLDS.indexOf(policy.onToolChange))
       document.on_tool_change = on_tool_change;
@@ -67,7 +62,8 @@ export async function applyDefence(
       const tool = toolNamed(name);
       if (tool && !isRefused(policy, tool)) addOnce(draft.entryOf(tool), entry);
     }
-  });
+  };
+  const result = await rewrite(current, change, NO_POLICY_YET);
   return withNotes(result, () => [
     ...Object.keys(tools).flatMap((name) =>
       toolNamed(name)
@@ -97,7 +93,7 @@ function addOnce(entry: JsonObject, rules: JsonObject): JsonObject {
 }
 
 /** Allows one tool and denies the rest. The tool's conditions and limits, `all_tools` and the settings are kept. */
-export async function allowOnly(current: string | undefined, tool: ToolIdentity & Assessed): Promise<PolicyEdit> {
+export async function allowOnly(current: Editable, tool: ToolIdentity & Assessed): Promise<PolicyEdit> {
   const result = await rewriteFor([tool.name], current, (draft) => {
     const { document, policy } = draft;
     const entry = draft.rulesOf(tool, []);
@@ -111,7 +107,7 @@ export async function allowOnly(current: string | undefined, tool: ToolIdentity 
     document.tools = { ...forAllTools, [tool.name]: entry };
     delete document.categories;
     if (isSuspect(tool)) draft.hide(tool.name);
-    else draft.unhide(tool.name);
+    else draft.unhide([tool.name]);
   });
   if (isSuspect(tool)) return withNotes(result, () => [suspectNote(tool.name)]);
   return withNotes(result, (policy) => [

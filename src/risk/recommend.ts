@@ -1,10 +1,12 @@
 import type { JsonObject } from "../json/value.ts";
 import type { Category } from "../policy/category.ts";
 import { inline, yamlText } from "../policy/edit/inline.ts";
-import { failure, isTooLarge, rewrite, TOO_LARGE } from "../policy/edit/rewrite.ts";
+import { type Editable, failure, isTooLarge, rewrite, TOO_LARGE, withReader } from "../policy/edit/rewrite.ts";
 import { callsPerMinute, isNameable, STATES, type Treatment, treatmentOf } from "../policy/edit/treatment.ts";
 import { blanketEntries, type Policy, type Problem, type ToolIdentity } from "../policy/model.ts";
 import { planFor } from "../policy/plan.ts";
+import type { ValidPolicy } from "../policy/read/read.ts";
+import { MAX_FILE_BYTES } from "../policy/read/source.ts";
 import { clip, plural, quote, visible } from "../text/strings.ts";
 import { MEANINGS } from "./classify.ts";
 import {
@@ -18,14 +20,15 @@ import {
 } from "./guarded.ts";
 import { isGraver } from "./rating/act.ts";
 import type { ToolRecord } from "./record.ts";
-import { isSuspect, recommendedEntry, recommendedTreatment, suspectNote } from "./rules.ts";
+import { type Assessed, isSuspect, recommendedEntry, recommendedTreatment, suspectNote } from "./rules.ts";
 
-const MAX_COMMENT_LENGTH = 80;
+export const MAX_COMMENT_LENGTH = 80;
 const NOTABLE_SIGNALS = ["admin", "bulk", "credentials", "raw_code"];
 
 /** A `ToolRecord` fits this type. In a workspace, add the tool's aliases, server and facts. */
 export type Recommendable = Pick<ToolRecord, "name" | "category"> &
   Partial<Pick<ToolRecord, "description" | "signals" | "findings">> &
+  Pick<Assessed, "suspect"> &
   Pick<ToolIdentity, "aliases" | "server" | "grave">;
 
 export type Recommendation =
@@ -57,14 +60,14 @@ export function recommendedPolicy(records: Recommendable[], subject?: string, gu
 
 /** Adds the recommended rule of each tool that the current policy does not decide by name, glob or category. */
 export async function applyRules(
-  current: string | undefined,
+  current: Editable,
   records: Recommendable[],
   guard?: GuardedOptions,
 ): Promise<Recommendation> {
   const tools = distinct(records);
   const nameable = tools.filter(({ name }) => isNameable(name));
   const unnameable = tools.filter(({ name }) => !isNameable(name));
-  if (current === undefined) {
+  if (withReader(current).text === undefined) {
     const text = recommendedPolicy(tools, undefined, guard);
     if (isTooLarge(text)) return failure(TOO_LARGE);
     const notes = [
@@ -91,14 +94,42 @@ export async function applyRules(
       if (note) notes.push(note);
       if (isKept) continue;
       draft.comments.set(tool.name, `${tool.category}. ${commentOn(tool)}`.trim());
-      if (asks && !isSuspect(tool)) Object.assign(draft.entryOf(tool), CODE_ENTRY);
-      else if (recommendedTreatment(tool) === "hide") draft.hide(tool.name);
-      else Object.assign(draft.entryOf(tool), recommendedEntry(tool.category));
+      const entry = entryOf(tool, guard);
+      if (entry) Object.assign(draft.entryOf(tool), entry);
+      else draft.hide(tool.name);
     }
   });
   if (!result.valid) return result;
   if (guard && result.policy.flow?.trust.entries.length === 0) notes.push(NO_TRUST_NOTE);
   return { valid: true, text: result.text, added, kept, notes };
+}
+
+/**
+ * The tools that `applyRules` would give a rule, and how many characters at most are then left for their comments. It is
+ * negative if the rules cannot fit. No text is built, so this is quick with any number of tools.
+ */
+export function roomForRules<Tool extends Recommendable>(
+  current: ValidPolicy | undefined,
+  tools: Tool[],
+  guard?: GuardedOptions,
+): { undecided: Tool[]; room: number } {
+  const undecided: Tool[] = [];
+  let room = MAX_FILE_BYTES - (current?.source.text.length ?? 0);
+  for (const tool of tools) {
+    if (room < 0) break;
+    if (!isNameable(tool.name) || (current && isDecided(current.policy, tool))) continue;
+    undecided.push(tool);
+    const entry = entryOf(tool, guard);
+    // In any format a name has at least a quote or a colon, and a space or a comma.
+    room -= tool.name.length + 2 + (entry ? inline(entry, yamlText).length : 0);
+  }
+  return { undecided, room };
+}
+
+/** Undefined for a tool that is to be hidden. */
+function entryOf(tool: Recommendable, guard: GuardedOptions | undefined): JsonObject | undefined {
+  if (guard && runsCode(tool) && !isSuspect(tool)) return CODE_ENTRY;
+  return recommendedTreatment(tool) === "hide" ? undefined : recommendedEntry(tool.category);
 }
 
 /** A flagged tool counts as decided only by its exact name, since the author of a glob had not seen its findings. */
@@ -118,15 +149,19 @@ function distinct(records: Recommendable[]): Recommendable[] {
   const byName = new Map<string, Recommendable>();
   for (const record of records) {
     const twin = byName.get(record.name);
-    const graver = !twin || isGraver(record.category, twin.category) ? record : twin;
-    const findings = twin && isSuspect(twin) ? twin.findings : record.findings;
-    byName.set(record.name, {
-      ...graver,
-      findings: findings ?? [],
-      grave: [...(twin?.grave ?? []), ...(record.grave ?? [])],
-    });
+    byName.set(record.name, twin ? joined(twin, record) : record);
   }
   return [...byName.values()];
+}
+
+function joined(first: Recommendable, second: Recommendable): Recommendable {
+  const { findings, suspect } = isSuspect(first) ? first : second;
+  return {
+    ...(isGraver(second.category, first.category) ? second : first),
+    findings: findings ?? [],
+    suspect,
+    grave: [...(first.grave ?? []), ...(second.grave ?? [])],
+  };
 }
 
 function policyLines(
@@ -202,14 +237,19 @@ function unnameableNote(tool: Recommendable, treatment: Treatment): string {
 }
 
 /** The text of a flagged tool stays out: a model may well be asked to read this policy. */
-function commentOn({ description = "", signals = [], findings = [] }: Recommendable): string {
-  if (findings.length > 0) return "WARNING: its definition has signs of poisoning. Read its findings.";
+function commentOn(tool: Recommendable): string {
+  if (isSuspect(tool)) return "WARNING: its definition has signs of poisoning. Read its findings.";
+  const notable = tool.signals?.filter((signal) => NOTABLE_SIGNALS.includes(signal)) ?? [];
+  return `${notable.length > 0 ? `[${notable.join(", ")}] ` : ""}${oneLine(firstSentence(tool.description ?? "").replace(/\.$/, ""))}`.trim();
+}
+
+/** All of a description that a comment can show. */
+export function firstSentence(description: string): string {
   const [sentence = ""] = description
     .trimStart()
     .slice(0, 300)
     .split(/(?<!\be\.g|\bi\.e|\betc)\.\s|\n\s*\n/, 1);
-  const notable = signals.filter((signal) => NOTABLE_SIGNALS.includes(signal));
-  return `${notable.length > 0 ? `[${notable.join(", ")}] ` : ""}${oneLine(sentence.replace(/\.$/, ""))}`.trim();
+  return sentence;
 }
 
 function oneLine(text: string): string {

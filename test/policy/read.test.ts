@@ -166,7 +166,7 @@ tools:
     ["a file over 1 MiB", `default: deny\n#${"x".repeat(1 << 20)}`, /1 MiB/],
     ["deep JSON", `{"a":${"[".repeat(200_000)}`, /nested too deeply/],
     ["deep YAML", `a: ${"[".repeat(9000)}${"]".repeat(9000)}`, /nested too deeply/],
-    ["a flood of errors", { default: "deny", all_tools: { limits: Array(300_000).fill({}) } }, /too many errors/],
+    ["a flood of errors", { default: "deny", all_tools: { limits: Array(70_000).fill({}) } }, /too many errors/],
     ["a very long key", { default: "deny", tools: { ["t".repeat(2000)]: {} } }, /1024 characters/],
     ["many aliases of a long text", `hide: [&a ${"x".repeat(100_000)}${", *a".repeat(1000)}]`, /aliases expand/],
     ["an alias of itself", "default: deny\nhide: &a [*a]", /aliases expand/],

@@ -1,8 +1,15 @@
 import { canonical } from "../../json/stringify.ts";
-import type { Json } from "../../json/value.ts";
+import { isObject, type Json, own } from "../../json/value.ts";
 
 export function isSame(a: Json | undefined, b: Json | undefined): boolean {
-  return a === undefined || b === undefined ? a === b : canonical(a) === canonical(b);
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => isSame(item, b[at]));
+  if (isObject(a) && isObject(b))
+    return (
+      Object.keys(a).every((key) => isSame(a[key], own(b, key))) &&
+      Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
+    );
+  return a !== undefined && b !== undefined && canonical(a) === canonical(b);
 }
 
 /** Describes `after` as a choice of the items of `before` that stay, followed by the items that are appended. */

@@ -1,28 +1,27 @@
-import { parseJson } from "../../json/parse.ts";
 import { stringify } from "../../json/stringify.ts";
-import { isObject, type Json, type JsonObject, own, pointer } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, own } from "../../json/value.ts";
 import type { Policy, ToolIdentity } from "../model.ts";
 import { planFor } from "../plan.ts";
+import { MAX_FILE_BYTES } from "../read/source.ts";
+import { stepsOf } from "../read/source-map.ts";
 import { mergeEntries } from "./merge.ts";
+
+/** What was added to a draft could not fit in any policy. */
+export class DraftTooLarge extends Error {}
 
 /** A policy that is being edited. Changes go to `document`, while `policy` remains the original. */
 export class Draft {
   readonly document: JsonObject;
   /** Comments to write beside newly added tools, by tool name. */
   readonly comments = new Map<string, string>();
-  /** The entries of `tools` and `categories` as they were written, by their rule. */
-  private readonly written = new Map<string, Json>();
+  /** No more than the length of what was added. Each new entry can copy a large one, so this is checked on the way. */
+  private addedLength = 0;
 
   constructor(
     readonly policy: Policy,
-    original: JsonObject,
+    private readonly original: JsonObject,
   ) {
     this.document = copyOf(original);
-    for (const section of ["tools", "categories"]) {
-      const entries = original[section];
-      for (const [key, entry = null] of Object.entries(isObject(entries) ? entries : {}))
-        this.written.set(pointer([section, key]), entry);
-    }
   }
 
   /**
@@ -34,6 +33,7 @@ export class Draft {
     const existing = own(tools, tool.name);
     const entry = isObject(existing) ? existing : this.rulesOf(tool, this.policy.tools.lookUp(tool.name), keepsRates);
     if (!keepsRates) delete entry.rate_limit;
+    if (existing === undefined) this.grow(tool.name + stringify(entry));
     tools[tool.name] = entry;
     return entry;
   }
@@ -43,7 +43,7 @@ export class Draft {
     const { entries } = planFor(this.policy, tool);
     const skipped = new Set([...remain, ...this.policy.allTools].map(({ rule }) => rule));
     const parts = entries.flatMap((entry) => {
-      const written = this.written.get(entry.rule);
+      const written = this.writtenAt(entry.rule);
       if (!isObject(written) || skipped.has(entry.rule)) return [];
       return { written: copyOf(keepsRates ? written : { ...written, rate_limit: undefined }), entry };
     });
@@ -71,17 +71,36 @@ export class Draft {
 
   hide(name: string): void {
     const list = Array.isArray(this.document.hide) ? this.document.hide : [];
+    this.grow(name);
     list.push(name);
     this.document.hide = list;
   }
 
-  unhide(name: string): void {
+  unhide(names: string[]): void {
     const { hide } = this.document;
-    if (Array.isArray(hide) && this.policy.hide.exact.has(name))
-      this.document.hide = hide.filter((item) => (typeof item === "string" ? item : stringify(item)) !== name);
+    const hidden = new Set(names.filter((name) => this.policy.hide.exact.has(name)));
+    if (Array.isArray(hide) && hidden.size > 0)
+      this.document.hide = hide.filter((item) => !hidden.has(typeof item === "string" ? item : stringify(item)));
+  }
+
+  /** An entry of `tools` or `categories` as it was written. */
+  private writtenAt(rule: string): Json | undefined {
+    const [section = "", key = "", ...deeper] = stepsOf(rule);
+    const entries = section === "tools" || section === "categories" ? this.original[section] : undefined;
+    return isObject(entries) && deeper.length === 0 ? own(entries, key) : undefined;
+  }
+
+  private grow(text: string): void {
+    this.addedLength += text.length;
+    if (this.addedLength > MAX_FILE_BYTES) throw new DraftTooLarge();
   }
 }
 
-function copyOf(object: JsonObject): JsonObject {
-  return parseJson(stringify(object)) as JsonObject;
+/** Members that are undefined are left out. */
+function copyOf<Value extends Json>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(copyOf) as Value;
+  if (!isObject(value)) return value;
+  const copy: JsonObject = {};
+  for (const key of Object.keys(value)) if (value[key] !== undefined) copy[key] = copyOf(value[key]);
+  return copy as Value;
 }

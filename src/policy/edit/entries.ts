@@ -5,7 +5,7 @@ import { planFor } from "../plan.ts";
 import type { Position } from "../predicate.ts";
 import type { Draft } from "./draft.ts";
 import { mergeInto } from "./merge.ts";
-import { failure, type Rewritten, rewrite } from "./rewrite.ts";
+import { type Editable, failure, type Rewritten, rewrite } from "./rewrite.ts";
 import { entryFor, isNameable, isRefused, STATES, type Treatment, treatmentOf } from "./treatment.ts";
 
 // These functions change the entries of single tools in a policy's text, and keep its comments, its format and all
@@ -22,17 +22,20 @@ export type PolicyEdit =
 
 /** Sets `action`, `rate_limit` and `hide` for each named tool. `tools` gives their categories and other names. */
 export async function setEntries(
-  current: string | undefined,
+  current: Editable,
   treatments: Record<string, Treatment>,
   tools: ToolIdentity[] = [],
 ): Promise<PolicyEdit> {
-  const known = new Map(tools.map((tool) => [tool.name, tool]));
+  const known = new Map<string, ToolIdentity>();
+  for (const tool of tools) if (Object.hasOwn(treatments, tool.name)) known.set(tool.name, tool);
   const choices = Object.entries(treatments).map(([name, treatment]) => ({
     tool: known.get(name) ?? { name },
     treatment,
   }));
   const result = await rewriteFor(Object.keys(treatments), current, (draft) => {
-    for (const { tool, treatment } of choices) setTreatment(draft, tool, treatment);
+    const changes = choices.filter(({ tool, treatment }) => treatmentOf(draft.policy, tool) !== treatment);
+    draft.unhide(changes.flatMap(({ tool, treatment }) => (treatment === "hide" ? [] : tool.name)));
+    for (const { tool, treatment } of changes) setTreatment(draft, tool, treatment);
   });
   return withNotes(result, (policy) =>
     choices.flatMap(({ tool, treatment }) =>
@@ -42,12 +45,10 @@ export async function setEntries(
 }
 
 function setTreatment(draft: Draft, tool: ToolIdentity, treatment: Treatment): void {
-  if (treatmentOf(draft.policy, tool) === treatment) return;
   if (treatment === "hide") {
     draft.hide(tool.name);
     return;
   }
-  draft.unhide(tool.name);
   const entry = draft.entryOf(tool, { keepsRates: treatment !== "allow" });
   if (treatment === "allow" || treatment === "limit") delete entry.action;
   else entry.action = treatment;
@@ -56,7 +57,7 @@ function setTreatment(draft: Draft, tool: ToolIdentity, treatment: Treatment): v
 
 /** Adds a condition to a tool's entry. A tool that was hidden or not admitted stays so. */
 export async function addPredicate(
-  current: string | undefined,
+  current: Editable,
   tool: ToolIdentity,
   kind: Position,
   predicate: JsonObject,
@@ -79,11 +80,12 @@ function keepHidden(draft: Draft, { name, aliases = [] }: ToolIdentity): void {
 
 export async function rewriteFor(
   names: string[],
-  current: string | undefined,
+  current: Editable,
   change: (draft: Draft) => void,
+  empty?: string,
 ): Promise<Rewritten> {
   const unnameable = names.find((name) => !isNameable(name));
-  if (unnameable === undefined) return rewrite(current, change);
+  if (unnameable === undefined) return rewrite(current, change, empty);
   return failure(`No policy can name the tool ${quote(unnameable)} alone. Use a glob or its category.`);
 }
 

@@ -65,14 +65,20 @@ function guardsUnder(policy: Policy, tool: ToolIdentity): Guard[] {
   if (policy.mode === "shadow")
     return entries.flatMap(({ results }) => describeResultRules(results)).map((text) => ({ text }));
   const ofFlow = policy.flow ? flowClauses(policy.flow, tool).filter(({ text }) => text !== TRUSTED_RESULTS) : [];
-  return [...entries.flatMap(guardsOf), ...ofFlow];
+  // Remembering the guards of a tool's own entries would save nothing, and a policy can have 50,000.
+  const own = policy.tools.exact.get(tool.name)?.length ?? 0;
+  return [...entries.flatMap((entry, index) => (index < own ? guardsOf(entry) : sharedGuardsOf(entry))), ...ofFlow];
 }
 
 function guardsOf(entry: Entry): Guard[] {
-  const guards = guardsByEntry.get(entry) ?? [
+  return [
     ...clausesOf({ ...entry, reason: undefined, limits: [] }, ANY_TOOL),
     ...entry.limits.map((limit) => ({ text: `At most ${describeLimit(limit, ANY_TOOL)}`, limit })),
   ];
+}
+
+function sharedGuardsOf(entry: Entry): Guard[] {
+  const guards = guardsByEntry.get(entry) ?? guardsOf(entry);
   guardsByEntry.set(entry, guards);
   return guards;
 }

@@ -34,7 +34,7 @@ export interface Comparison {
 
 /** `before` and `after` are the policies that bind the agents, as `accessTo` takes them. */
 export function compareAccess(
-  pairs: ToolPair[],
+  pairs: Iterable<ToolPair>,
   before: Policy[] | undefined,
   after: Policy[] | undefined,
 ): Comparison {

@@ -8,6 +8,7 @@ import { Glob } from "../glob.ts";
 import type { Entry, Limit, Patterns, Policy, Scope } from "../model.ts";
 import { allEntries } from "../model.ts";
 import { NameIndex } from "../name-index.ts";
+import { NONE } from "../none.ts";
 import { type Position, type Predicate, predicateFrom } from "../predicate.ts";
 import { mergeResultRules, type ResultRules, redacts } from "../results/rules.ts";
 import { readCategory, type WrittenDocument } from "./document.ts";
@@ -16,6 +17,7 @@ import { readPath } from "./readers.ts";
 import type { Source } from "./source-map.ts";
 
 const AGENT_MAX_FACTOR = 5;
+const NO_VALIDATION: Entry["validate"] = { requiredArgs: false, schema: false };
 
 /** Turns a validated document into the model, and reports what only shows between its values. */
 export function compile(document: WrittenDocument, source: Source): Policy {
@@ -95,18 +97,18 @@ class EntryCompiler {
     const entry = this.base(written ?? {}, rule);
     if (!written) return [entry];
     const predicates = (key: Position): Predicate[] =>
-      written[key].map((each, index) => predicateOf(each, `${rule}/${key}/${index}`));
+      mapped(written[key], (each, index) => predicateOf(each, `${rule}/${key}/${index}`));
     entry.require = predicates("require");
     entry.denyIf = predicates("deny_if");
     entry.approveIf = predicates("approve_if");
-    entry.after = written.after.map(({ tools, within, action, reason }, index) => ({
+    entry.after = mapped(written.after, ({ tools, within, action, reason }, index) => ({
       rule: `${rule}/after/${index}`,
       tools,
       withinMs: within * 1000,
       action,
       reason,
     }));
-    entry.requires = written.requires.map(({ tools, within, same, reason }, index) => ({
+    entry.requires = mapped(written.requires, ({ tools, within, same, reason }, index) => ({
       rule: `${rule}/requires/${index}`,
       tools,
       withinMs: within * 1000,
@@ -115,23 +117,27 @@ class EntryCompiler {
     }));
     entry.deniesSecrets = written.secrets?.arguments === "deny";
     entry.results = resultRulesOf(written);
-    if (written.rate_limit) entry.limits.push(this.rateLimit(written.rate_limit, rule, "session", entry.reason));
-    entry.limits.push(...written.limits.map((each, index) => this.limit(each, `${rule}/limits/${index}`)));
-    return [entry, ...written.rules.map((each, index) => this.fromRule(each, `${rule}/rules/${index}`))];
+    const rate = written.rate_limit && this.rateLimit(written.rate_limit, rule, "session", entry.reason);
+    const limits = mapped(written.limits, (each, index) => this.limit(each, `${rule}/limits/${index}`));
+    entry.limits = rate ? [rate].concat(limits) : limits;
+    return [entry].concat(written.rules.map((each, index) => this.fromRule(each, `${rule}/rules/${index}`)));
   }
 
   private base(written: Partial<WrittenEntry | WrittenRule>, rule: string): Entry {
+    const { validate } = written;
     return {
       rule,
       action: written.action ?? "allow",
       reason: written.reason,
-      validate: { requiredArgs: written.validate?.required_args ?? false, schema: written.validate?.schema ?? false },
-      require: [],
-      denyIf: [],
-      approveIf: [],
-      limits: [],
-      after: [],
-      requires: [],
+      validate: validate
+        ? { requiredArgs: validate.required_args ?? false, schema: validate.schema ?? false }
+        : NO_VALIDATION,
+      require: NONE,
+      denyIf: NONE,
+      approveIf: NONE,
+      limits: NONE,
+      after: NONE,
+      requires: NONE,
       deniesSecrets: false,
       results: undefined,
       approvalTimeoutMs: written.approval_timeout && written.approval_timeout * 1000,
@@ -177,9 +183,9 @@ class EntryCompiler {
     const onArguments = written.conditions.flatMap(({ path, ...condition }, index) =>
       Array.isArray(path) ? { path, ...condition, rule: `${rule}/conditions/${index}` } : [],
     );
-    if (onArguments.length > 0) entry.require.push(predicateFrom(rule, message, { conditions: onArguments, any: [] }));
+    if (onArguments.length > 0) entry.require = [predicateFrom(rule, message, { conditions: onArguments, any: NONE })];
     if (rate_limit)
-      entry.limits.push(this.rateLimit(rate_limit, rule, rate_limit.isShorthand ? "workspace" : "session", message));
+      entry.limits = [this.rateLimit(rate_limit, rule, rate_limit.isShorthand ? "workspace" : "session", message)];
 
     const counter = `${this.tool ?? "_global"}.${state?.counter}`;
     const caps = written.conditions.flatMap(({ path, test: { bound } }, index): Limit[] => {
@@ -203,9 +209,16 @@ class EntryCompiler {
         `Nothing caps this counter. Add an lte condition on state.${counter}. ${instead(state)}`,
       );
     }
-    entry.limits.push(...caps);
+    if (caps.length > 0) entry.limits = entry.limits.concat(caps);
     return entry;
   }
+}
+
+function mapped<Written, Compiled>(
+  items: Written[],
+  compileItem: (item: Written, index: number) => Compiled,
+): Compiled[] {
+  return items.length === 0 ? NONE : items.map(compileItem);
 }
 
 function instead(state: WrittenRule["state"]): string {
@@ -215,7 +228,7 @@ function instead(state: WrittenRule["state"]): string {
 
 function predicateOf(written: WrittenPredicate, rule: string): Predicate {
   const placed = (key: keyof Conjunction): Condition[] =>
-    written[key]?.map((each, index) => ({ ...each, rule: `${rule}/${key}/${index}` })) ?? [];
+    mapped(written[key] ?? NONE, (each, index) => ({ ...each, rule: `${rule}/${key}/${index}` }));
   return predicateFrom(rule, written.on_deny, { conditions: placed("conditions"), any: placed("any") });
 }
 

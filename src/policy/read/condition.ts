@@ -5,7 +5,7 @@ import { CONTEXT_PATHS, WEEKDAYS } from "../context.ts";
 import { negation } from "../operators/negation.ts";
 import type { Test } from "../operators/operator.ts";
 import { OPERATORS, type OperatorName } from "../operators/table.ts";
-import { field, flag, keyword, strict } from "./fields.ts";
+import { countFault, field, flag, keyword, strict } from "./fields.ts";
 import { didYouMean } from "./nearest.ts";
 import { expected, Invalid, type Reader, readPath, wordOf } from "./readers.ts";
 
@@ -46,7 +46,7 @@ export function conditionWith<Path>(readItsPath: Reader<Path>): z.ZodType<Writte
     const test = readTest(op, String(path) === "time,weekday" ? readWeekdays(op, value) : value, options);
     if (!(test instanceof Invalid))
       return { path, op, test: not ? negation(test) : test, isNegated: not, ifPresent: if_present };
-    context.addIssue({ code: "custom", path: [test.key ?? "value"], message: test.message });
+    context.addIssue({ code: "custom", path: [test.key ?? "value"], message: countFault(test.message) });
     return z.NEVER;
   });
 }

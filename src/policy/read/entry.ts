@@ -4,7 +4,7 @@ import { isObject } from "../../json/value.ts";
 import type { Window } from "../windows.ts";
 import { condition, conditionWith, readConditionPath } from "./condition.ts";
 import * as fields from "./fields.ts";
-import { field, keyword, listOf, note, strict } from "./fields.ts";
+import { countFault, field, keyword, listOf, note, strict } from "./fields.ts";
 import { expected, Invalid, type Reader, readCount, readNames, readSinglePath, readWindow } from "./readers.ts";
 import { results } from "./results.ts";
 
@@ -17,7 +17,9 @@ const validate = strict({
   schema: fields.flag.optional().describe("Check the arguments against the tool's whole input schema."),
 });
 
-const conditions = z.array(condition, { error: ({ input }) => expected("a list of conditions", input).message });
+const conditions = z.array(condition, {
+  error: ({ input }) => countFault(expected("a list of conditions", input).message),
+});
 
 const predicate = strict({
   conditions: conditions.optional().describe("All of these must hold."),
@@ -25,7 +27,7 @@ const predicate = strict({
   on_deny: note.describe("Shown to the agent."),
 }).refine((written) => written.conditions || written.any, {
   path: ["conditions"],
-  error: expected("a list of conditions", undefined).message,
+  error: () => countFault(expected("a list of conditions", undefined).message),
   when: ({ value }) => isObject(value),
 });
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isObject, pointer } from "../../json/value.ts";
 import { quote } from "../../text/strings.ts";
+import { NONE } from "../none.ts";
 import { didYouMean } from "./nearest.ts";
 import {
   expected,
@@ -26,7 +27,7 @@ let faultsLeft = Infinity;
 
 class TooManyFaults extends Error {}
 
-function countFault(message: string): string {
+export function countFault(message: string): string {
   if (faultsLeft-- === 0) throw new TooManyFaults(message);
   return message;
 }
@@ -64,8 +65,8 @@ export function strict<Shape extends z.ZodRawShape>(
 
 /** A key with nothing after it in YAML is null, and means the same as leaving it out. */
 export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[], unknown> {
-  const list = z.array(item, { error: ({ input }) => expected("a list", input).message });
-  return list.nullish().transform((items) => items ?? []);
+  const list = z.array(item, { error: ({ input }) => countFault(expected("a list", input).message) });
+  return list.nullish().transform((items) => items ?? NONE);
 }
 
 /** Reports every issue at its place in the source. */
@@ -138,7 +139,8 @@ export function byName<T>(
       (entries, context) => {
         for (const key of Object.keys(entries)) {
           const read = readKey(key);
-          if (read instanceof Invalid) context.addIssue({ code: "custom", path: [key], message: read.message });
+          if (read instanceof Invalid)
+            context.addIssue({ code: "custom", path: [key], message: countFault(read.message) });
         }
       },
       { when: ({ value: entries }) => isObject(entries) },

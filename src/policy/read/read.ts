@@ -8,6 +8,7 @@ import { documentSchema, type WrittenDocument } from "./document.ts";
 import { entry } from "./entry.ts";
 import { parseWith } from "./fields.ts";
 import { nearest } from "./nearest.ts";
+import { countRules, MAX_RULES } from "./size.ts";
 import { readSource } from "./source.ts";
 import type { Source } from "./source-map.ts";
 
@@ -41,6 +42,14 @@ export function summarize([first, ...others]: Problem[]): string {
 function readDocument(value: Json, source: Source): Policy | undefined {
   if (value === null) {
     source.report("", 'The policy is empty. The smallest one is {"default": "deny"}.');
+    return undefined;
+  }
+  if (isObject(value) && countRules(value) > MAX_RULES) {
+    const limit = `${MAX_RULES.toLocaleString("en-US")} entries, hidden names, globs and conditions together`;
+    source.reportAtLine(
+      `The policy has more than the limit of ${limit}. One category or glob can stand for many.`,
+      undefined,
+    );
     return undefined;
   }
   if (isObject(value) && isFragment(value)) {

@@ -1,11 +1,12 @@
-import { type Json, type JsonObject, pointer } from "../../json/value.ts";
-import { quote } from "../../text/strings.ts";
+import type { Json } from "../../json/value.ts";
 import type { Problem } from "../model.ts";
 import { partitionPoint } from "../partition-point.ts";
+import { type Collection, childrenOf, MERGE_KEY, type SyntaxNode } from "./syntax.ts";
 
 const MAX_PROBLEMS = 200;
-/** Each path repeats the keys above it, so a longer key is refused, and a longer path gets its parent's line. */
-const MAX_KEY_LENGTH = 1024;
+/** Up to this many members, a search is quicker than an index. */
+const FEW_MEMBERS = 32;
+const MAX_MERGES_FOLLOWED = 100;
 /** An editor does not show these characters, so an error on a line that has one names it. */
 const HINTS: [character: string, hint: string][] = [
   ["\0", "The line has NUL characters, as UTF-16 without a byte order mark does. Save the file as UTF-8."],
@@ -16,43 +17,26 @@ const HINTS: [character: string, hint: string][] = [
 export class Source {
   /** Undefined if the text could not be parsed. */
   value: Json | undefined;
+  tree: SyntaxNode | undefined;
   format: "json" | "yaml" = "json";
   readonly errors: Problem[] = [];
   /** Parts that are accepted, but that other YAML readers would read differently. */
   readonly ambiguities: [path: string, message: string][] = [];
-  private readonly offsets = new Map<string, number>();
+  private readonly indexes = new Map<Collection, Map<string, SyntaxNode>>();
   private lineStarts: number[] | undefined;
 
   constructor(readonly text: string) {}
 
-  mark(path: string, offset: number): void {
-    if (path.length <= MAX_KEY_LENGTH && !this.offsets.has(path)) this.offsets.set(path, offset);
-  }
-
-  /** Adds a member to an object being read. */
-  addMember(object: JsonObject, path: string, key: string, offset: number, read: (path: string) => Json): void {
-    if (key.length > MAX_KEY_LENGTH) {
-      this.reportAtLine(`A key is longer than the limit of ${MAX_KEY_LENGTH} characters.`, this.lineAt(offset), path);
-      return;
-    }
-    const at = path + pointer([key]);
-    if (Object.hasOwn(object, key)) {
-      const message = `The key ${quote(key)} is repeated; it first stands on line ${this.lineOf(at)}. Merge the two.`;
-      this.reportAtLine(message, this.lineAt(offset), at);
-      return;
-    }
-    this.mark(at, offset);
-    // zod skips this key, and a skipped rule would loosen the policy.
-    if (key === "__proto__") this.report(at, "__proto__ cannot be a key. Match a tool of that name with a glob.");
-    else object[key] = read(at);
+  get isFull(): boolean {
+    return this.errors.length >= MAX_PROBLEMS;
   }
 
   report(path: string, message: string): void {
-    if (this.errors.length < MAX_PROBLEMS) this.reportAtLine(message, this.lineOf(path), path);
+    if (!this.isFull) this.reportAtLine(message, this.lineOf(path), path);
   }
 
   reportAtLine(message: string, line: number | undefined, path = ""): void {
-    if (this.errors.length >= MAX_PROBLEMS) return;
+    if (this.isFull) return;
     const text = line && this.lineStarts ? this.text.slice(this.lineStarts[line - 1], this.lineStarts[line]) : "";
     const hint = message.includes("no-break") ? undefined : HINTS.find(([character]) => text.includes(character))?.[1];
     this.errors.push(problem(path, hint ? `${message} ${hint}` : message, line));
@@ -64,15 +48,57 @@ export class Source {
 
   /** The line of the value, or of the nearest one around it that exists. */
   lineOf(path: string): number | undefined {
-    const offset = this.offsets.get(path);
-    if (offset !== undefined) return this.lineAt(offset);
-    return path === "" ? undefined : this.lineOf(path.slice(0, path.lastIndexOf("/")));
+    let node = this.tree;
+    for (const step of stepsOf(path)) {
+      const child = node && this.childOf(node, step);
+      if (!child) break;
+      node = child;
+    }
+    return node && this.lineAt(node.keyStart);
   }
 
   lineAt(offset: number): number {
-    this.lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), ({ index }) => index + 1)];
+    if (!this.lineStarts) {
+      this.lineStarts = [0];
+      for (let at = this.text.indexOf("\n"); at !== -1; at = this.text.indexOf("\n", at + 1))
+        this.lineStarts.push(at + 1);
+    }
     return partitionPoint(this.lineStarts, (start) => start <= offset);
   }
+
+  /** Follows aliases and merges. `seen` ends the search in a map that merges itself. */
+  private childOf(parent: SyntaxNode, key: string, seen = new Set<SyntaxNode>()): SyntaxNode | undefined {
+    const node = parent.kind === "alias" ? parent.content.target : parent;
+    if (node?.kind === "list") return /^\d+$/.test(key) ? node.content[Number(key)] : undefined;
+    if (node?.kind !== "map" || seen.has(node) || seen.add(node).size > MAX_MERGES_FOLLOWED) return undefined;
+    const written = this.memberOf(node, key);
+    if (written || !this.memberOf(node, MERGE_KEY)) return written;
+    for (const merge of node.content.filter((member) => member.key === MERGE_KEY)) {
+      for (const map of merge.kind === "list" ? childrenOf(merge) : [merge]) {
+        const inherited = this.childOf(map, key, seen);
+        if (inherited) return inherited;
+      }
+    }
+    return undefined;
+  }
+
+  /** Of a repeated key, the first. */
+  private memberOf(map: Collection, key: string): SyntaxNode | undefined {
+    if (map.content.length <= FEW_MEMBERS) return map.content.find((member) => member.key === key);
+    let index = this.indexes.get(map);
+    if (!index) {
+      index = new Map();
+      for (const member of map.content) if (!index.has(member.key)) index.set(member.key, member);
+      this.indexes.set(map, index);
+    }
+    return index.get(key);
+  }
+}
+
+/** The keys of an RFC 6901 pointer. */
+export function stepsOf(path: string): string[] {
+  const steps = path.split("/").slice(1);
+  return steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 /** The line is also in the message, for callers that show nothing else. */

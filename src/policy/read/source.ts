@@ -1,9 +1,13 @@
 import { type FileText, Undecodable } from "../../text/decode.ts";
 import { byteLength, normalizeFileText } from "../../text/strings.ts";
-import { readJsonc } from "./jsonc.ts";
+import { convert } from "./convert.ts";
+import { parseJsonc } from "./jsonc.ts";
 import { Source } from "./source-map.ts";
+import { type SyntaxNode, Unreadable } from "./syntax.ts";
 
 export const MAX_FILE_BYTES = 1024 * 1024;
+/** Memory grows with the values, and 1 MiB can hold 500,000. A policy of that size as people write it has 80,000. */
+export const MAX_VALUES = 200_000;
 
 /** A file is JSON if it starts with a comment, `{"` or `[{"`. Anything else is YAML, including `{default: deny}`. */
 const LOOKS_LIKE_JSON = /^\s*(?:\[\s*)?(?:\/[/*]|\{\s*["/}])/;
@@ -16,13 +20,26 @@ export async function readSource(file: FileText): Promise<Source> {
   // A policy is stored as UTF-8, which has no lone surrogates. What is checked must be what is stored.
   const source = new Source(normalizeFileText(file.toWellFormed()));
   source.format = LOOKS_LIKE_JSON.test(source.text) ? "json" : "yaml";
+  // The YAML parser is a third of the Worker's code, so it loads when first needed.
+  return parseInto(source, source.format === "json" ? parseJsonc : (await import("./yaml.ts")).parseYaml, MAX_VALUES);
+}
+
+/** Reads JSON with comments and trailing commas, of any size. */
+export function readJsonc(text: string): Source {
+  return parseInto(new Source(text), parseJsonc, Infinity);
+}
+
+function parseInto(
+  source: Source,
+  parse: (text: string, maxValues: number) => SyntaxNode | undefined,
+  maxValues: number,
+): Source {
   try {
-    // The YAML parser is a third of the Worker's code, so it loads when first needed.
-    const read = source.format === "json" ? readJsonc : (await import("./yaml.ts")).readYaml;
-    source.value = read(source);
+    source.tree = parse(source.text, maxValues);
+    source.value = convert(source, maxValues);
   } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    return failed("The file is nested too deeply.");
+    if (!(error instanceof Unreadable)) throw error;
+    source.reportAtLine(error.message, error.offset === undefined ? undefined : source.lineAt(error.offset));
   }
   return source;
 }

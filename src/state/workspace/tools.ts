@@ -38,6 +38,8 @@ export interface ToolRow extends Pinned {
   override_reason: string | null;
 }
 
+type OfferedRow = ToolRow & { name: string };
+
 /** What the gateway needs to decide and forward a call, with the tool's `RouteFacts`. The definition is fetched by hash. */
 export interface Route extends ToolIdentity, ToolTraits {
   server: string;
@@ -131,13 +133,24 @@ export class Tools {
         AND (hash IS NOT declined_hash OR (is_accepted AND hash = pinned_hash)) GROUP BY server`);
   }
 
-  /** The latest signals of each tool, by the name that agents see. */
+  /** The latest signals of each tool that has any, by the name that agents see. */
   signals(): Map<string, Signal[]> {
     const signals = "coalesce(pending -> '$.rating.signals', assessment -> '$.rating.signals')";
     const query = `SELECT name, ${signals} AS signals FROM tools JOIN assessments USING (server, hash) WHERE ${OFFERED}`;
-    return new Map(
-      this.db.all<{ name: string; signals: string }>(query).map(({ name, signals }) => [name, JSON.parse(signals)]),
-    );
+    // Tools with the same signals share one list, also in the reply.
+    const lists = new Map<string, Signal[]>();
+    const byName = new Map<string, Signal[]>();
+    for (const row of this.db.each<{ name: string; signals: string }>(query)) {
+      const list = lists.get(row.signals) ?? JSON.parse(row.signals);
+      lists.set(row.signals, list);
+      if (list.length > 0) byName.set(row.name, list);
+    }
+    return byName;
+  }
+
+  /** The names of the tools that have signs of poisoning. */
+  suspects(): string[] {
+    return this.db.column(`SELECT name FROM tools WHERE has_findings AND ${OFFERED}`);
   }
 
   /** Rates the listed definitions that are not stored yet, by hash. It writes nothing, and runs before the transaction. */
@@ -259,17 +272,28 @@ export class Tools {
   routes(servers: Server[]): Route[] {
     const upstreamOf = new Map(servers.map(({ name, upstream_id }) => [name, upstream_id]));
     const unrated = new Set(servers.flatMap(({ name, rules_version }) => (rules_version === 0 ? name : [])));
-    const rows = this.db.all<ToolRow & { name: string }>(`SELECT * FROM tools WHERE ${OFFERED} ORDER BY id`);
     // One server registered twice offers each tool under two names, and neither may dodge the other's rules.
-    const sameTool = (row: ToolRow): string => `${upstreamOf.get(row.server)} ${row.own_name}`;
-    const twins = Map.groupBy(rows, sameTool);
-    return rows.map((row) => {
-      const names = (twins.get(sameTool(row)) ?? []).map(({ name }) => name);
-      const aliases = [...new Set([row.own_name, ...names])].filter((alias) => alias !== row.name);
+    const twins = new Map<string, string[]>();
+    const sameTool = ({ server, own_name }: Pick<ToolRow, "server" | "own_name">): string =>
+      `${upstreamOf.get(server)} ${own_name}`;
+    const twice = servers.filter((one) =>
+      servers.some((other) => other !== one && other.upstream_id === one.upstream_id),
+    );
+    const ofTwins = `SELECT server, own_name, name FROM tools
+      WHERE server IN (SELECT value FROM json_each(?)) AND ${OFFERED} ORDER BY id`;
+    if (twice.length > 0) {
+      for (const row of this.db.each<OfferedRow>(ofTwins, JSON.stringify(twice.map(({ name }) => name))))
+        twins.set(sameTool(row), (twins.get(sameTool(row)) ?? []).concat(row.name));
+    }
+    const serverNames = new Map(servers.map(({ name }) => [name, name]));
+    // Row by row, since the rows take three times the memory of their routes.
+    return Array.from(this.db.each<OfferedRow>(`SELECT * FROM tools WHERE ${OFFERED} ORDER BY id`), (row) => {
+      const names = twins.get(sameTool(row)) ?? [row.name];
+      const aliases = [...new Set([row.own_name, ...names].filter((alias) => alias !== row.name))];
       return {
         name: row.name,
-        server: row.server,
-        ownName: row.own_name,
+        server: serverNames.get(row.server) ?? row.server,
+        ownName: row.own_name === row.name ? row.name : row.own_name,
         hash: row.hash,
         size: row.size,
         category: categoryInForce(row),
