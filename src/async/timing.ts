@@ -51,3 +51,8 @@ export function resolvesWithin(ms: number, promise: Promise<unknown>, outer?: Ab
     () => false,
   );
 }
+
+/** How long to wait after this many failures in a row. It varies, so that those who failed together retry apart. */
+export function backoffMs(failures: number, { first, longest }: { first: number; longest: number }): number {
+  return Math.round(Math.min(first * 2 ** failures, longest) * (1 + Math.random() / 5));
+}

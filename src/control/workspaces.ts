@@ -84,8 +84,8 @@ export const deleteWorkspace = workspaceOperation({
   audit: "workspace.delete",
   input: nothing,
   async run({ env, act, workspace }) {
-    await workspaceOf(env, workspace.id).destroy();
-    await registryOf(env).remove(act, workspace.id);
+    const mustHoldName = await workspaceOf(env, workspace.id).destroy();
+    await registryOf(env).remove(act, workspace.id, mustHoldName);
   },
 });
 

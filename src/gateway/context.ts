@@ -7,6 +7,7 @@ import { BASELINE } from "../policy/baseline.ts";
 import type { TokenClaim } from "../security/tokens.ts";
 import { type Agent, agentOf } from "../state/agent/agent.ts";
 import { type Answer, type CallerError, type ConfigRevision, ownerOf } from "../state/agent/caller.ts";
+import { CHANGING_MS } from "../state/agent/lease.ts";
 import type { ListenerName } from "../state/agent/listeners.ts";
 import type { Session } from "../state/agent/sessions.ts";
 import type { Background, Env, Remote } from "../state/env.ts";
@@ -17,7 +18,7 @@ import type { Reply } from "./http/reply.ts";
 import { Listener } from "./listener.ts";
 import type { SessionNames } from "./session-headers.ts";
 
-const MAX_RELOADS = 8;
+const MIN_RELOADS = 8;
 const FIRST_GUESS: ConfigRevision = {
   revision: 0,
   policy: null,
@@ -56,7 +57,7 @@ export class RequestContext {
   session: Session | undefined;
   /** Whether the agent is a member's. Known once the configuration has been loaded. */
   hasMember = false;
-  private reloads = 0;
+  private reloads: { count: number; since: number } | undefined;
 
   constructor(
     readonly http: AgentRequest,
@@ -83,15 +84,20 @@ export class RequestContext {
   async load(): Promise<Config> {
     const { env, background, claim, workspaceName } = this.http;
     const known = revisions.get(claim.id) ?? FIRST_GUESS;
-    const workspace = await loadWorkspace(env, background, claim.workspaceId, known.revision);
+    const workspace = await loadWorkspace(env, background, claim.workspaceId, known.snapshotRevision ?? known.revision);
     if (workspace?.name !== workspaceName) throw unauthorized();
     const [policy, baseline] = await Promise.all([
-      loadPolicy(env, background, workspace, known.policy ?? ""),
-      loadPolicy(env, background, workspace, BASELINE),
+      loadPolicy(env, background, workspace, known.policy ?? "", known.revision),
+      loadPolicy(env, background, workspace, BASELINE, known.revision),
     ]);
     this.hasMember = known.hasMember ?? false;
-    const config = { ...known, revision: workspace.revision };
-    const caller = { workspaceId: claim.workspaceId, agentId: claim.id, keyHash: claim.hash, config, ...this.names };
+    const caller = {
+      workspaceId: claim.workspaceId,
+      agentId: claim.id,
+      keyHash: claim.hash,
+      config: known,
+      ...this.names,
+    };
     return configOf({ workspace: workspace.seenWith(known.credentials), policy, baseline, caller });
   }
 
@@ -99,14 +105,15 @@ export class RequestContext {
   isCurrent<T>(answer: Answer<T>): answer is Exclude<Answer<T>, CallerError> {
     if ("value" in answer) {
       this.session = answer.session;
-      this.reloads = 0;
+      this.reloads = undefined;
       return true;
     }
     if (answer.error === "unauthorized") throw unauthorized();
     if (answer.error === "no_session")
       throw new RpcError(ErrorCode.sessionNotFound, "The session has ended. Initialize a new one.", { status: 404 });
     revisions.set(this.claim.id, answer.config);
-    if (++this.reloads >= MAX_RELOADS)
+    this.reloads ??= { count: 0, since: Date.now() };
+    if (++this.reloads.count >= MIN_RELOADS && Date.now() > this.reloads.since + CHANGING_MS)
       throw new Error("The workspace kept changing while a request was being decided.");
     return false;
   }

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { connectionLimit } from "../async/connections.ts";
 import { withDeadline } from "../async/timing.ts";
 import { asString } from "../json/parse.ts";
 import type { Json, JsonObject } from "../json/value.ts";
@@ -102,15 +103,17 @@ async function search<T>(
   newPicker: () => (server: Server, keys: string[]) => T | undefined,
 ): Promise<T | undefined> {
   const servers = workspace.exposing(LIST_KINDS[kind].feature);
-  const started = Date.now();
+  const [started, limit] = [Date.now(), connectionLimit()];
   for (const readSince of [started - TRUST_KEYS_MS, started]) {
     const isRecent = (server: Server): boolean => (lastKeys.get(keyOf(ctx, server, kind))?.at ?? 0) >= readSince;
-    const readings = servers.map((server) => isRecent(server) || listFrom(ctx, workspace, server, kind));
+    const readings = servers.map((server) => isRecent(server) || limit(() => listFrom(ctx, workspace, server, kind)));
     const pick = newPicker();
     for (const [index, server] of servers.entries()) {
       await readings[index];
       const picked = pick(server, knownKeys(ctx, server, kind));
-      if (picked !== undefined) return picked;
+      if (picked === undefined) continue;
+      limit.clearQueue();
+      return picked;
     }
   }
   return undefined;

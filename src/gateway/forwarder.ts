@@ -14,14 +14,15 @@ import {
 } from "../mcp/jsonrpc.ts";
 import { LOG_LEVELS, Meta } from "../mcp/revisions.ts";
 import { withoutMeta, withoutWicketMeta } from "../mcp/translate.ts";
+import { workspaceOf } from "../state/workspace/workspace.ts";
 import { answerAlone } from "../upstream/channel.ts";
 import type { Config } from "./config.ts";
 import type { RequestContext } from "./context.ts";
-import { noticeChange } from "./health.ts";
 import { askOnStream, permitQuestion } from "./questions.ts";
 import type { Upstream } from "./upstream.ts";
 
 const MAX_OPEN_QUESTIONS = 100;
+const NOTICE_MS = { gather: 20, apart: 1000 };
 
 /** What the stream to the client is for. */
 export interface StreamPurpose {
@@ -40,6 +41,7 @@ export class Forwarder {
   /** By the server's id. */
   private readonly openQuestions = new Map<string, AbortController>();
   private isNoticing = false;
+  private noticedAt = 0;
 
   constructor(
     private readonly ctx: RequestContext,
@@ -65,16 +67,16 @@ export class Forwarder {
 
   /** The client hears of it once the list has been read, and only if its own list changed. */
   noticeNewTools(): void {
-    const { ctx } = this;
+    const { ctx, upstream } = this;
     if (this.isNoticing) return;
     // Announcements that come in a burst share one call. A later one gets its own, in case the listing had begun.
     this.isNoticing = true;
     const notice = async (): Promise<void> => {
-      await scheduler.wait(20);
-      this.isNoticing = false;
-      await noticeChange(ctx, this.upstream.server, this.upstream.announcer);
+      await scheduler.wait(Math.max(NOTICE_MS.gather, this.noticedAt + NOTICE_MS.apart - Date.now()));
+      [this.isNoticing, this.noticedAt] = [false, Date.now()];
+      await workspaceOf(ctx.env, ctx.claim.workspaceId).noticeAnnouncement(upstream.server.name, upstream.announcer);
     };
-    ctx.background.waitUntil(notice());
+    ctx.background.waitUntil(notice().catch(() => undefined));
   }
 
   private passes(method: string, params: JsonObject): boolean {

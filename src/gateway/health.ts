@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
 import type { Server } from "../state/workspace/servers.ts";
-import type { Announcer } from "../state/workspace/session-tools.ts";
 import { workspaceOf } from "../state/workspace/workspace.ts";
 import { quote } from "../text/strings.ts";
 import { needsCredential, type UpstreamFailure } from "../upstream/failure.ts";
@@ -31,9 +30,9 @@ export function noteHealth(
   );
 }
 
-/** Has the server's tools listed again. */
-export function noticeChange({ env, claim }: RequestContext, server: Server, announcer?: Announcer): Promise<void> {
+/** Resolves once the server's tools have been listed again. */
+export function noticeChange({ env, claim }: RequestContext, server: Server): Promise<void> {
   return workspaceOf(env, claim.workspaceId)
-    .noticeChange(server.name, announcer)
+    .noticeChange(server.name)
     .catch(() => undefined);
 }

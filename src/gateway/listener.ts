@@ -1,11 +1,11 @@
-import { pause, unlessAborted } from "../async/timing.ts";
+import { backoffMs, pause, unlessAborted } from "../async/timing.ts";
 import { parseJson } from "../json/parse.ts";
 import { idKey, isResponse, type RpcResponse, toMessage } from "../mcp/jsonrpc.ts";
 import { randomId } from "../security/digest.ts";
 import type { AgentEvent, ListenerName } from "../state/agent/listeners.ts";
 import type { Env } from "../state/env.ts";
 
-const RECONNECT_MS = 1000;
+const RECONNECT_MS = { first: 500, longest: 30_000 };
 
 /** The listener that asked the question with this id. */
 export function listenerOfQuestion(id: string): string {
@@ -20,6 +20,7 @@ export class Listener {
   private connection: Promise<void> | undefined;
   private socket: WebSocket | undefined;
   private isClosed = false;
+  private failures = 0;
   private seq = Infinity;
   private stoppedThrough = 0;
 
@@ -82,17 +83,17 @@ export class Listener {
     for (const ending of ["close", "error"] as const)
       socket.addEventListener(ending, () => void (this.socket === socket && this.reopen()));
     socket.accept();
-    this.socket = socket;
+    [this.socket, this.failures] = [socket, 0];
     if (this.isClosed) this.close();
   }
 
   /** A deploy restarts the object and ends its sockets. Anything may have changed meanwhile. */
   private async reopen(): Promise<void> {
     this.socket = undefined;
-    await pause(RECONNECT_MS);
+    await pause(backoffMs(this.failures++, RECONNECT_MS));
     if (this.isClosed) return;
     await this.open();
-    this.receive({ type: "changed" });
+    if (this.socket) this.receive({ type: "changed" });
   }
 
   private cancelIfStopped(): void {

@@ -1,3 +1,4 @@
+import { connectionLimit } from "../async/connections.ts";
 import { unlessAborted, withDeadline } from "../async/timing.ts";
 import type { JsonObject } from "../json/value.ts";
 import { type ClientCapabilities, exposedOnly } from "../mcp/capabilities.ts";
@@ -12,7 +13,7 @@ import type { Announcer } from "../state/workspace/session-tools.ts";
 import { type Channel, newRequest } from "../upstream/channel.ts";
 import { withCookies } from "../upstream/cookies.ts";
 import { gatewayFailure, UpstreamFailure } from "../upstream/failure.ts";
-import type { UpstreamSession } from "../upstream/handshake.ts";
+import { type Greeting, HANDSHAKE_MS, type Handshake, handshake, type UpstreamSession } from "../upstream/handshake.ts";
 import { openChannel, TRANSPORTS, type Transport } from "../upstream/transports.ts";
 import type { CachedWorkspace } from "./cache/workspaces.ts";
 import type { Config } from "./config.ts";
@@ -42,6 +43,7 @@ export class Upstream implements Channel {
   private readonly transport: Transport;
   /** What the server is told the client can do. */
   readonly capabilities: ClientCapabilities;
+  private apart: Channel | undefined;
 
   constructor(
     private readonly ctx: RequestContext,
@@ -88,8 +90,11 @@ export class Upstream implements Channel {
   }
 
   async listen(signal: AbortSignal): Promise<AsyncIterable<Message> | undefined> {
+    // A Relay object is billed for as long as it holds a stream, so none does for a server that exposes only tools.
+    const exposesMore = this.server.expose.length > 0;
+    if (TRANSPORTS[this.transport].needsRelay && !exposesMore) return this.listenApart(signal);
     // A session has one such stream, and a modern client may listen several times over.
-    const use = this.ctx.era.hasSessions ? "plain" : "shared";
+    const use = exposesMore && !this.ctx.era.hasSessions ? "shared" : "plain";
     const listen = (channel: Channel): ReturnType<Channel["listen"]> =>
       channel.listen(signal).finally(() => this.keepCookies(channel));
     try {
@@ -100,8 +105,25 @@ export class Upstream implements Channel {
     }
   }
 
-  /** The session belongs to the Agent object, which ends it. */
-  async close(): Promise<void> {}
+  /** The agent's session belongs to the Agent object, which ends it. */
+  async close(): Promise<void> {
+    await this.apart?.close();
+    this.apart = undefined;
+  }
+
+  /** Listens in a session of its own, which lasts as long as the stream. It hears what the server tells every client. */
+  private async listenApart(signal: AbortSignal): ReturnType<Channel["listen"]> {
+    const endpoint = await this.workspace.endpoint(this.ctx.env, this.server);
+    const open = (opening: AbortSignal): Promise<Handshake> =>
+      handshake(endpoint, this.transport, this.greeting, opening);
+    this.apart = (await withDeadline(HANDSHAKE_MS, open, signal)).channel;
+    return this.apart.listen(signal);
+  }
+
+  /** A modern client sets its log level for each request, so its session asks for all and Wicket filters. */
+  private get greeting(): Greeting {
+    return { capabilities: this.capabilities, logLevel: this.ctx.era.hasSessions ? this.client.logLevel : "debug" };
+  }
 
   private async *exchange(channel: Channel, ...sending: Parameters<Channel["request"]>): AsyncGenerator<Message> {
     try {
@@ -136,23 +158,19 @@ export class Upstream implements Channel {
     lost?: UpstreamSession,
   ): Promise<Channel> {
     const { ctx, server, transport } = this;
+    if (this.apart) return this.apart;
     try {
       const endpoint = await this.workspace.endpoint(ctx.env, server);
       if (!this.era.hasSessions) return await openChannel(endpoint, transport);
       const { address } = endpoint;
       if (!this.session || lost) {
-        // A modern client sets its log level for each request, so its session asks for all and Wicket filters.
-        const greeting = {
-          capabilities: this.capabilities,
-          logLevel: ctx.era.hasSessions ? this.client.logLevel : "debug",
-        };
         const request = {
           key: upstreamKey(server, ctx.era, this.capabilities),
           server: server.name,
           upstreamId: server.upstream_id,
           address,
           transport,
-          greeting,
+          greeting: this.greeting,
         };
         const connecting = ctx.agent
           .connectUpstream(ctx.owner, request, lost)
@@ -188,5 +206,7 @@ export async function withConnectedServers(
   const upstreams = workspace.servers
     .filter((server) => connected.includes(upstreamKey(server, ctx.era, client.capabilities)))
     .map((server) => new Upstream(ctx, workspace, server, client));
-  await withDeadline(TELL_MS, (signal) => Promise.allSettled(upstreams.map((upstream) => tell(upstream, signal))));
+  await connectionLimit().map(upstreams, (upstream) =>
+    withDeadline(TELL_MS, (signal) => tell(upstream, signal)).catch(() => undefined),
+  );
 }

@@ -19,16 +19,19 @@ export interface Plan {
   redactedBy: string | undefined;
 }
 
-const plans = new WeakMap<Policy, WeakMap<ToolIdentity, Plan>>();
+/** Of all policies together. One for each policy and each of 100,000 tools would not fit in memory. */
+const MAX_REMEMBERED = 10_000;
 
-/** Remembered for as long as both objects live, so a call costs the same however many globs the policy has. */
+let remembered = { count: 0, plans: new WeakMap<Policy, WeakMap<ToolIdentity, Plan>>() };
+
+/** Remembered, so a call costs the same however many globs the policy has. */
 export function planFor(policy: Policy, tool: ToolIdentity, steps?: StepBudget): Plan {
-  const ofPolicy = plans.get(policy) ?? new WeakMap<ToolIdentity, Plan>();
-  let plan = ofPolicy.get(tool);
-  if (!plan) {
-    plan = makePlan(policy, tool, steps);
-    plans.set(policy, ofPolicy.set(tool, plan));
-  }
+  const known = remembered.plans.get(policy)?.get(tool);
+  if (known) return known;
+  const plan = makePlan(policy, tool, steps);
+  if (++remembered.count > MAX_REMEMBERED) remembered = { count: 1, plans: new WeakMap() };
+  const { plans } = remembered;
+  plans.set(policy, (plans.get(policy) ?? new WeakMap<ToolIdentity, Plan>()).set(tool, plan));
   return plan;
 }
 

@@ -1,3 +1,5 @@
+import { backoffMs } from "../async/timing.ts";
+
 const RETRY_MS = { first: 1000, longest: 60_000 };
 const OVERDUE_MS = 5000;
 
@@ -34,7 +36,7 @@ export class Alarm {
       if (next !== undefined) this.within(Math.max(next - Date.now(), 10));
     } catch (error) {
       console.error("A background task failed and will be retried:", error);
-      this.within(Math.min(RETRY_MS.first * 2 ** this.failures++, RETRY_MS.longest));
+      this.within(backoffMs(this.failures++, RETRY_MS));
     }
   }
 }

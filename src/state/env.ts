@@ -40,6 +40,11 @@ export function stub<T>(namespace: DurableObjectNamespace, name: string): Remote
   return namespace.getByName(name) as unknown as Remote<T>;
 }
 
+/** Cloudflare asks that a call to an overloaded object not be repeated, since that adds to its load. */
+export function isOverloaded(error: unknown): boolean {
+  return error instanceof Error && "overloaded" in error && error.overloaded === true;
+}
+
 export function sealerOf({ SEALING_KEY, SEALING_KEY_PREVIOUS }: Env): Promise<Sealer> {
   return Sealer.from(SEALING_KEY, SEALING_KEY_PREVIOUS);
 }

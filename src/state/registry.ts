@@ -5,6 +5,7 @@ import { quote } from "../text/strings.ts";
 import { type AuditContext, type AuditRow, AuditTrail } from "./audit.ts";
 import { Database, type Migrations } from "./database.ts";
 import { type Env, type Remote, sealerOf, stub } from "./env.ts";
+import { KV_LAG_MS } from "./kv.ts";
 import { attempt, Rejection, type Result } from "./rejection.ts";
 
 const MIGRATIONS: Migrations = [
@@ -23,6 +24,8 @@ const MIGRATIONS: Migrations = [
 
   `CREATE INDEX tickets_by_holder ON tickets (holder, expires_at);
    CREATE INDEX tickets_by_expiry ON tickets (expires_at);`,
+
+  "CREATE TABLE held_names (name TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;",
 ];
 
 /** Noted in place of an address by a workspace that creates members when they sign in. */
@@ -91,6 +94,7 @@ export class Registry extends DurableObject<Env> {
     return attempt(async () => {
       const taken = new Rejection("conflict", `The workspace ${quote(name)} already exists.`);
       if (this.find(name)) throw taken;
+      this.checkNotHeld(name);
       const entry = { name, id: randomId(), created_at: Date.now() };
       // The name is listed last, so that it never points at a workspace that was not set up.
       const workspace = stub<WorkspaceSetup>(this.env.WORKSPACES, entry.id);
@@ -105,9 +109,10 @@ export class Registry extends DurableObject<Env> {
     });
   }
 
-  remove(act: AuditContext, id: string): void {
+  remove(act: AuditContext, id: string, mustHoldName = false): void {
     const name = this.db.value<string>("DELETE FROM workspaces WHERE id = ? RETURNING name", id);
     if (name) this.trail.record(act, name);
+    if (name && mustHoldName) this.db.put("held_names", { name, until: Date.now() + KV_LAG_MS });
     for (const table of ["emails", "tickets"]) this.db.run(`DELETE FROM ${table} WHERE workspace_id = ?`, id);
   }
 
@@ -161,6 +166,16 @@ export class Registry extends DurableObject<Env> {
 
   audit(limit: number, before?: number): AuditRow[] {
     return this.trail.page(limit, before);
+  }
+
+  private checkNotHeld(name: string): void {
+    this.db.run("DELETE FROM held_names WHERE until <= ?", Date.now());
+    const until = this.db.value<number>("SELECT until FROM held_names WHERE name = ?", name);
+    if (until === undefined) return;
+    throw new Rejection(
+      "conflict",
+      `The workspace ${quote(name)} was just deleted, and KV may still serve its policy. Use another name, or try again in ${Math.ceil((until - Date.now()) / 1000)} s.`,
+    );
   }
 }
 

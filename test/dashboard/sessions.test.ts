@@ -110,3 +110,15 @@ test("no answer can be framed, stored, or load anything from elsewhere", async (
     expect([headers.get("x-frame-options"), headers.get("cache-control")]).toEqual(["DENY", "no-store"]);
   }
 });
+
+test("someone who is signed out can send only a small form, and nobody one of endless fields", async () => {
+  const refusal = async (user, path, values) => {
+    const { status, text } = await user.post(path, "sign-in", values);
+    return [status, /limit of [^.]+/.exec(text)?.[0]];
+  };
+  expect(await refusal(visitor(), "/sign-in", { token: "a".repeat(70_000) })).toEqual([413, "limit of 64 KiB"]);
+  const editor = `/w/${(await newWorkspace()).id}/policy`;
+  expect((await refusal(visitor(), editor, { text: "a".repeat(1_000_000) }))[0]).toBe(401);
+  const owner = await signedIn(inject("gateway").adminToken);
+  expect(await refusal(owner, editor, { a: Array(50_001).fill("") })).toEqual([413, "limit of 50,000"]);
+});

@@ -1,7 +1,7 @@
 import { runDurableObjectAlarm } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
+import { api as gatewayApi, intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const only = (tool) => ({ default: "deny", tools: { [tool]: {} } });
 const DENIED = "(default deny)";
@@ -99,4 +99,14 @@ test("bytes in KV that are not text are never saved with U+FFFD in their place",
   await expect(api("POST", "/policy/recommend", {})).rejects.toThrow(refusal);
   await expect(api("POST", "/policy/rollback", { revision: 2 })).rejects.toThrow(refusal);
   expect(await api("POST", "/policy/rollback", { revision: 1 })).toMatchObject({ revision: 3 });
+});
+
+test("the name of a workspace whose policy was written straight to KV is held until KV has caught up", async () => {
+  const { name, api } = await workspaceInside(["a"]);
+  await env.POLICIES.put(`policy:${name}:unseen`, "default: allow");
+  await api("DELETE", "");
+  const create = () => gatewayApi("POST", "/workspaces", { id: name });
+  await expect(create()).rejects.toThrow(/answered 409.*just deleted.*try again in 1\d\d s/);
+  skipAhead(120_000);
+  expect(await create()).toMatchObject({ id: name });
 });

@@ -158,3 +158,52 @@ test("a budget that is evicted between calls does not keep putting off its pruni
   // The first alarm may have come due meanwhile.
   expect(alarms.size).toBeLessThan(3);
 });
+
+test("a save concerns only the agents under that policy, and makes no Worker load the tools again", async () => {
+  const { api, call } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  const [told, loaded] = [
+    intercept(Agent.prototype, "invalidate", (original) => original()),
+    intercept(Workspace.prototype, "snapshot", (original) => original()),
+  ];
+  await api("PUT", "/policies/other", { default: "deny" });
+  expect([await call("a"), told.mock.calls.length]).toEqual(["allowed", 0]);
+  await api("PUT", "/baseline", { default: "deny" });
+  expect([await call("a"), told.mock.calls.length]).toEqual(["baseline:(default deny)", 1]);
+  await api("DELETE", "/baseline");
+  await api("PUT", "/policy", { default: "deny" });
+  expect([await call("a"), loaded.mock.calls.length]).toEqual(["(default deny)", 0]);
+});
+
+test("a call that twenty saves in a row overtake is decided in the end", async () => {
+  const { api, call } = await workspaceInside(["a"], LIMITED);
+  await call("a");
+  let saves = 0;
+  intercept(Agent.prototype, "admitBatch", async (original, batch) => {
+    if (batch.includes("tools/call") && saves < 20) await api("PUT", "/policy", { ...LIMITED, hide: [`b${saves++}`] });
+    return original(batch);
+  });
+  expect([await call("a"), saves]).toEqual(["allowed", 20]);
+});
+
+const overloaded = () =>
+  Promise.reject(Object.assign(new Error("Durable Object is overloaded."), { overloaded: true }));
+
+test("an overloaded Agent object is sent neither a report nor an announcement twice", async () => {
+  const { agent, api, call } = await workspaceInside(["a"], LIMITED);
+  intercept(console, "error", () => {});
+  await call("a");
+  const stubs = Object.getPrototypeOf(env.AGENTS);
+  const asked = [];
+  const overload = intercept(stubs, "getByName", (original, name) =>
+    name === agent.id
+      ? new Proxy({}, { get: (_, method) => () => asked.push(method) && overloaded() })
+      : original(name),
+  );
+  await vi.waitUntil(() => asked.length > 0, 10_000);
+  skipAhead(28_000);
+  await api("PATCH", `/agents/${agent.id}`, { suspended: true });
+  expect(asked).toEqual(["admitBatch", "invalidate"]);
+  overload.mockRestore();
+  expect(await call("a")).toBe("(suspended)");
+});

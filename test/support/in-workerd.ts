@@ -70,29 +70,30 @@ export async function workspaceInside(tools, policy) {
   const agent = await inside("POST", "/agents", { name: "agent" });
   const { id } = await env.REGISTRY.getByName("registry").find(name);
 
-  function send(tool, args = {}, { key = agent.key, session = "" } = {}) {
+  function request(method, params, { key = agent.key, session = "", accept = "application/json" } = {}) {
     const _meta = {
       "io.modelcontextprotocol/protocolVersion": MODERN,
       "io.modelcontextprotocol/clientCapabilities": {},
     };
-    const mirrored = { "mcp-protocol-version": MODERN, "mcp-method": "tools/call", "mcp-name": tool };
+    const mirrored = {
+      "mcp-protocol-version": MODERN,
+      "mcp-method": method,
+      ...(params.name && { "mcp-name": params.name }),
+    };
     return fetchInThisRequest(`${ORIGIN}/mcp/${name}`, {
       method: "POST",
       headers: {
         authorization: `Bearer ${key}`,
         "wicket-session": session,
         "content-type": "application/json",
-        accept: "application/json",
+        accept,
         ...mirrored,
       },
-      body: JSON.stringify({
-        jsonrpc: "2.0",
-        id: 1,
-        method: "tools/call",
-        params: { name: tool, arguments: args, _meta },
-      }),
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { ...params, _meta } }),
     });
   }
+
+  const send = (tool, args = {}, options = {}) => request("tools/call", { name: tool, arguments: args }, options);
 
   /** `allowed` if the call ran, else the rule that refused it or the HTTP status. */
   async function call(...given) {
@@ -107,5 +108,5 @@ export async function workspaceInside(tools, policy) {
     log: () => env.LOGS.getByName(id),
     budget: () => env.BUDGETS.getByName(id),
   };
-  return { name, id, agent, server, api: inside, send, call, objects };
+  return { name, id, agent, server, api: inside, request, send, call, objects };
 }

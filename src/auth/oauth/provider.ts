@@ -6,6 +6,7 @@ import {
 import { mcpUrl } from "../../control/workspaces.ts";
 import type { Env } from "../../state/env.ts";
 import { type GrantSubject, readSubject } from "../../state/grant-kv.ts";
+import { patiently } from "../../state/kv.ts";
 import { GRANT_SECONDS } from "../../state/workspace/client-grants.ts";
 import { byteLength } from "../../text/strings.ts";
 import { SCOPE } from "../bearer.ts";
@@ -79,9 +80,10 @@ function storageOf({ OAUTH_KV: kv }: Env, { documentClient, onRevoke }: Provider
       async delete(key) {
         const subject = readSubject(key.split(":")[1]);
         if (subject) await onRevoke?.(subject);
-        await kv.delete(key);
+        await patiently(() => kv.delete(key));
       },
-      put: kv.put.bind(kv),
+      // Consent writes a grant, and the client's exchange of its code writes it again a moment later.
+      put: (key, value, options) => patiently(() => kv.put(key, value, options)),
       list: kv.list.bind(kv),
     },
   };

@@ -1,11 +1,16 @@
 import type { SignedIn } from "../../auth/session.ts";
+import { DISCARDED_BYTES } from "../../gateway/http/body.ts";
 import { isObject } from "../../json/value.ts";
 import { secretsMatch } from "../../security/digest.ts";
 import { readBounded } from "../../security/read-bounded.ts";
 import { Rejection } from "../../state/rejection.ts";
 
-/** A policy of 1 MiB, with every byte percent-encoded and each line ending doubled. */
-const MAX_FORM_BYTES = 8 * 1024 * 1024;
+const FORM_LIMITS = {
+  public: { bytes: 64 * 1024, words: "64 KiB" },
+  /** A policy of 1 MiB, with every byte percent-encoded and each line ending doubled. */
+  signedIn: { bytes: 8 * 1024 * 1024, words: "8 MiB" },
+};
+const MAX_FIELDS = 50_000;
 
 export const CSRF_FIELD = "csrf";
 export const ACTION_FIELD = "do";
@@ -56,12 +61,19 @@ export class FormValues extends URLSearchParams {
   }
 }
 
-export async function readForm(request: Request): Promise<FormValues> {
-  const bytes = await readBounded(request.body, MAX_FORM_BYTES, MAX_FORM_BYTES);
-  if (!bytes) throw new Rejection("too_large", "The form is larger than the limit of 8 MiB.");
-  if (!isFromHere(request))
-    throw new Rejection("forbidden", "This form was sent by another site. Nothing was changed.");
-  return new FormValues(new TextDecoder().decode(bytes));
+/** A page that needs no sign-in has only small forms. */
+export async function readForm(request: Request, isPublic: boolean): Promise<FormValues> {
+  const { bytes: limit, words } = FORM_LIMITS[isPublic ? "public" : "signedIn"];
+  const bytes = await readBounded(request.body, limit, DISCARDED_BYTES);
+  if (!bytes) throw new Rejection("too_large", `The form is larger than the limit of ${words}.`);
+  checkIsFromHere(request);
+  const text = new TextDecoder().decode(bytes);
+  if (text.split("&", MAX_FIELDS + 1).length > MAX_FIELDS)
+    throw new Rejection(
+      "too_large",
+      `The form has more fields than the limit of ${MAX_FIELDS.toLocaleString("en-US")}.`,
+    );
+  return new FormValues(text);
 }
 
 export async function checkCsrfToken(form: FormValues, { csrfToken }: SignedIn): Promise<void> {
@@ -70,7 +82,8 @@ export async function checkCsrfToken(form: FormValues, { csrfToken }: SignedIn):
 }
 
 /** Every browser sends one of the two headers with a form. SameSite alone would trust other ports and subdomains. */
-function isFromHere({ headers, url }: Request): boolean {
+export function checkIsFromHere({ headers, url }: Request): void {
   const [site, origin] = [headers.get("sec-fetch-site"), headers.get("origin")];
-  return site === null ? origin === null || origin === new URL(url).origin : site === "same-origin";
+  if (site === null ? origin === null || origin === new URL(url).origin : site === "same-origin") return;
+  throw new Rejection("forbidden", "This form was sent by another site. Nothing was changed.");
 }

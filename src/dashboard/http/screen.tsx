@@ -3,12 +3,13 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { cookieHeader, signedInAs } from "../../auth/session.ts";
 import { readStatus } from "../../control/status.ts";
 import { listWorkspaces } from "../../control/workspaces.ts";
+import { discardBody } from "../../gateway/http/body.ts";
 import type { Effect } from "../../policy/effect/effect.ts";
 import type { Env } from "../../state/env.ts";
 import { asRejection, type Rejection, STATUS_OF } from "../../state/rejection.ts";
 import { ErrorPage, SessionEnded } from "../ui/error-pages.tsx";
 import { CurrentPage, type FormSubmission, type PageContext } from "../ui/page-context.ts";
-import { ACTION_FIELD, checkCsrfToken, type FormValues, readForm } from "./form.ts";
+import { ACTION_FIELD, checkCsrfToken, checkIsFromHere, type FormValues, readForm } from "./form.ts";
 import { redirect } from "./headers.ts";
 import { noticeCookie, readNotice } from "./notice.ts";
 import { PageRequest, withQuery } from "./page-request.ts";
@@ -52,8 +53,12 @@ async function show(screen: Screen, req: PageRequest, submission?: FormSubmissio
 }
 
 async function act(screen: Screen, req: PageRequest): Promise<Response> {
-  const sent = await readForm(req.request);
-  if (!screen.isPublic && !req.signedIn) return html({ req }, <SessionEnded />, STATUS_OF.unauthorized);
+  if (!screen.isPublic && !req.signedIn) {
+    await discardBody(req.request);
+    checkIsFromHere(req.request);
+    return html({ req }, <SessionEnded />, STATUS_OF.unauthorized);
+  }
+  const sent = await readForm(req.request, screen.isPublic ?? false);
   const action = new Map(Object.entries(screen.actions ?? {})).get(sent.text(ACTION_FIELD));
   if (!action) return redirect(req.here());
 

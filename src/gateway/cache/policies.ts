@@ -3,7 +3,7 @@ import { BASELINE, baselineRule } from "../../policy/baseline.ts";
 import type { Policy } from "../../policy/model.ts";
 import { type Refusal, violation } from "../../policy/verdict.ts";
 import type { Background, Env } from "../../state/env.ts";
-import { policyKey, readKvPolicy } from "../../state/policy-kv.ts";
+import { readKvPolicy } from "../../state/policy-kv.ts";
 import { type PolicyInForce, policyLabel } from "../../state/workspace/policies.ts";
 import { workspaceOf } from "../../state/workspace/workspace.ts";
 import { decodeFile } from "../../text/decode.ts";
@@ -36,37 +36,48 @@ interface CacheEntry {
 const policies = new LRUCache<string, CacheEntry>({ maxSize: CAPACITY, sizeCalculation: ({ size }) => size + 1000 });
 const loads = new SharedLoads<CachedPolicy>();
 
-/** `name` is a named policy's, `BASELINE`, or empty for the workspace's own. Throws if KV cannot be read. */
+/**
+ * A policy as it is at the workspace's `revision` or later. `name` is a named policy's, `BASELINE`, or empty for the
+ * workspace's own. Throws if KV cannot be read.
+ */
 export async function loadPolicy(
   env: Env,
   background: Background,
   workspace: CachedWorkspace,
   name: string,
+  revision: number,
 ): Promise<CachedPolicy> {
   const key = `${workspace.id} ${name}`;
   const cached = policies.get(key);
-  const age = cached && cached.workspaceRevision >= workspace.revision ? Date.now() - cached.readAt : Infinity;
+  const age = cached && cached.workspaceRevision >= revision ? Date.now() - cached.readAt : Infinity;
   if (cached && age < REREAD_MS.soon) return cached.policy;
 
-  const loadKey = `${key} ${workspace.revision}`;
-  const reread = (): Promise<CachedPolicy> => loads.run(loadKey, background, () => load(env, workspace, name, key));
+  const workspaceRevision = Math.max(revision, cached?.workspaceRevision ?? 0);
+  const loadKey = `${key} ${workspaceRevision}`;
+  const reread = (): Promise<CachedPolicy> =>
+    loads.run(loadKey, background, () => load(env, workspace, name, workspaceRevision));
   if (!cached || age >= REREAD_MS.now) return reread();
   if (!loads.isRunning(loadKey)) reread().catch(() => undefined);
   return cached.policy;
 }
 
-async function load(env: Env, workspace: CachedWorkspace, name: string, key: string): Promise<CachedPolicy> {
-  const readAt = Date.now();
-  const inKv = await readKvPolicy(env, policyKey(workspace.name, name));
+async function load(
+  env: Env,
+  workspace: CachedWorkspace,
+  name: string,
+  workspaceRevision: number,
+): Promise<CachedPolicy> {
+  const [key, readAt] = [`${workspace.id} ${name}`, Date.now()];
+  const inKv = await readKvPolicy(env, workspace, name);
   const seen = `${inKv.hash} ${inKv.savedAs}`;
   let entry = policies.get(key);
 
-  if (entry?.seen !== seen || entry.workspaceRevision < workspace.revision || entry.until <= readAt) {
+  if (entry?.seen !== seen || entry.workspaceRevision < workspaceRevision || entry.until <= readAt) {
     // Only the Workspace object knows whether this is a new text or one that KV is late in replacing.
     const inForce = await workspaceOf(env, workspace.id).resolvePolicy(name, inKv);
     const policy = entry?.policy.revision === inForce.revision ? entry.policy : await compile(name, inForce);
     const size = inForce.content?.byteLength ?? 0;
-    entry = { policy, size, seen, readAt, workspaceRevision: workspace.revision, until: inForce.until ?? Infinity };
+    entry = { policy, size, seen, readAt, workspaceRevision, until: inForce.until ?? Infinity };
   }
   const newest = policies.get(key);
   if (!newest || (newest.workspaceRevision <= entry.workspaceRevision && newest.readAt <= readAt))

@@ -1,5 +1,5 @@
 import { unlessAborted, withDeadline } from "../../async/timing.ts";
-import type { Background } from "../../state/env.ts";
+import { type Background, isOverloaded } from "../../state/env.ts";
 
 const PATIENCE_MS = 5000;
 
@@ -18,7 +18,10 @@ export class SharedLoads<T> {
     };
     const shared = this.running.get(key);
     // A promise dies with the request that made it, so a request that joins one gives up after a while and loads alone.
-    return shared ? withDeadline(PATIENCE_MS, (signal) => unlessAborted(shared, signal)).catch(start) : start();
+    if (!shared) return start();
+    return withDeadline(PATIENCE_MS, (signal) => unlessAborted(shared, signal)).catch((error: unknown) =>
+      isOverloaded(error) ? Promise.reject(error) : start(),
+    );
   }
 
   isRunning(key: string): boolean {

@@ -12,6 +12,7 @@ import type {
 } from "../../state/agent/admissions.ts";
 import type { Answer } from "../../state/agent/caller.ts";
 import type { CallStatus } from "../../state/call-row.ts";
+import { isOverloaded } from "../../state/env.ts";
 import type { RequestContext } from "../context.ts";
 
 /** If this agent has other calls in flight, a call waits one tick so that they share a commit. Under heavy load it waits 5 ms. */
@@ -139,7 +140,10 @@ export class AdmissionBatcher {
         console.error("The Agent object could not be reached:", error);
         for (const { answer } of queue) answer.resolve(undefined);
         // Unlike an admission, a report can safely come twice.
-        if (reports.length > 0) await ctx.agent.admitAll([], reports).catch(() => undefined);
+        if (reports.length > 0 && !isOverloaded(error)) {
+          await pause(REPORT_WITHIN_MS);
+          await ctx.agent.admitAll([], reports).catch(() => undefined);
+        }
       } finally {
         this.inFlight--;
       }

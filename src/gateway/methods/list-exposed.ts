@@ -1,3 +1,4 @@
+import { connectionLimit } from "../../async/connections.ts";
 import { packed, stringify } from "../../json/stringify.ts";
 import type { Json } from "../../json/value.ts";
 import { methodNotFound, type RpcResponse } from "../../mcp/jsonrpc.ts";
@@ -60,8 +61,9 @@ async function listExposed(
   if (entry && "kind" in entry) return ctx.refuse(entry);
   if (!rules || !entry) return ctx.succeed({ [kind]: [] });
 
-  const lists = await Promise.all(
-    workspace.exposing(feature).map(async (server) => [server, await listFrom(ctx, workspace, server, kind)] as const),
+  const lists = await connectionLimit().map(
+    workspace.exposing(feature),
+    async (server) => [server, await listFrom(ctx, workspace, server, kind)] as const,
   );
   // A failure can quote the server, in words that the policy has not inspected.
   const causeOf = ({ message }: UpstreamFailure): string =>

@@ -3,16 +3,11 @@ import { packed } from "../../json/stringify.ts";
 import type { Json } from "../../json/value.ts";
 import type { RpcResponse } from "../../mcp/jsonrpc.ts";
 import { toolForClient } from "../../mcp/tool-definition.ts";
-import type { Route } from "../../state/workspace/tools.ts";
 import { withReadablePages } from "../app-pages.ts";
 import { definitionsOf } from "../cache/definitions.ts";
-import type { Config } from "../config.ts";
+import { listedRoutes } from "../cache/listed-routes.ts";
 import type { RpcContext } from "../rpc-context.ts";
 import { pageOf } from "./paging.ts";
-
-export function listedRoutes({ workspace, rules }: Config): Route[] {
-  return rules ? [...workspace.routes.values()].filter((route) => rules.isListed(route)) : [];
-}
 
 /** Answered from the stored definitions, so a server that is down or slow delays no list. */
 export async function listTools(ctx: RpcContext): Promise<RpcResponse> {

@@ -1,16 +1,21 @@
-import { pause } from "../../async/timing.ts";
+import type { LimitFunction } from "p-limit";
+import { backoffMs, pause, resolvesWithin } from "../../async/timing.ts";
 import { isResponse, type Message } from "../../mcp/jsonrpc.ts";
 import { roundTrip } from "../../upstream/channel.ts";
 import type { Forwarder } from "../forwarder.ts";
 import type { Upstream } from "../upstream.ts";
 
-const RETRY_MS = { first: 500, longest: 60_000 };
+const RETRY_MS = { first: 500, longest: 300_000 };
 /** A stream that lasted this long was a good one, which a host or a proxy cut. */
 const STEADY_MS = 5000;
+/** Some servers send no headers until they have news. Such a one gives way after this long, if another is waiting. */
+const OPENING_MS = 2000;
 
 export interface FeedSource {
-  newUpstream(): Upstream;
-  newForwarder(upstream: Upstream): Forwarder;
+  upstream: Upstream;
+  newForwarder(): Forwarder;
+  /** Shared by the feeds of one request. */
+  connections: LimitFunction;
   /** The resources to be subscribed to. */
   uris(): string[];
   /** Undefined for a message that may not be passed on. */
@@ -37,30 +42,51 @@ export class Feed {
 
   private async run(): Promise<void> {
     const { signal } = this.lifetime;
-    for (let delay = RETRY_MS.first; !signal.aborted; delay = Math.min(delay * 2, RETRY_MS.longest)) {
-      const startedAt = Date.now();
-      const isOffered = await this.follow(signal).catch(() => {
-        this.wasBroken = true;
-        return true;
-      });
+    for (let failures = 0; !signal.aborted; failures++) {
+      const { isOffered, lastedMs } = await this.attempt();
       this.opening.resolve();
       if (!isOffered) return;
-      if (Date.now() - startedAt > STEADY_MS) delay = RETRY_MS.first;
-      await pause(delay, signal);
+      if (lastedMs > STEADY_MS) failures = 0;
+      await pause(backoffMs(failures, RETRY_MS), signal);
     }
   }
 
+  /** Follows one connection. It holds a turn only until the server has answered. */
+  private async attempt(): Promise<{ isOffered: boolean; lastedMs: number }> {
+    const { connections, upstream } = this.source;
+    const [giveWay, answered] = [new AbortController(), Promise.withResolvers<void>()];
+    const { following, answeredAt } = await connections(async () => {
+      const following = this.follow(AbortSignal.any([this.lifetime.signal, giveWay.signal]), answered.resolve)
+        .catch(() => {
+          this.wasBroken ||= !giveWay.signal.aborted;
+          return true;
+        })
+        .finally(answered.resolve);
+      while (!(await resolvesWithin(OPENING_MS, answered.promise))) if (connections.pendingCount > 0) giveWay.abort();
+      return { following, answeredAt: Date.now() };
+    });
+    const isOffered = await following;
+    const lastedMs = Date.now() - answeredAt;
+    await upstream.close();
+    return { isOffered, lastedMs };
+  }
+
   /** False if the server has no such stream. */
-  private async follow(signal: AbortSignal): Promise<boolean> {
-    const upstream = this.source.newUpstream();
-    const forwarder = this.source.newForwarder(upstream);
+  private async follow(signal: AbortSignal, onAnswer: () => void): Promise<boolean> {
+    signal.throwIfAborted();
+    const { upstream } = this.source;
+    const forwarder = this.source.newForwarder();
     const { hasSessions } = upstream.era;
     const messages = hasSessions ? await this.listenLegacy(upstream, signal) : this.listenModern(upstream, signal);
-    if (messages && hasSessions) this.connected(upstream, forwarder);
+    const connected = (): void => {
+      onAnswer();
+      this.connected(upstream, forwarder);
+    };
+    if (messages && hasSessions) connected();
     try {
       for await (const sent of messages ?? []) {
         if (isResponse(sent)) return sent.kind === "result";
-        this.connected(upstream, forwarder);
+        connected();
         await this.source.greeted;
         const message = await this.source.inspect(sent);
         if (message && !isResponse(message)) await forwarder.forward(message, signal);

@@ -1,5 +1,5 @@
 import { asArray, asObject } from "../../json/parse.ts";
-import { invalidParams, invalidRequest, notification, type RpcResponse } from "../../mcp/jsonrpc.ts";
+import { invalidParams, invalidRequest, notification } from "../../mcp/jsonrpc.ts";
 import { Meta } from "../../mcp/revisions.ts";
 import { MAX_SUBSCRIPTIONS, type Subscription } from "../../state/agent/sessions.ts";
 import { decideExposed } from "../call/decide-exposed.ts";
@@ -10,7 +10,7 @@ import type { RpcContext } from "../rpc-context.ts";
 import { Watch } from "./watch.ts";
 
 /** A modern client's `subscriptions/listen`. The acknowledgement names the part of the filter that is honoured. */
-export async function listen(ctx: RpcContext): Promise<RpcResponse> {
+export async function listen(ctx: RpcContext): Promise<undefined> {
   const { request, reply } = ctx;
   const asked = asObject(request.params.notifications);
   if (!asked) throw invalidParams("params.notifications must be an object.");
@@ -42,7 +42,8 @@ export async function listen(ctx: RpcContext): Promise<RpcResponse> {
   await watch.run(() =>
     reply.send(notification("notifications/subscriptions/acknowledged", { notifications: honoured, _meta })),
   );
-  return ctx.succeed({ _meta });
+  // A result would mean that the stream ended as it should. Only a drop tells the client to listen again.
+  return undefined;
 }
 
 /** Each URI is judged and logged as a subscription of its own. */

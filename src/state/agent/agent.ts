@@ -32,7 +32,7 @@ import {
   ticketFor,
 } from "./admissions.ts";
 import { type Approval, type ApprovalDecision, Approvals } from "./approvals.ts";
-import { type AgentIdentity, type Answer, type Caller, isSameConfig, ownerOf } from "./caller.ts";
+import { type AgentIdentity, type Answer, type Caller, isUpToDate, ownerOf } from "./caller.ts";
 import { Calls, MAX_BACKLOG, type StoredFacts } from "./calls.ts";
 import { type CancelledCalls, Canceller } from "./canceller.ts";
 import { Exposure } from "./exposure.ts";
@@ -349,8 +349,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
 
   /** Runs `work` only for a key that is still valid, a session that exists and a decision that is still current. */
   private guarded<T>(caller: Caller | PreviousCaller, work: (checked: Checked) => T): Promise<Answer<T>> {
-    const { revision } = "stamp" in caller ? caller.stamp : caller.config;
-    return this.lease.with(caller, revision, (lease) =>
+    return this.lease.with(caller, (lease) =>
       "stamp" in caller
         ? withPreviousNames(this.check(upgradeCaller(caller, principalOf(lease)), lease, work))
         : this.check(caller, lease, work),
@@ -363,7 +362,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     const isKnown = agent?.member ? grants.includes(caller.keyHash) : agent?.key_hash === caller.keyHash;
     if (!agent || !isKnown || hasExpired(agent, now)) return { error: "unauthorized" };
     const config = configRevisionOf(lease);
-    if (!isSameConfig(caller.config, config)) return { error: "stale", config };
+    if (!isUpToDate(caller.config, config)) return { error: "stale", config };
     // An alarm has no caller to say whose object this is.
     if (!this.storedIdentity())
       this.db.setFact("identity", { workspaceId: caller.workspaceId, agentId: caller.agentId });

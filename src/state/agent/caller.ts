@@ -4,7 +4,10 @@ import type { Session } from "./sessions.ts";
 
 /** The configuration that the Worker decided from. The Agent object acts only if all of it is still current. */
 export interface ConfigRevision {
+  /** Of the last change that concerns the agent. */
   revision: number;
+  /** Of the last change to the servers and tools. A Worker of 0.1.0 names none. */
+  snapshotRevision?: number;
   /** The agent's named policy, if it has one. */
   policy: string | null;
   suspended: boolean;
@@ -46,14 +49,14 @@ export function sessionOf(owner: string): string {
   return owner.replace(/^label:/, "");
 }
 
-export function isSameConfig(one: ConfigRevision, other: ConfigRevision): boolean {
+export function isUpToDate(used: ConfigRevision, leased: ConfigRevision): boolean {
   return (
-    one.revision === other.revision &&
-    one.policy === other.policy &&
-    one.suspended === other.suspended &&
-    one.principal.name === other.principal.name &&
-    String(one.principal.groups) === String(other.principal.groups) &&
-    idsOf(one.credentials) === idsOf(other.credentials)
+    used.revision >= leased.revision &&
+    used.policy === leased.policy &&
+    used.suspended === leased.suspended &&
+    used.principal.name === leased.principal.name &&
+    String(used.principal.groups) === String(leased.principal.groups) &&
+    idsOf(used.credentials) === idsOf(leased.credentials)
   );
 }
 

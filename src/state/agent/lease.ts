@@ -6,7 +6,9 @@ import { workspaceOf } from "../workspace/workspace.ts";
 import type { AgentIdentity, ConfigRevision } from "./caller.ts";
 
 const RENEW_WITHIN_MS = 10_000;
-const MAX_RENEWALS = 5;
+const MIN_RENEWALS = 5;
+/** How long a request keeps trying while one change after another overtakes it. */
+export const CHANGING_MS = 10_000;
 
 /** The agent's configuration, held in memory for as long as the Workspace object promised not to change it unannounced. */
 export class LeaseHolder {
@@ -17,11 +19,11 @@ export class LeaseHolder {
   constructor(private readonly env: Env) {}
 
   /** Calls `use` in the same turn in which the lease is found valid. Throws if none can be had. */
-  async with<T>(caller: AgentIdentity, revision: number, use: (lease: Lease) => T): Promise<T> {
-    for (let renewals = 0; renewals <= MAX_RENEWALS; renewals++) {
+  async with<T>(caller: AgentIdentity, use: (lease: Lease) => T): Promise<T> {
+    const giveUpAt = Date.now() + CHANGING_MS;
+    for (let renewals = 0; renewals <= MIN_RENEWALS || Date.now() < giveUpAt; renewals++) {
       const left = (this.held?.until ?? 0) - Date.now();
-      // A Worker that knows a newer revision has overtaken the announcement.
-      if (this.held && left > 0 && (this.held.lease.revision >= revision || renewals > 1)) {
+      if (this.held && left > 0) {
         if (left < RENEW_WITHIN_MS) this.renew(caller).catch(() => undefined);
         return use(this.held.lease);
       }
@@ -54,7 +56,8 @@ export function principalOf({ agent }: Lease): Principal {
 }
 
 export function configRevisionOf(lease: Lease): ConfigRevision {
-  const { revision, agent, credentials } = lease;
+  const { revision, snapshotRevision, agent, credentials } = lease;
   const { policy = null, suspended = false, member } = agent ?? {};
-  return { revision, policy, suspended, principal: principalOf(lease), credentials, hasMember: Boolean(member) };
+  const principal = principalOf(lease);
+  return { revision, snapshotRevision, policy, suspended, principal, credentials, hasMember: Boolean(member) };
 }

@@ -1,4 +1,5 @@
 import type { LRUCache } from "lru-cache";
+import { connectionLimit } from "../../async/connections.ts";
 import { randomId } from "../../security/digest.ts";
 import { type Cookie, withCookies } from "../../upstream/cookies.ts";
 import type { Address } from "../../upstream/endpoint.ts";
@@ -119,9 +120,8 @@ export class UpstreamSessions {
         await holder.close();
       }
     };
-    await Promise.allSettled(
-      Object.values(Object.groupBy(ended, (each) => each.server + each.upstream_id)).map(endAll),
-    );
+    const byServer = Object.values(Object.groupBy(ended, (each) => each.server + each.upstream_id));
+    await connectionLimit().map(byServer, (sessions) => endAll(sessions).catch(() => undefined));
   }
 
   private remove(where: string, ...bindings: (string | number)[]): EndedSession[] {

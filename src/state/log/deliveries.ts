@@ -1,3 +1,4 @@
+import { backoffMs } from "../../async/timing.ts";
 import { randomId } from "../../security/digest.ts";
 import type { Database } from "../database.ts";
 
@@ -71,7 +72,7 @@ export class Deliveries {
 
   failed({ id, receiver, attempts, created_at }: QueuedMessage, error: string, mayRetry: boolean, now: number): void {
     this.db.update("receiver_health", { receiver }, { last_error: error, last_error_at: now });
-    const dueAt = now + backoffMs(attempts);
+    const dueAt = now + backoffMs(attempts, RETRY_MS);
     if (!mayRetry || dueAt > created_at + GIVE_UP_AFTER_MS) this.drop(receiver, id);
     else this.db.run("UPDATE deliveries SET attempts = attempts + 1, due_at = ? WHERE id = ?", dueAt, id);
   }
@@ -114,9 +115,4 @@ export class Deliveries {
     if (!this.db.run("DELETE FROM deliveries WHERE id = ?", id)) return;
     this.db.run("UPDATE receiver_health SET dropped = dropped + 1 WHERE receiver = ?", receiver);
   }
-}
-
-/** Doubles with each failure. The random part keeps many senders from coming back at the same moment. */
-export function backoffMs(failures: number): number {
-  return Math.round(Math.min(RETRY_MS.first * 2 ** failures, RETRY_MS.longest) * (1 + Math.random() / 5));
 }

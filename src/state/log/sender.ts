@@ -1,4 +1,4 @@
-import { withDeadline } from "../../async/timing.ts";
+import { backoffMs, withDeadline } from "../../async/timing.ts";
 import { guardedFetch } from "../../security/outbound.ts";
 import { signWebhook } from "../../security/webhook-signature.ts";
 import { discard } from "../../upstream/endpoint.ts";
@@ -7,7 +7,7 @@ import { type Alarm, earliest } from "../alarm.ts";
 import type { Env } from "../env.ts";
 import { guardOf } from "../guard.ts";
 import { openReceiver, type Receiver } from "../workspace/receivers.ts";
-import { backoffMs, type Deliveries, type QueuedMessage } from "./deliveries.ts";
+import type { Deliveries, QueuedMessage } from "./deliveries.ts";
 import { mergeBodies } from "./spans.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -17,7 +17,8 @@ const BATCHING = { webhook: { requests: 1, characters: 0 }, otlp: { requests: 4,
 /** These say that the receiver is overloaded. They are also the only ones that OTLP lets a client retry. */
 const BUSY = [429, 502, 503, 504];
 const GONE = 410;
-const LONGEST_PAUSE_MS = { asked: 3_600_000, unasked: 60_000 };
+const LONGEST_ASKED_PAUSE_MS = 3_600_000;
+const UNASKED_PAUSE_MS = { first: 1000, longest: 60_000 };
 
 /** A delivery that was not accepted. Without a status, no answer came. */
 interface SendFailure {
@@ -115,7 +116,7 @@ export class DeliverySender {
     const earlier = isBusy ? (this.busyRounds.get(id) ?? 0) : 0;
     this.busyRounds.set(id, isBusy ? earlier + 1 : 0);
     for (const { retryAfterMs } of failures) {
-      const ms = retryAfterMs ?? Math.min(backoffMs(earlier), LONGEST_PAUSE_MS.unasked);
+      const ms = retryAfterMs ?? backoffMs(earlier, UNASKED_PAUSE_MS);
       this.deliveries.pause(id, Date.now() + ms);
     }
   }
@@ -148,5 +149,5 @@ export class DeliverySender {
 function retryAfterMs({ headers }: Response): number | undefined {
   const value = headers.get("retry-after") ?? "";
   const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return ms > 0 ? Math.min(ms, LONGEST_PAUSE_MS.asked) : undefined;
+  return ms > 0 ? Math.min(ms, LONGEST_ASKED_PAUSE_MS) : undefined;
 }

@@ -36,6 +36,8 @@ export interface Parcel {
   /** Messages travel as bytes, because a string may take twice as much of the 32 MiB that one call carries. */
   messages: Uint8Array[];
   end?: FailureData | true;
+  /** It ended because the server has no stream to listen to, so listening again would only keep this object awake. */
+  hasNoStream?: boolean;
 }
 
 /** The failure to report when the Relay object has crashed or restarted, and so has lost its streams. */
@@ -61,6 +63,7 @@ export class Relay extends DurableObject<Env> {
   private readonly chores = new Alarm(this.ctx.storage);
   private held: { channel: Channel; transport: Transport } | undefined;
   private stream: { opened: Promise<unknown>; controller: AbortController } | undefined;
+  private hasNoStream = false;
   private usedAt = 0;
 
   /** Opens a session whose transport needs a relay. Release 0.1.0 passes no transport, because it had only `sse`. */
@@ -91,7 +94,8 @@ export class Relay extends DurableObject<Env> {
   listen(route: RelayRoute, name: string): Promise<FailureData | undefined> {
     return this.using(route, async (channel) => {
       await this.openStream(channel);
-      this.switchboard.openListener(name);
+      const mailbox = this.switchboard.openListener(name);
+      if (this.hasNoStream) mailbox.close(true);
       this.addReader(name);
     });
   }
@@ -113,7 +117,7 @@ export class Relay extends DurableObject<Env> {
     const messages = packSome(mailbox.queue);
     const end = mailbox.queue.length === 0 ? mailbox.end : undefined;
     if (end) this.forget(name);
-    return { messages, end: end instanceof UpstreamFailure ? end.toData() : end };
+    return { messages, end: end instanceof UpstreamFailure ? end.toData() : end, hasNoStream: this.hasNoStream };
   }
 
   /** Abandons a request, which cancels it at the server, or stops listening. */
@@ -172,13 +176,13 @@ export class Relay extends DurableObject<Env> {
     let end: UpstreamFailure | true = true;
     try {
       const messages = await opening;
-      if (!messages) return;
-      await this.switchboard.routeAll(messages, channel, signal);
+      this.hasNoStream = !messages;
+      if (messages) await this.switchboard.routeAll(messages, channel, signal);
     } catch (error) {
       end = UpstreamFailure.from(error);
     }
     // The next listener to come opens the stream again.
-    this.stream = undefined;
+    if (!this.hasNoStream) this.stream = undefined;
     for (const mailbox of this.switchboard.listeners.values()) mailbox.close(end);
   }
 

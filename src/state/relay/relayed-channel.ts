@@ -1,5 +1,13 @@
 import { unlessAborted } from "../../async/timing.ts";
-import { idKey, type Message, metaOf, type OneWayMessage, type RpcRequest } from "../../mcp/jsonrpc.ts";
+import {
+  failure,
+  idKey,
+  type Message,
+  metaOf,
+  methodNotFound,
+  type OneWayMessage,
+  type RpcRequest,
+} from "../../mcp/jsonrpc.ts";
 import { randomId } from "../../security/digest.ts";
 import { type Channel, cancelReason } from "../../upstream/channel.ts";
 import { type FailureData, UpstreamFailure } from "../../upstream/failure.ts";
@@ -9,6 +17,7 @@ import { connectionLost, pack, type Relay, type RelayRoute, relayOf, unpack } fr
 /** A channel whose streams are held by a Relay object. */
 export class RelayedChannel implements Channel {
   private readonly relay: Remote<Relay>;
+  private hasNoStream = false;
 
   constructor(
     env: Env,
@@ -39,7 +48,7 @@ export class RelayedChannel implements Channel {
   async listen(signal: AbortSignal): Promise<AsyncIterable<Message>> {
     const name = randomId();
     await succeeded(this.relay.listen(this.route, name));
-    return this.messages(name, signal);
+    return this.unprompted(name, signal);
   }
 
   close(): Promise<void> {
@@ -50,7 +59,8 @@ export class RelayedChannel implements Channel {
   async *batches(name: string, signal: AbortSignal): AsyncGenerator<Message[]> {
     try {
       for (;;) {
-        const { messages, end } = await unlessAborted(this.relay.take(name).catch(relayFailed), signal);
+        const { messages, end, hasNoStream } = await unlessAborted(this.relay.take(name).catch(relayFailed), signal);
+        this.hasNoStream = hasNoStream === true;
         yield messages.splice(0).map(unpack);
         if (end === true) return;
         if (end) throw UpstreamFailure.revive(end);
@@ -59,6 +69,12 @@ export class RelayedChannel implements Channel {
       if (signal.aborted) await this.relay.drop(name, cancelReason(signal)).catch(() => undefined);
       throw UpstreamFailure.from(error);
     }
+  }
+
+  /** The object may learn only after a while that the server has no stream. The stream then ends with that error. */
+  private async *unprompted(name: string, signal: AbortSignal): AsyncGenerator<Message> {
+    yield* this.messages(name, signal);
+    if (this.hasNoStream) yield failure(null, methodNotFound("GET"));
   }
 
   private async *messages(name: string, signal: AbortSignal): AsyncGenerator<Message> {
@@ -78,6 +94,6 @@ function relayFailed(error: unknown): never {
 }
 
 async function succeeded(pending: Promise<FailureData | undefined>): Promise<void> {
-  const failure = await pending.catch(relayFailed);
-  if (failure) throw UpstreamFailure.revive(failure);
+  const failed = await pending.catch(relayFailed);
+  if (failed) throw UpstreamFailure.revive(failed);
 }

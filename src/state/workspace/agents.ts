@@ -61,14 +61,14 @@ export class Agents {
   }
 
   lease(id: string): Lease {
-    const { exists, revision, settings, leases, agents } = this.core;
+    const { exists, settings, leases, agents } = this.core;
     const row = exists ? agents.find(id) : undefined;
-    if (!row) return { revision, agent: undefined, grants: [], credentials: [] };
-    leases.grant(id, Date.now());
+    if (!row) return { ...this.core.revisionsUnder(""), agent: undefined, grants: [], credentials: [] };
     const { grants, access_until, ...agent } = this.memberAgents.detail(row);
+    leases.grant(id, agent.policy ?? "", Date.now());
     const suspended = agent.suspended === 1 || settings.suspended;
     return {
-      revision,
+      ...this.core.revisionsUnder(agent.policy ?? ""),
       agent: { ...agent, suspended, expires_at: access_until },
       grants: grants.map((grant) => grant.id),
       credentials: this.credentials.heldBy(id),

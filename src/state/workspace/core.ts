@@ -1,4 +1,5 @@
 import { resolvesWithin } from "../../async/timing.ts";
+import { BASELINE } from "../../policy/baseline.ts";
 import type { Alarm } from "../alarm.ts";
 import { type AuditContext, AuditTrail, type DryRunScope } from "../audit.ts";
 import type { Database } from "../database.ts";
@@ -7,7 +8,7 @@ import type { WorkspaceEntry } from "../registry.ts";
 import { found, Rejection } from "../rejection.ts";
 import { Accounts, type AgentRow, type MemberRow } from "./accounts.ts";
 import { logControl } from "./dependents.ts";
-import { Leases } from "./leases.ts";
+import { type Lease, Leases } from "./leases.ts";
 import { DEFAULT_SSO, type Group, type MemberDetail, memberDetail, type SsoSettings } from "./member-access.ts";
 import { Tunnels } from "./tunnels.ts";
 
@@ -83,10 +84,26 @@ export class Core {
     return this.db.fact<number>("revision") ?? 0;
   }
 
-  /** Call within `commit`. */
+  /** The last of them that concern an agent under this policy. */
+  revisionsUnder(policy: string): Pick<Lease, "revision" | "snapshotRevision"> {
+    const snapshotRevision = this.db.fact<number>("snapshot revision") ?? this.revision;
+    const saves = [policy, BASELINE].map((name) => this.db.fact<number>(`revision of policy ${name}`) ?? 0);
+    return { revision: Math.max(snapshotRevision, ...saves), snapshotRevision };
+  }
+
+  /** Call within `commit`, for a change to what a snapshot holds. */
   bumpRevision(): void {
     this.db.setFact("revision", this.revision + 1);
+    this.db.setFact("snapshot revision", this.revision);
     this.leases.markStale();
+  }
+
+  /** Call within `commit`. Workers keep the snapshot, and agents under other policies go on undisturbed. */
+  bumpRevisionOf(policy: string): void {
+    this.db.setFact("snapshot revision", this.revisionsUnder(policy).snapshotRevision);
+    this.db.setFact("revision", this.revision + 1);
+    this.db.setFact(`revision of policy ${policy}`, this.revision);
+    this.leases.markStaleUnder(policy);
   }
 
   /** Every write that follows an await goes through here, since the workspace may have been deleted meanwhile. */

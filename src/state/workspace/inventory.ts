@@ -142,8 +142,8 @@ export class Inventory {
     });
   }
 
-  /** `act` is absent where the gateway refreshes by itself. A failure leaves the tools as they were. */
-  refresh(act: AuditContext | undefined, name: string): Promise<void> {
+  /** True if any tool changed. `act` is absent where the gateway refreshes by itself. A failure changes nothing. */
+  refresh(act: AuditContext | undefined, name: string): Promise<boolean> {
     return this.queue.run(name, async () => {
       const { env, identity } = this.core;
       const before = this.servers.get(name);
@@ -156,10 +156,11 @@ export class Inventory {
       const masked = before.masked ?? maskedIn(await openAddress(env, identity.id, before));
       const rated = this.rate(name, listing);
       try {
-        await this.core.commit((record) => {
+        return await this.core.commit((record) => {
           const changed = this.store({ ...this.servers.get(name), masked }, rated);
           if (changed || JSON.stringify(listing.profile) !== JSON.stringify(before.profile)) this.core.bumpRevision();
           if (act) record(act, name, { changed });
+          return changed;
         });
       } catch (error) {
         if (error instanceof Rejection && error.code === "limit_reached")

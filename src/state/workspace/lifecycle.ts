@@ -49,26 +49,33 @@ export class Lifecycle {
     await this.core.reconfigureLog();
   }
 
-  /** Keys stop working first and this object's own data goes last, so that a failure midway can be retried. */
-  async destroy(): Promise<void> {
-    const { db, env } = this.core;
-    const identity = db.fact<Identity>("identity");
-    if (identity) {
-      db.transaction(() => {
-        db.setFact("deleting", true);
-        this.core.bumpRevision();
-      });
-      await this.core.leases.publish();
-      const agents = [...this.agents.list().map(({ id }) => id), ...this.agents.dropped];
-      await Promise.all(agents.map((id) => agentControl(env, id).erase()));
-      await Promise.all([
-        this.core.tunnels.recheck(),
-        this.policies.removeFromKv(),
-        removeGrantsFromKv(env, identity.id),
-        budgetOf(env, identity.id).erase(),
-        logControl(env, identity.id).erase(),
-      ]);
-    }
+  /**
+   * Keys stop working first and this object's own data goes last, so that a failure midway can be retried. True if the
+   * name must not be used again until KV has caught up.
+   */
+  async destroy(): Promise<boolean> {
+    const { db } = this.core;
+    const mustHoldName = db.fact("identity") !== undefined && (await this.destroyDependents());
     await db.erase();
+    return mustHoldName;
+  }
+
+  private async destroyDependents(): Promise<boolean> {
+    const { db, env, identity } = this.core;
+    db.transaction(() => {
+      db.setFact("deleting", true);
+      this.core.bumpRevision();
+    });
+    await this.core.leases.publish();
+    const agents = [...this.agents.list().map(({ id }) => id), ...this.agents.dropped];
+    await Promise.all(agents.map((id) => agentControl(env, id).erase()));
+    const [mustHoldName] = await Promise.all([
+      this.policies.removeFromKv(),
+      this.core.tunnels.recheck(),
+      removeGrantsFromKv(env, identity.id),
+      budgetOf(env, identity.id).erase(),
+      logControl(env, identity.id).erase(),
+    ]);
+    return mustHoldName;
   }
 }

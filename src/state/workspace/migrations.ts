@@ -116,4 +116,6 @@ export const MIGRATIONS: Migrations = [
   // Nothing says which of the earlier agents have connected, so all count as having done so.
   `CREATE TABLE connected_agents (agent TEXT PRIMARY KEY) WITHOUT ROWID;
    INSERT INTO connected_agents SELECT id FROM agents;`,
+
+  "ALTER TABLE leases ADD COLUMN policy TEXT;",
 ];

@@ -2,13 +2,19 @@ import { KeyedQueue } from "../../async/keyed-queue.ts";
 import { BASELINE } from "../../policy/baseline.ts";
 import { sha256 } from "../../security/digest.ts";
 import type { AuditContext } from "../audit.ts";
-import { type KvPolicy, namedPoliciesInKv, policyKey, readKvPolicy, writeKvPolicy } from "../policy-kv.ts";
+import { KV_LAG_MS, KV_WRITE_EVERY_MS, patiently } from "../kv.ts";
+import {
+  deleteKvPolicy,
+  hasAnonymousKvPolicy,
+  type KvPolicy,
+  namedPoliciesInKv,
+  readKvPolicy,
+  writeKvPolicy,
+} from "../policy-kv.ts";
 import { Rejection } from "../rejection.ts";
 import type { Core } from "./core.ts";
 import { PolicyHistory, type Resolution, type Revision } from "./policy-history.ts";
 
-/** KV takes one write a second to a key. */
-const KV_RETRY_MS = 1100;
 const WRITTEN_TO_KV: AuditContext = { actor: { id: "kv", name: "written straight to KV" }, action: "policy.notice" };
 
 export interface PolicyInForce extends Resolution {
@@ -55,7 +61,7 @@ export class Policies {
   }
 
   async current(policy: string): Promise<PolicyInForce> {
-    return this.resolve(policy, await readKvPolicy(this.core.env, this.keyOf(policy)));
+    return this.resolve(policy, await readKvPolicy(this.core.env, this.core.identity, policy));
   }
 
   /** The named policies that exist, also those that were written straight to KV. */
@@ -100,8 +106,8 @@ export class Policies {
       if (hash === null && present === 0) throw new Rejection("not_found", "There is no such policy.");
       if (hash === head?.hash && restores === undefined) return { revision: present, changed: false };
       const saved = this.history.add(policy, { content, hash }, act.actor.name, Date.now());
-      this.core.bumpRevision();
-      this.core.chores.within(KV_RETRY_MS);
+      this.core.bumpRevisionOf(policy);
+      this.core.chores.within(KV_WRITE_EVERY_MS);
       record(act, policyLabel(policy), { revision: saved, restores });
       return { revision: saved, changed: true };
     });
@@ -115,10 +121,13 @@ export class Policies {
     return this.queue.run("kv", async () => {
       // A write after the workspace is deleted would become the policy of the next workspace with this name.
       if (!this.core.exists) return;
+      const { env, identity } = this.core;
       const waiting = this.history.heads().filter(({ in_kv_at }) => in_kv_at === null);
       const writes = waiting.map(async ({ policy, revision }) => {
         const content = this.history.find(policy, revision)?.content ?? null;
-        await writeKvPolicy(this.core.env, this.keyOf(policy), content, revision);
+        await (content
+          ? writeKvPolicy(env, identity, policy, content, revision)
+          : deleteKvPolicy(env, identity, policy));
         this.history.markInKv(policy, revision, Date.now());
       });
       await Promise.allSettled(writes);
@@ -126,11 +135,19 @@ export class Policies {
     });
   }
 
-  removeFromKv(): Promise<void> {
+  /** True if KV may go on serving a text that a new workspace of this name would take for its own. */
+  removeFromKv(): Promise<boolean> {
     return this.queue.run("kv", async () => {
-      const named = await namedPoliciesInKv(this.core.env, this.core.identity.name);
-      const names = new Set(["", BASELINE, ...named, ...this.history.heads().map(({ policy }) => policy)]);
-      for (const name of names) await this.core.env.POLICIES.delete(this.keyOf(name));
+      const { db, env, identity } = this.core;
+      const named = await namedPoliciesInKv(env, identity.name);
+      for (const name of new Set(["", BASELINE, ...named, ...this.history.heads().map(({ policy }) => policy)])) {
+        // Stored, since a retry would no longer find the text.
+        if (await hasAnonymousKvPolicy(env, identity, name)) db.setFact("had anonymous policy", true);
+        await patiently(() => deleteKvPolicy(env, identity, name));
+      }
+      const recent =
+        "SELECT 1 FROM policy_revisions WHERE source = 'kv' AND hash IS NOT NULL AND coalesce(replaced_at > ?, 1)";
+      return Boolean(db.fact("had anonymous policy") ?? db.value(recent, Date.now() - KV_LAG_MS));
     });
   }
 
@@ -138,10 +155,9 @@ export class Policies {
     const revision = this.history.add(policy, seen, null, now);
     this.history.markInKv(policy, revision, now);
     this.core.audit.record(WRITTEN_TO_KV, policyLabel(policy), { revision });
+    // Open streams seldom read KV, so they are told.
+    this.core.leases.markStaleUnder(policy);
+    queueMicrotask(() => void this.core.leases.publish());
     return { revision, until: null };
-  }
-
-  private keyOf(policy: string): string {
-    return policyKey(this.core.identity.name, policy);
   }
 }

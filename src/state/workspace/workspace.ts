@@ -58,7 +58,7 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
     return this.core.db.erase();
   }
 
-  destroy(): Promise<void> {
+  destroy(): Promise<boolean> {
     return this.parts.workspace.destroy();
   }
 
@@ -118,10 +118,16 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
     if (this.core.exists) this.parts.inventory.servers.noteHealth(server, error, Date.now());
   }
 
-  /** What is stored of a server may be out of date. Resolves once it has been listed again. */
+  /** What is stored of a server may be out of date. Resolves once it has been listed again. Only 0.1.0 names a session. */
   noticeChange(server: string, announcer?: Announcer): Promise<void> {
     if (announcer) this.parts.inventory.sessionTools.note(server, announcer);
     return this.refresher.soon(server);
+  }
+
+  /** The server says that its tools have changed. Nobody waits for the listing. */
+  noticeAnnouncement(server: string, announcer?: Announcer): void {
+    if (announcer) this.parts.inventory.sessionTools.note(server, announcer);
+    this.refresher.announced(server);
   }
 
   listLater(server: string): void {

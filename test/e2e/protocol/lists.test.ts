@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { ERAS, PAIRINGS } from "../../support/clients.ts";
 import { mockServer, says, tool } from "../../support/mock-server.ts";
@@ -257,4 +258,19 @@ test("a tool whose name has come free says what to do", async () => {
   ]);
   await space.must("POST", "/servers/second/refresh");
   expect(await (await space.agent.raw()).toolNames()).toEqual(["s", "x"]);
+});
+
+test("a server that keeps announcing a list that stays the same is listed ever less often", async () => {
+  const { server, client } = await guarded(["a"], OPEN, { capabilities: { tools: { listChanged: true } } });
+  const announcer = broadcaster(server);
+  const stream = await watch(client, "legacy");
+  const newSessions = () => server.received("initialize").length;
+  const before = newSessions();
+  for (const until = Date.now() + 8000; Date.now() < until; await sleep(20))
+    await announcer.notify("notifications/tools/list_changed");
+  expect(newSessions() - before).toBeLessThanOrEqual(5);
+
+  server.tools.push("b");
+  await announcer.notify("notifications/tools/list_changed");
+  await stream.heard("notifications/tools/list_changed");
 });
