@@ -6,6 +6,8 @@ export type Reach = "public" | "loopback" | "all";
 
 export interface Guard {
   readonly reach: Reach;
+  /** A Worker on Cloudflare cannot fetch an IP address. Local workerd can. */
+  readonly needsHostName?: boolean;
   /** The origins that the gateway is known under. */
   readonly ownOrigins?: readonly string[];
   /** Returns a header value for outgoing requests, by which the gateway detects a call to itself. The CLI has none. */
@@ -50,7 +52,7 @@ export function isLoopback({ hostname }: URL): boolean {
 }
 
 /** Throws `UrlRefused`. Its message never holds the path or query, which may carry a secret. */
-export function checkUrl(text: string, { reach, ownOrigins }: Guard): URL {
+export function checkUrl(text: string, { reach, needsHostName, ownOrigins }: Guard): URL {
   const url = URL.parse(text);
   if (!url || !["https:", "http:"].includes(url.protocol))
     throw new UrlRefused("The URL must be a full http or https URL.");
@@ -58,12 +60,18 @@ export function checkUrl(text: string, { reach, ownOrigins }: Guard): URL {
     throw new UrlRefused("The URL must not hold a user name or password. Send them in a header.");
   if (ownOrigins?.includes(url.origin)) throw new UrlRefused(isItself(url));
   const range = rangeOf(url.hostname);
-  if (reach === "all" || (reach === "loopback" && range === "loopback")) return url;
-  if (range === "unicast" && url.protocol === "https:") return url;
-  const fault = range === "unicast" ? "is not HTTPS" : "is not a public address";
-  throw new UrlRefused(
-    `${quote(url.origin)} ${fault}. Only public HTTPS is allowed unless ALLOW_PRIVATE_URLS says otherwise.`,
-  );
+  const isOptedIn = reach === "all" || (reach === "loopback" && range === "loopback");
+  if (!isOptedIn && (range !== "unicast" || url.protocol !== "https:")) {
+    const fault = range === "unicast" ? "is not HTTPS" : "is not a public address";
+    throw new UrlRefused(
+      `${quote(url.origin)} ${fault}. Only public HTTPS is allowed unless ALLOW_PRIVATE_URLS says otherwise.`,
+    );
+  }
+  if (needsHostName && ipaddr.isValid(bareHost(url.hostname)))
+    throw new UrlRefused(
+      `${quote(url.origin)} is an IP address, which a Worker on Cloudflare cannot fetch. Use a host name that points to it.`,
+    );
+  return url;
 }
 
 /** Every outgoing request uses this. It follows redirects only within the origin, so credentials never leave it. */
@@ -129,8 +137,12 @@ function isItself({ origin }: URL): string {
 
 /** `URL` has already turned every spelling of an IP address into the usual one. */
 function rangeOf(hostname: string): string {
-  const host = hostname.replace(/^\[|\]$|\.+$/g, "");
+  const host = bareHost(hostname);
   if (ipaddr.isValid(host)) return ipaddr.process(host).range();
   if (host === "localhost" || host.endsWith(".localhost")) return "loopback";
   return PRIVATE_NAME.test(host) ? "private" : "unicast";
+}
+
+function bareHost(hostname: string): string {
+  return hostname.replace(/^\[|\]$|\.+$/g, "");
 }

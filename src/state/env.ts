@@ -19,6 +19,8 @@ export interface Env {
   ALLOWED_ORIGINS?: string;
   /** `loopback` or `all`. Unset, the gateway fetches only public HTTPS. */
   ALLOW_PRIVATE_URLS?: string;
+  /** `wicket deploy` sets this to `true`. */
+  ON_CLOUDFLARE?: string;
   /** The Cloudflare Access team, and its application's audience tag. Without both, single sign-on is off. */
   ACCESS_TEAM_DOMAIN?: string;
   ACCESS_AUD?: string;

@@ -7,6 +7,7 @@ export function guardOf(env: Env, ...ownOrigins: string[]): Guard {
   const setting = env.ALLOW_PRIVATE_URLS;
   return {
     reach: setting === "loopback" || setting === "all" ? setting : "public",
+    needsHostName: env.ON_CLOUDFLARE === "true",
     ownOrigins,
     marker: async () => (await mintOf(env)).marker,
   };

@@ -2,6 +2,13 @@ import { JsonError } from "../json/parse.ts";
 import { type Delivery, UrlRefused } from "../security/outbound.ts";
 import { SealError } from "../security/sealing.ts";
 
+/** Cloudflare sends these in the server's place. They may also come from behind a server that has run the call. */
+const CLOUDFLARE_STATUSES: Record<number, string> = {
+  524: "did not start its answer within Cloudflare's timeout of about 125 s, which no setting of the gateway raises",
+  526: "has a certificate that Cloudflare does not accept",
+  530: "could not be found by Cloudflare",
+};
+
 export type FailureCause =
   | "unreachable"
   | "timeout"
@@ -96,6 +103,8 @@ export function httpFailure(status: number, detail = ""): UpstreamFailure {
   // The number stays out of the text: clients take any mention of 401 or 403 for trouble with their own login.
   if (status === 401 || status === 403)
     return new UpstreamFailure("credentials", "refused", "refused the gateway's credentials", status);
+  const cause = CLOUDFLARE_STATUSES[status];
+  if (cause) return new UpstreamFailure("http", "unknown", `${cause} (HTTP ${status})`, status);
   const delivery = status >= 400 && status < 500 && status !== 408 && status !== 499 ? "refused" : "unknown";
   return new UpstreamFailure("http", delivery, `answered HTTP ${status}${detail && `: ${detail}`}`, status);
 }

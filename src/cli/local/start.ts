@@ -35,6 +35,7 @@ export async function start(root: string, options: StartOptions): Promise<void> 
     SEALING_KEY: env.SEALING_KEY || state.kept.sealing_key,
     SEALING_KEY_PREVIOUS: env.SEALING_KEY_PREVIOUS ?? "",
     ALLOW_PRIVATE_URLS: env.ALLOW_PRIVATE_URLS || "loopback",
+    ON_CLOUDFLARE: env.ON_CLOUDFLARE ?? "",
     ALLOWED_ORIGINS: ["loopback", env.ALLOWED_ORIGINS].filter(Boolean).join(),
     ACCESS_TEAM_DOMAIN: env.ACCESS_TEAM_DOMAIN ?? "",
     ACCESS_AUD: env.ACCESS_AUD ?? "",
