@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { domainToASCII } from "node:url";
 import { type Command, InvalidArgumentError } from "commander";
 import type { DeployOptions } from "../deploy/deploy.ts";
 import type { StartOptions } from "../local/start.ts";
@@ -33,7 +34,11 @@ export function addLocalCommands(program: Command, root: string): void {
     .command("deploy")
     .description("deploy the gateway to your Cloudflare account, making its secrets the first time")
     .option("--name <name>", "the Worker's name (default: wicket)", readWorkerName)
-    .option("--domain <host>", "also serve it at this host, in a zone of your account")
+    .option(
+      "--domain <host>",
+      "serve it at this host, in a zone of your account, and no longer at workers.dev",
+      readHost,
+    )
     .option("--config <file>", "your own copy of wrangler.toml")
     .option("--dry-run", "build and check it, and send nothing")
     .action(async (options: DeployOptions) => (await import("../deploy/deploy.ts")).deploy(root, options));
@@ -42,6 +47,12 @@ export function addLocalCommands(program: Command, root: string): void {
 function readUrl(text: string): string {
   if (URL.canParse(text)) return text;
   throw new InvalidArgumentError("It must be a full URL.");
+}
+
+function readHost(text: string): string {
+  const host = /[/:?#]/.test(text) ? "" : domainToASCII(text);
+  if (/^[\w-]+(?:\.[\w-]+)+$/.test(host)) return host;
+  throw new InvalidArgumentError("It must be a host name, such as mcp.example.com.");
 }
 
 function readWorkerName(text: string): string {

@@ -3,8 +3,10 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { randomId } from "../../security/digest.ts";
 import { Exit, Failure } from "../failure.ts";
-import { readWranglerConfig, writeWorker } from "../local/worker.ts";
+import { readWranglerConfig, type WranglerConfig, writeWorker } from "../local/worker.ts";
 import { linesOf, note, type OutputOptions, show } from "../output.ts";
+import { Account } from "./account.ts";
+import { checkDomainIsFree, currentAddresses, planAddresses } from "./addresses.ts";
 import { askWrangler, runWrangler } from "./wrangler.ts";
 
 const SECRETS = ["ADMIN_TOKEN", "SEALING_KEY"];
@@ -19,7 +21,7 @@ export interface DeployOptions extends OutputOptions {
 
 type Deployed = Awaited<ReturnType<typeof deployFrom>>;
 
-/** Deploys the Worker. A secret that Cloudflare already has is never replaced. */
+/** Deploys the Worker. A secret that Cloudflare already has is never replaced, and no domain is removed. */
 export async function deploy(root: string, options: DeployOptions): Promise<void> {
   // The build goes to its own folder, since wrangler writes beside its config and ours may be read-only.
   const folder = await mkdtemp(join(tmpdir(), "wicket-deploy-"));
@@ -27,22 +29,33 @@ export async function deploy(root: string, options: DeployOptions): Promise<void
     const config = await readWranglerConfig(resolve(options.config ?? join(root, "wrangler.toml")));
     const name = options.name ?? config.name;
     const main = await writeWorker(root, join(folder, "worker"));
-    await writeFile(join(folder, CONFIG), JSON.stringify({ ...config, name, main, build: undefined }));
-    show(options, await deployFrom(folder, name, options), nextSteps);
+    const vars = { ...config.vars, ON_CLOUDFLARE: "true" };
+    show(options, await deployFrom(folder, { ...config, name, main, vars }, options), nextSteps);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
 }
 
-async function deployFrom(folder: string, name: string, { dryRun = false, domain }: DeployOptions) {
+async function deployFrom(folder: string, config: WranglerConfig, { dryRun = false, domain }: DeployOptions) {
+  const { name } = config;
   const target = ["--config", join(folder, CONFIG)];
-  if (!dryRun) await checkLogin();
-  const created = dryRun ? [] : await missingSecrets(target);
+  const configure = (more: object): Promise<void> =>
+    writeFile(join(folder, CONFIG), JSON.stringify({ ...config, build: undefined, ...more }));
+  await configure({});
+  const account = dryRun ? undefined : await Account.open(config, target);
+  await configure({ account_id: account?.id });
+
+  const secrets = account && (await existingSecrets(target));
+  if (account && domain) await checkDomainIsFree(account, name, domain);
+  const current = account && secrets && (await currentAddresses(account, name));
+  const { workersDev, domains, routes } = planAddresses(config, current, domain);
+  await configure({ account_id: account?.id, workers_dev: workersDev, route: undefined, routes });
+
+  const created = dryRun ? [] : SECRETS.filter((secret) => !secrets?.includes(secret));
   const secretsFile = created.length > 0 ? await saveNewSecrets(name, created) : undefined;
 
   const args = [
     ...(secretsFile ? ["--secrets-file", secretsFile] : []),
-    ...(domain ? ["--domain", domain] : []),
     // Variables that were set in Cloudflare's dashboard would otherwise be deleted.
     dryRun ? "--dry-run" : "--keep-vars",
   ];
@@ -53,34 +66,28 @@ async function deployFrom(folder: string, name: string, { dryRun = false, domain
   }
   return {
     name,
-    url: domain ? `https://${domain}` : await urlIn(report),
+    url: domains[0] ? `https://${domains[0]}` : await urlIn(report),
+    domains,
+    workers_dev: workersDev,
     created,
     secrets_file: secretsFile,
     dry_run: dryRun,
   };
 }
 
-async function checkLogin(): Promise<void> {
-  const { ok, stderr } = await askWrangler(["whoami", "--json"]);
-  if (ok) return;
-  note(linesOf(stderr));
-  throw new Failure(
-    "You are not logged in to Cloudflare, or it cannot be reached. Run `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.",
-    Exit.unreachable,
-  );
-}
-
-/** An unclear answer is an error: to mistake it for "no secrets" would replace the encryption key. */
-async function missingSecrets(target: string[]): Promise<string[]> {
+/**
+ * Undefined if there is no such Worker. An unclear answer is an error: to mistake it for "no secrets" would replace the
+ * encryption key.
+ */
+async function existingSecrets(target: string[]): Promise<string[] | undefined> {
   const { ok, stdout, stderr } = await askWrangler(["secret", "list", "--format", "json", ...target]);
-  if (!ok && /Worker "[^"]+" not found/.test(stderr)) return SECRETS;
+  if (!ok && /Worker "[^"]+" not found/.test(stderr)) return undefined;
   const listed = ok ? /^\[[\s\S]*\]$/m.exec(stdout)?.[0] : undefined;
   if (listed === undefined) {
     note(linesOf(stderr));
     throw new Failure("Could not tell which secrets the Worker has, so nothing was deployed.", Exit.unreachable);
   }
-  const existing = (JSON.parse(listed) as { name: string }[]).map(({ name }) => name);
-  return SECRETS.filter((secret) => !existing.includes(secret));
+  return (JSON.parse(listed) as { name: string }[]).map(({ name }) => name);
 }
 
 /** Secrets are saved before the upload and never overwritten, because Cloudflare does not show them again. */
@@ -98,7 +105,15 @@ async function urlIn(report: string): Promise<string | undefined> {
 }
 
 function nextSteps(deployed: Deployed): string[] {
-  const { name, url = "https://<the Worker's address>", created, secrets_file, dry_run } = deployed;
+  const {
+    name,
+    url = "https://<the Worker's address>",
+    domains,
+    workers_dev,
+    created,
+    secrets_file,
+    dry_run,
+  } = deployed;
   if (dry_run) return [`The Worker ${name} builds, and its configuration is valid. Nothing was sent to Cloudflare.`];
   const secrets = secrets_file
     ? [
@@ -107,7 +122,16 @@ function nextSteps(deployed: Deployed): string[] {
       ]
     : ["Its secrets stay as they were."];
   return [
-    `Deployed ${name} to ${url}`,
+    deployed.url
+      ? `Deployed ${name} to ${[url, ...domains.slice(1).map((domain) => `https://${domain}`)].join(", ")}`
+      : `Deployed ${name}. It has no custom domain, so only a route can reach it. To add one, deploy with --domain HOST.`,
+    ...(workers_dev && domains.length === 0
+      ? []
+      : [
+          workers_dev
+            ? "It also answers at workers.dev, where your domain's rules do not apply."
+            : "Its address at workers.dev is off.",
+        ]),
     ...secrets,
     "",
     `To use it, open ${url} and sign in with ADMIN_TOKEN. First, check that it works:`,

@@ -11,7 +11,8 @@ const QUESTION_MS = 120_000;
 /** Runs a command that only answers a question. */
 export async function askWrangler(args: string[]): Promise<{ ok: boolean; stdout: string; stderr: string }> {
   const child = spawn(process.execPath, [WRANGLER, ...args], {
-    env: { ...ENV, NO_COLOR: "1", FORCE_COLOR: "0" },
+    // An answer may be the login's token, which must stay out of wrangler's log files.
+    env: { ...ENV, NO_COLOR: "1", FORCE_COLOR: "0", WRANGLER_WRITE_LOGS: "false", WRANGLER_LOG: "log" },
     stdio: ["ignore", "pipe", "pipe"],
     timeout: QUESTION_MS,
   });

@@ -7,12 +7,20 @@ import { Misuse } from "../failure.ts";
 
 const ENTRY_MODULE = "index.mjs";
 
+export type Route = string | { pattern: string; custom_domain?: boolean };
+
 export interface WranglerConfig {
   name: string;
   /** An absolute path. */
   main: string;
   compatibility_date: string;
   compatibility_flags?: string[];
+  account_id?: string;
+  compliance_region?: string;
+  workers_dev?: boolean;
+  route?: Route;
+  routes?: Route[];
+  vars?: Record<string, unknown>;
   kv_namespaces?: { binding: string; id?: string }[];
   durable_objects: { bindings: { name: string; class_name: string }[] };
 }
