@@ -15,7 +15,7 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["test/{text,json,policy,risk,mcp,security,upstream}/**/*.test.ts"],
+          include: ["test/{text,memory,json,policy,risk,mcp,security,upstream}/**/*.test.ts"],
           setupFiles: "bin/lib/polyfills.js",
           testTimeout: 30_000,
         },

@@ -1,11 +1,11 @@
-import { LRUCache } from "lru-cache";
+import { Cache } from "../memory/cache.ts";
 import { type TokenClaim, TokenMint } from "../security/tokens.ts";
 import type { Env } from "../state/env.ts";
 import { OAUTH_TOKEN_PREFIX } from "../state/grant-kv.ts";
 import { mintOf } from "../state/registry.ts";
 import { bearerToken } from "./bearer.ts";
 
-const genuine = new LRUCache<string, TokenClaim>({ max: 10_000 });
+const genuine = new Cache<TokenClaim>({ bytesOf: () => 200 });
 
 /** Identifies the agent if this gateway issued its key or token. The Agent object checks that it still works. */
 export async function agentClaim(request: Request, env: Env, workspace: string): Promise<TokenClaim | undefined> {

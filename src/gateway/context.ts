@@ -1,8 +1,9 @@
-import { LRUCache } from "lru-cache";
 import type { Era } from "../mcp/eras.ts";
 import { ErrorCode, RpcError } from "../mcp/jsonrpc.ts";
 import { NEWEST_LEGACY_VERSION } from "../mcp/revisions.ts";
 import type { ClientProfile } from "../mcp/translate.ts";
+import { Cache } from "../memory/cache.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import { BASELINE } from "../policy/baseline.ts";
 import type { TokenClaim } from "../security/tokens.ts";
 import { type Agent, agentOf } from "../state/agent/agent.ts";
@@ -27,7 +28,7 @@ const FIRST_GUESS: ConfigRevision = {
 };
 
 /** For each agent, the configuration that its object last named. */
-const revisions = new LRUCache<string, ConfigRevision>({ max: 10_000 });
+const revisions = new Cache<ConfigRevision>({ bytesOf: (config) => JSON.stringify(config).length });
 
 /** An HTTP request with a key that this gateway issued. Whether the key still works is for the Agent object to say. */
 export interface AgentRequest {
@@ -37,6 +38,8 @@ export interface AgentRequest {
   background: Background;
   workspaceName: string;
   claim: TokenClaim;
+  /** Released when the reply has been sent. */
+  memory: Reservation;
 }
 
 export function unauthorized(): RpcError {

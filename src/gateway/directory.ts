@@ -1,10 +1,10 @@
-import { LRUCache } from "lru-cache";
 import { connectionLimit } from "../async/connections.ts";
 import { withDeadline } from "../async/timing.ts";
 import { asString } from "../json/parse.ts";
 import type { Json, JsonObject } from "../json/value.ts";
 import { sanitizeItem } from "../mcp/sanitize.ts";
 import { withoutWicketMeta } from "../mcp/translate.ts";
+import { Cache } from "../memory/cache.ts";
 import { Glob } from "../policy/glob.ts";
 import type { Server } from "../state/workspace/servers.ts";
 import { UpstreamFailure } from "../upstream/failure.ts";
@@ -28,9 +28,8 @@ export type ListKind = keyof typeof LIST_KINDS;
 const LIST_MS = { alone: 30_000, amongOthers: 4000 };
 const TRUST_KEYS_MS = 30_000;
 
-const lastKeys = new LRUCache<string, { keys: string[]; at: number }>({
-  maxSize: 4_000_000,
-  sizeCalculation: ({ keys }) => keys.reduce((sum, key) => sum + key.length + 20, 100),
+const lastKeys = new Cache<{ keys: string[]; at: number }>({
+  bytesOf: ({ keys }) => keys.reduce((sum, key) => sum + key.length + 20, 100),
 });
 
 export interface Listed {
@@ -50,7 +49,11 @@ export async function listFrom(
   const { method, feature, key } = LIST_KINDS[kind];
   const upstream = new Upstream(ctx, workspace, server, client);
   const drain = (signal: AbortSignal): Promise<Json[]> =>
-    drainPages(kind, (page) => requestPage(upstream, kind, () => upstream.prepare(method, page), signal));
+    drainPages(
+      kind,
+      (page) => requestPage(upstream, kind, () => upstream.prepare(method, page), signal),
+      ctx.http.memory,
+    );
 
   const cacheKey = keyOf(ctx, server, kind);
   try {

@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import { Cache } from "../memory/cache.ts";
 import type { Server } from "../state/workspace/servers.ts";
 import { workspaceOf } from "../state/workspace/workspace.ts";
 import { quote } from "../text/strings.ts";
@@ -7,7 +7,7 @@ import type { RequestContext } from "./context.ts";
 
 const REPEAT_MS = 60_000;
 
-const reported = new LRUCache<string, { error: string | null; at: number }>({ max: 5000 });
+const reported = new Cache<{ error: string | null; at: number }>({ bytesOf: ({ error }) => error?.length ?? 0 });
 
 /** Tells the operator how a server is doing: when that changes, and otherwise once a minute. No call waits for it. */
 export function noteHealth(
@@ -15,8 +15,8 @@ export function noteHealth(
   server: Server,
   failure?: UpstreamFailure,
 ): void {
-  // One person's credential says nothing of the server.
-  if (server.personal && needsCredential(failure)) return;
+  // Neither a fault of the gateway nor one person's credential says anything of the server.
+  if (failure?.kind === "gateway" || (server.personal && needsCredential(failure))) return;
   const key = `${claim.workspaceId} ${server.name} ${server.listed_at}`;
   const status = failure?.kind === "credentials" ? ` (HTTP ${failure.status})` : "";
   const error = failure ? `The server ${quote(server.name)} ${failure.message}${status}.` : null;

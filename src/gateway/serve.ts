@@ -14,7 +14,9 @@ import {
   type RpcRequest,
   type RpcResponse,
 } from "../mcp/jsonrpc.ts";
+import { memoryOf } from "../mcp/large-json.ts";
 import { OLDEST_LEGACY_VERSION } from "../mcp/revisions.ts";
+import { MemorySpent, withReservation } from "../memory/reservation.ts";
 import { SealError } from "../security/sealing.ts";
 import type { Background, Env } from "../state/env.ts";
 import { quote } from "../text/strings.ts";
@@ -46,8 +48,11 @@ export function serveMcp(
     if (isForeign) throw invalidRequest(`The origin ${quote(origin)} is not among the gateway's ALLOWED_ORIGINS.`, 403);
     const claim = await agentClaim(request, env, workspaceName);
     if (!claim) throw unauthorized();
-    const http = { request, reply, env, background, workspaceName, claim };
-    await (request.method === "POST" ? servePost(http) : serveSession(http));
+    await withReservation(claim.workspaceId, (memory) => {
+      reply.memory = memory;
+      const http = { request, reply, env, background, workspaceName, claim, memory };
+      return request.method === "POST" ? servePost(http) : serveSession(http);
+    });
   };
   const refuse = async (thrown: unknown): Promise<void> => {
     await discardBody(request);
@@ -64,9 +69,10 @@ export function serveMcp(
 async function servePost(http: AgentRequest): Promise<void> {
   let body: Json = null;
   try {
-    body = await readBody(http.request, http.reply.accepts);
+    body = await readBody(http.request, http.reply.accepts, http.memory);
     await (Array.isArray(body) ? serveBatch(http, body) : serveMessage(http, readMessage(body)));
   } catch (thrown) {
+    await discardBody(http.request);
     let error = asRpcError(thrown);
     // A key that no longer works hears only that, whatever else is wrong with its request.
     if (![401, 404, 503].includes(error.details.status ?? 400))
@@ -129,11 +135,14 @@ async function serveBatch(http: AgentRequest, members: Json[]): Promise<void> {
     throw invalidRequest("A batch repeats a request id.");
   for (const message of messages) if (message.kind !== "request") await acceptMessage(ctx, message);
 
-  const answers = await Promise.all(
-    requests.map((request) =>
-      serveRequest(http, LEGACY, request).catch((error: unknown) => failure(request.id, asRpcError(error))),
-    ),
-  );
+  const answerTo = async (request: RpcRequest): Promise<RpcResponse | undefined> => {
+    const answer = await serveRequest(http, LEGACY, request).catch((error: unknown) =>
+      failure(request.id, asRpcError(error)),
+    );
+    if (answer) http.memory.hold(memoryOf(answer));
+    return answer;
+  };
+  const answers = await Promise.all(requests.map(answerTo));
   await http.reply.finish(
     answers.filter((answer) => answer !== undefined),
     requests.length > 0 ? 200 : 202,
@@ -145,6 +154,8 @@ function asRpcError(error: unknown): RpcError {
   if (error instanceof RpcError) return error;
   console.error("A request to the gateway failed:", error);
   const cause =
-    error instanceof SealError ? error.message : "Its storage could not be read or written. Try again shortly.";
+    error instanceof SealError || error instanceof MemorySpent
+      ? error.message
+      : "Its storage could not be read or written. Try again shortly.";
   return new RpcError(ErrorCode.unavailable, `The gateway is unavailable. ${cause}`, { status: 503 });
 }

@@ -1,8 +1,17 @@
 import { closingQuote } from "../json/strings.ts";
+import { roughLength } from "../json/utf8.ts";
 import { isObject, type Json, RawJson } from "../json/value.ts";
+import { envelopeOf, type Message } from "./jsonrpc.ts";
 
 // A message may be 16 MiB, which is 32 MB as a string, and an isolate has 128 MB. So a large one is never built whole,
 // and never copied more than once at a time.
+
+/** The memory that a message takes for each of its bytes: as a string of two-byte characters, and encoded again. */
+export const MEMORY_PER_BYTE = 3;
+
+export function memoryOf(message: Message): number {
+  return roughLength(envelopeOf(message)) * MEMORY_PER_BYTE;
+}
 
 /** How many members of one message may be built. A member takes up to 40 times the memory of its text. */
 const MAX_BUILT_MEMBERS = 50_000;

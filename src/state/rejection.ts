@@ -1,3 +1,4 @@
+import { MemorySpent } from "../memory/reservation.ts";
 import { SealError } from "../security/sealing.ts";
 
 /** Each code is part of the API, with the HTTP status that it has there. */
@@ -37,7 +38,7 @@ export async function attempt<T>(work: () => T | Promise<T>): Promise<Result<T>>
   try {
     return { value: await work() };
   } catch (error) {
-    if (!(error instanceof Rejection || error instanceof SealError)) throw error;
+    if (!(error instanceof Rejection || error instanceof SealError || error instanceof MemorySpent)) throw error;
     const { code, message, details } = asRejection(error);
     return { rejected: { code, message, details } };
   }
@@ -71,7 +72,7 @@ export function asRejection(error: unknown): Rejection {
   if (error instanceof Rejection) return error;
   console.error("An operator's request failed:", error);
   const cause =
-    error instanceof SealError
+    error instanceof SealError || error instanceof MemorySpent
       ? error.message
       : "Its storage could not be read or written. A change may have been made: look before you try again.";
   return new Rejection("unavailable", `The gateway is unavailable. ${cause}`);

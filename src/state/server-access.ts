@@ -1,6 +1,6 @@
 // These functions turn a stored server and credential into an endpoint that can be called.
 
-import { LRUCache } from "lru-cache";
+import { Cache } from "../memory/cache.ts";
 import { isPlain } from "../security/credential-mask.ts";
 import { type Address, type Carrier, Endpoint, type TokenSource } from "../upstream/endpoint.ts";
 import { type FailureData, gatewayFailure, UpstreamFailure } from "../upstream/failure.ts";
@@ -21,7 +21,7 @@ export interface TokenIssuer {
   noteWantedScope(credential: string, scope: string): void;
 }
 
-const tokens = new LRUCache<string, { token: string; renewAt: number | null }>({ max: 2000 });
+const tokens = new Cache<{ token: string; renewAt: number | null }>({ bytesOf: ({ token }) => token.length });
 
 export function addressContext(workspaceId: string, server: string): string {
   return `server:${workspaceId}:${server}`;
@@ -58,9 +58,9 @@ export async function withCredential(
   credential: SealedCredential | undefined,
   { personal }: Pick<Server, "personal">,
 ): Promise<Address> {
-  if (!credential) return shared;
+  if (!credential) return { ...shared, workspaceId };
   const { id, holder, kind, sealed } = credential;
-  const address = personal && holder !== SHARED ? personalAddress(shared) : shared;
+  const address = { ...(personal && holder !== SHARED ? personalAddress(shared) : shared), workspaceId };
   if (kind !== "headers") return { ...address, grant: { workspaceId, id } };
   const own: Address["headers"] = await openJson(env, sealed, credentialContext(workspaceId, id));
   return { ...address, headers: address.isPersonal ? { ...address.headers, ...own } : own };

@@ -1,17 +1,18 @@
-import { jsonBody, SMALL_TEXT } from "../json/utf8.ts";
-import { declaresAtMost, mediaTypeOf } from "../mcp/inbound.ts";
-import { envelopeOf, type Message } from "../mcp/jsonrpc.ts";
+import { jsonBody } from "../json/utf8.ts";
+import { mediaTypeOf } from "../mcp/inbound.ts";
+import { envelopeOf, type Message, notification } from "../mcp/jsonrpc.ts";
+import { MEMORY_PER_BYTE } from "../mcp/large-json.ts";
 import { IMPLEMENTATION } from "../mcp/revisions.ts";
-import { EventTooLarge, readEvents, type StreamPosition } from "../mcp/sse.ts";
+import type { StreamPosition } from "../mcp/sse.ts";
+import { Reservation, UNCOUNTED_BYTES } from "../memory/reservation.ts";
 import { CredentialMask } from "../security/credential-mask.ts";
 import { type CookieStore, type Guard, guardedFetch } from "../security/outbound.ts";
-import { httpFailure, protocolFailure, UpstreamFailure } from "./failure.ts";
+import { httpFailure, UpstreamFailure } from "./failure.ts";
+import { type Events, readStream, readText } from "./reading.ts";
 import { readServerMessages, unreadable } from "./server-messages.ts";
 
-const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
-const TOO_LARGE = "sent a message larger than the limit of 16 MiB";
-/** Node's fetch, which the CLI uses, inflates by itself. */
-const FETCH_INFLATES = typeof navigator === "undefined" || navigator.userAgent !== "Cloudflare-Workers";
+/** Follows a large message, to take its place in memory. Like any unknown notification, it reaches no client. */
+const PLACEHOLDER = notification("wicket/placeholder");
 
 /** Kept sealed at rest, the URL too: some services put the key in it. */
 export interface Address {
@@ -23,6 +24,8 @@ export interface Address {
   grant?: { workspaceId: string; id: string };
   /** Set if the credential is one agent's, and no other may be used with it or in its place. */
   isPersonal?: true;
+  /** Whose share of the memory its replies draw on. It is not stored. */
+  workspaceId?: string;
 }
 
 export interface TokenSource {
@@ -30,8 +33,6 @@ export interface TokenSource {
   token(rejected?: string): Promise<string>;
   lacksScope(scope: string): Promise<void>;
 }
-
-export type Events = AsyncGenerator<{ event?: string; data: string }>;
 
 interface Sending {
   method: "GET" | "POST" | "DELETE";
@@ -158,25 +159,26 @@ export class Endpoint {
   }
 
   /** The messages in a reply, whether it is JSON or a stream. */
-  async *messages(response: Response, position?: StreamPosition): AsyncGenerator<Message> {
-    if (isStream(response)) yield* this.messagesIn(this.events(response, position));
-    else yield* readServerMessages(await this.readText(response));
+  async *messages(response: Response, signal: AbortSignal, position?: StreamPosition): AsyncGenerator<Message> {
+    const memory = reservationFor(this.address, signal);
+    try {
+      if (isStream(response)) yield* this.messagesIn(readStream(response, memory, position));
+      else yield* readServerMessages(this.masked(await readText(response, memory)));
+    } finally {
+      memory.release();
+    }
   }
 
   async *messagesIn(events: Events): AsyncGenerator<Message> {
     for await (const event of events) {
+      const isLarge = event.data.length * MEMORY_PER_BYTE > UNCOUNTED_BYTES;
       // Other events, and those that only prime the stream or keep it alive, carry no message.
-      if ((event.event ?? "message") !== "message" || !/^\s*[{[]/.test(event.data)) continue;
-      yield* this.messagesOf(event);
-    }
-  }
-
-  async *events(response: Response, position?: StreamPosition): Events {
-    const body = bodyOf(response);
-    try {
-      if (body) yield* readEvents(body, MAX_MESSAGE_BYTES, position);
-    } catch (error) {
-      throw error instanceof EventTooLarge ? protocolFailure(TOO_LARGE) : UpstreamFailure.from(error);
+      const isMessage = (event.event ?? "message") === "message" && /^\s*[{[]/.test(event.data);
+      const messages = isMessage ? this.messagesOf(event) : [];
+      // Each loop over this stream keeps its last message alive while it waits for the next, which may take hours.
+      if (isLarge) messages.push(PLACEHOLDER);
+      event.data = "";
+      for (let next = messages.shift(); next; next = messages.shift()) yield next;
     }
   }
 
@@ -190,14 +192,6 @@ export class Endpoint {
       if (/"(?:result|error)"\s*:/.test(event.data)) throw error;
       return [];
     }
-  }
-
-  private async readText(response: Response): Promise<string> {
-    const reading = declaresAtMost(response.headers, SMALL_TEXT) ? response.text() : readBoundedText(bodyOf(response));
-    const text = await reading.catch((error: unknown) => {
-      throw UpstreamFailure.from(error);
-    });
-    return this.masked(text);
   }
 
   private masked(json: string): string {
@@ -218,19 +212,6 @@ export async function discard(response: Response): Promise<void> {
   await response.body?.cancel().catch(() => undefined);
 }
 
-/** Decodes as the bytes arrive, so that they are never all held beside the text. */
-async function readBoundedText(body: ReadableStream<Uint8Array> | null): Promise<string> {
-  const decoder = new TextDecoder();
-  let [text, bytes] = ["", 0];
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MAX_MESSAGE_BYTES) throw protocolFailure(TOO_LARGE);
-    text += decoder.decode(chunk, { stream: true });
-  }
-  return text + decoder.decode();
-}
-
-function bodyOf({ body, headers }: Response): ReadableStream<Uint8Array> | null {
-  const isDeflated = !FETCH_INFLATES && headers.get("content-encoding")?.toLowerCase() === "deflate";
-  return body && isDeflated ? body.pipeThrough(new DecompressionStream("deflate")) : body;
+export function reservationFor({ workspaceId = "" }: Address, signal?: AbortSignal): Reservation {
+  return new Reservation(workspaceId, signal);
 }

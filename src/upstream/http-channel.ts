@@ -61,7 +61,7 @@ export class HttpChannel implements Channel {
     const position: StreamPosition = {};
     while (response) {
       try {
-        for await (const received of this.endpoint.messages(response, position)) {
+        for await (const received of this.endpoint.messages(response, signal, position)) {
           if (!isResponse(received)) yield received;
           // An error without an id, on a request's own stream, can only be about that request.
           else if (received.id === null || idKey(received.id) === idKey(message.id)) {
@@ -70,7 +70,9 @@ export class HttpChannel implements Channel {
           }
         }
       } catch (error) {
-        const failure = UpstreamFailure.from(signal.aborted ? signal.reason : error);
+        // A wait for the gateway's memory that ran into the timeout is no fault of the server.
+        const isOwnFault = UpstreamFailure.from(error).kind === "gateway";
+        const failure = UpstreamFailure.from(signal.aborted && !isOwnFault ? signal.reason : error);
         if (failure.kind !== "unreachable" || signal.aborted || !position.lastEventId) throw failure;
       }
       response = await this.resume(position, signal);
@@ -131,7 +133,7 @@ export class HttpChannel implements Channel {
   private async *unprompted(first: Response, signal: AbortSignal): AsyncGenerator<Message> {
     const position: StreamPosition = {};
     for (let response: Response | undefined = first; response; response = await this.resume(position, signal))
-      yield* this.endpoint.messages(response, position);
+      yield* this.endpoint.messages(response, signal, position);
   }
 
   /** A legacy server may hang up before it answers, and then continues on a GET. The call itself is never repeated. */
@@ -152,7 +154,7 @@ export class HttpChannel implements Channel {
   /** The JSON-RPC error in a 400 or 404. Any other refusal is thrown. */
   private async errorIn(response: Response, signal: AbortSignal): Promise<RpcFailure> {
     const { status } = response;
-    const messages = this.endpoint.messages(response);
+    const messages = this.endpoint.messages(response, signal);
     const first = await messages.next().catch(() => undefined);
     await messages.return(undefined);
     const error = first?.value?.kind === "error" ? (first.value as RpcFailure) : undefined;

@@ -3,6 +3,7 @@ import { stringify } from "../json/stringify.ts";
 import type { Json, JsonObject } from "../json/value.ts";
 import { ErrorCode, type RpcRequest } from "../mcp/jsonrpc.ts";
 import { isTooBroad } from "../mcp/large-json.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import { plural } from "../text/strings.ts";
 import { type Channel, resultOf, roundTrip } from "./channel.ts";
 import { protocolFailure, type UpstreamFailure } from "./failure.ts";
@@ -26,8 +27,12 @@ export function requestPage(
   });
 }
 
-/** Reads every page of a list. `key` names the member that holds its items, such as `tools`. */
-export async function drainPages(key: string, readPage: (params: JsonObject) => Promise<JsonObject>): Promise<Json[]> {
+/** Reads every page of a list. `key` names the member that holds its items, such as `tools`. `memory` comes to hold them. */
+export async function drainPages(
+  key: string,
+  readPage: (params: JsonObject) => Promise<JsonObject>,
+  memory?: Reservation,
+): Promise<Json[]> {
   const items: Json[] = [];
   const cursors = new Set<string>();
   let characters = 0;
@@ -45,6 +50,7 @@ export async function drainPages(key: string, readPage: (params: JsonObject) => 
     if (characters > MAX_LIST_CHARACTERS)
       throw protocolFailure(`lists ${key} that are larger together than the limit of 24 MiB`);
     items.push(...page);
+    memory?.hold(text.length);
 
     if (typeof nextCursor !== "string") return items;
     if (cursors.has(nextCursor) || cursors.size > items.length + 100)

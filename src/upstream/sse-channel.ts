@@ -3,8 +3,9 @@ import { idKey, type Message, type RpcRequest } from "../mcp/jsonrpc.ts";
 import { randomId } from "../security/digest.ts";
 import { type Channel, cancellable } from "./channel.ts";
 import { CookieJar } from "./cookies.ts";
-import { discard, type Endpoint, type Events, isStream } from "./endpoint.ts";
+import { discard, type Endpoint, isStream, reservationFor } from "./endpoint.ts";
 import { httpFailure, protocolFailure, sessionLost, UpstreamFailure } from "./failure.ts";
+import { type Events, readStream } from "./reading.ts";
 import { type Mailbox, Switchboard } from "./switchboard.ts";
 
 /** The HTTP+SSE transport of 2024-11-05: one stream brings every answer, and the session lasts as long as it does. */
@@ -34,7 +35,7 @@ export class SseChannel implements Channel {
     const response = await endpoint.openStream({ signal: lifetime.signal, headers: {}, cookies });
     if (!response.ok) throw httpFailure(response.status);
     if (!isStream(response)) throw protocolFailure("did not open an event stream");
-    const events = endpoint.events(response);
+    const events = readStream(response, reservationFor(endpoint.address, lifetime.signal));
     for (let next = await events.next(); !next.done; next = await events.next()) {
       if (next.value.event !== "endpoint") continue;
       const postUrl = URL.parse(next.value.data.trim(), response.url || endpoint.address.url);
@@ -48,7 +49,7 @@ export class SseChannel implements Channel {
   }
 
   async *request(message: RpcRequest, signal: AbortSignal): AsyncGenerator<Message> {
-    const mailbox = this.switchboard.openCall(message);
+    const mailbox = this.switchboard.openCall(message, reservationFor(this.endpoint.address, signal));
     // Some servers accept the POST only once the call is done, so the stream is read meanwhile.
     this.send(message, signal).catch((error: unknown) => mailbox.close(UpstreamFailure.from(error)));
     yield* cancellable(this, message, signal, this.drain(idKey(message.id), mailbox, signal));
@@ -69,7 +70,7 @@ export class SseChannel implements Channel {
   async listen(signal: AbortSignal): Promise<AsyncIterable<Message>> {
     if (this.lifetime.signal.aborted) throw sessionLost();
     const name = randomId();
-    return this.drain(name, this.switchboard.openListener(name), signal);
+    return this.drain(name, this.switchboard.openListener(name, reservationFor(this.endpoint.address, signal)), signal);
   }
 
   async close(): Promise<void> {

@@ -6,6 +6,7 @@ import { MODERN } from "../mcp/eras.ts";
 import { metaOf } from "../mcp/jsonrpc.ts";
 import { Meta, MODERN_VERSION } from "../mcp/revisions.ts";
 import { LIST_TTL_MS, ttlOf } from "../mcp/translate.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import { clip } from "../text/strings.ts";
 import { type Channel, newRequest, roundTrip } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -45,19 +46,23 @@ interface Opening {
 }
 
 /** Detects a server's transport and protocol version, and reads its tools, valid or not. Throws `UpstreamFailure`. */
-export function surveyServer(endpoint: Endpoint, expose: readonly Feature[]) {
+export function surveyServer(endpoint: Endpoint, expose: readonly Feature[], memory?: Reservation) {
   // Some servers list a tool only to a client that can answer its questions.
   const greeting = { capabilities: exposedOnly(EVERY_CAPABILITY, expose) };
   return withDeadline(SURVEY_MS, async (signal) => {
     const open = (opening: AbortSignal): Promise<Opening> => connect(endpoint, greeting, opening);
     const { channel, profile } = await withDeadline(HANDSHAKE_MS, open, signal);
     try {
-      const tools = await drainPages("tools", async (page) => {
-        const params = TRANSPORTS[profile.transport].era.params(page, greeting);
-        const result = await requestPage(channel, "tools", () => newRequest("tools/list", params), signal);
-        profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
-        return result;
-      });
+      const tools = await drainPages(
+        "tools",
+        async (page) => {
+          const params = TRANSPORTS[profile.transport].era.params(page, greeting);
+          const result = await requestPage(channel, "tools", () => newRequest("tools/list", params), signal);
+          profile.ttlMs = Math.min(profile.ttlMs, ttlOf(result, LIST_TTL_MS));
+          return result;
+        },
+        memory,
+      );
       return { profile, tools };
     } finally {
       await channel.close();

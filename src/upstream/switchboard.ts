@@ -1,5 +1,7 @@
 import { unlessAborted } from "../async/timing.ts";
 import { idKey, isResponse, type Message, metaOf, type RpcRequest } from "../mcp/jsonrpc.ts";
+import { memoryOf } from "../mcp/large-json.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import { answerAlone, type Channel } from "./channel.ts";
 import { UpstreamFailure } from "./failure.ts";
 
@@ -13,11 +15,15 @@ export class Mailbox {
   end: UpstreamFailure | true | undefined;
   private arrival = Promise.withResolvers<void>();
 
-  constructor(readonly progressToken?: string) {}
+  constructor(
+    readonly memory: Reservation,
+    readonly progressToken?: string,
+  ) {}
 
   put(message: Message): void {
     if (this.end || (this.queue.length >= MAX_QUEUED && !isResponse(message))) return;
     this.queue.push(message);
+    this.memory.hold(memoryOf(message));
     if (isResponse(message)) this.end = true;
     this.wake();
   }
@@ -38,8 +44,14 @@ export class Mailbox {
         throw UpstreamFailure.from(reason);
       });
       yield* this.queue.splice(0);
+      this.releaseIfEmpty();
     }
     if (this.end !== true) throw this.end;
+  }
+
+  /** Call after taking messages off the queue. Until then, they count against those that are still to be read. */
+  releaseIfEmpty(): void {
+    if (this.queue.length === 0) this.memory.release();
   }
 
   private wake(): void {
@@ -53,15 +65,15 @@ export class Switchboard {
   readonly calls = new Map<string, Mailbox>();
   readonly listeners = new Map<string, Mailbox>();
 
-  openCall({ id, params }: RpcRequest): Mailbox {
+  openCall({ id, params }: RpcRequest, memory: Reservation): Mailbox {
     const { progressToken } = metaOf(params);
-    const mailbox = new Mailbox(progressToken === undefined ? undefined : idKey(progressToken));
+    const mailbox = new Mailbox(memory, progressToken === undefined ? undefined : idKey(progressToken));
     this.calls.set(idKey(id), mailbox);
     return mailbox;
   }
 
-  openListener(name: string): Mailbox {
-    const mailbox = new Mailbox();
+  openListener(name: string, memory: Reservation): Mailbox {
+    const mailbox = new Mailbox(memory);
     this.listeners.set(name, mailbox);
     return mailbox;
   }
@@ -71,7 +83,9 @@ export class Switchboard {
   }
 
   remove(name: string): void {
-    this.find(name)?.close(true);
+    const mailbox = this.find(name);
+    mailbox?.close(true);
+    mailbox?.memory.release();
     this.calls.delete(name);
     this.listeners.delete(name);
   }

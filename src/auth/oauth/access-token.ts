@@ -1,6 +1,6 @@
-import { LRUCache } from "lru-cache";
 import { ownerOf } from "../../control/operators.ts";
 import { mcpUrl } from "../../control/workspaces.ts";
+import { Cache } from "../../memory/cache.ts";
 import type { TokenClaim } from "../../security/tokens.ts";
 import type { Env } from "../../state/env.ts";
 import { type GrantSubject, readSubject } from "../../state/grant-kv.ts";
@@ -10,7 +10,7 @@ import { type GrantProps, originFault, providerFor } from "./provider.ts";
 const CACHE_MS = 5 * 60_000;
 
 /** Revocation does not wait for this to expire: the Agent object looks for the grant on every request. */
-const genuine = new LRUCache<string, { claim: TokenClaim; audience: string; until: number }>({ max: 10_000 });
+const genuine = new Cache<{ claim: TokenClaim; audience: string; until: number }>({ bytesOf: () => 400 });
 
 /** Identifies the agent, if the access token was issued for this exact URL and has not expired. */
 export async function oauthClaim(

@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { LIST_TTL_MS } from "../../mcp/translate.ts";
+import { Cache } from "../../memory/cache.ts";
 import type { Digester } from "../../policy/observation.ts";
 import { idsOf } from "../../state/agent/caller.ts";
 import type { Background, Env } from "../../state/env.ts";
@@ -13,11 +13,8 @@ import type { Endpoint } from "../../upstream/endpoint.ts";
 import { gatewayFailure, UpstreamFailure } from "../../upstream/failure.ts";
 import { SharedLoads } from "./shared-loads.ts";
 
-/** In routes: about 30 MB. */
-const CAPACITY = 130_000;
-const WEIGHT_OF_A_SERVER = 100;
-/** For the views of agents that have credentials of their own, in bytes. */
-const VIEWS = { capacity: 8_000_000, perServer: 500, perSealedByte: 4 };
+/** What a member of a snapshot takes beyond its JSON, and what a view takes for each server and each byte of a credential. */
+const BYTES = { perMember: 60, perServer: 500, perSealedByte: 4 };
 
 /** A server as one agent reaches it. Its `upstream_id` names the credential too, so no two identities share a session. */
 export interface ReachedServer extends Server {
@@ -30,13 +27,13 @@ export class CachedWorkspace {
   readonly name: string;
   readonly servers: ReachedServer[];
   private readonly endpoints = new Map<string, Endpoint>();
-  private views: LRUCache<string, CachedWorkspace> | undefined;
+  private views: Cache<CachedWorkspace> | undefined;
 
   constructor(
     readonly id: string,
     private readonly snapshot: Snapshot,
     readonly digest: Digester,
-    own: CredentialRef[] = [],
+    private readonly own: CredentialRef[] = [],
     readonly routes = new Map(snapshot.routes.map((route) => [route.name, route])),
     readonly remembered: ReadonlySet<string> = new Set(snapshot.remembered),
   ) {
@@ -52,16 +49,27 @@ export class CachedWorkspace {
   /** The workspace as an agent with these credentials of its own sees it. */
   seenWith(own: CredentialRef[] = []): CachedWorkspace {
     if (own.length === 0) return this;
-    this.views ??= new LRUCache({ maxSize: VIEWS.capacity });
+    this.views ??= new Cache({ bytesOf: ({ bytes }) => bytes });
     const key = idsOf(own);
     const known = this.views.get(key);
     if (known) return known;
     const view = new CachedWorkspace(this.id, this.snapshot, this.digest, own, this.routes, this.remembered);
-    const sealedBytes = own.reduce((sum, { size }) => sum + size, 0);
-    this.views.set(key, view, {
-      size: (view.servers.length + 1) * VIEWS.perServer + sealedBytes * VIEWS.perSealedByte,
-    });
+    this.views.set(key, view);
     return view;
+  }
+
+  /** Each view keeps the whole snapshot in memory. */
+  dropViews(): void {
+    this.views?.clear();
+  }
+
+  /** An estimate. A view shares the snapshot, and does not count it. */
+  get bytes(): number {
+    const { routes, servers, remembered } = this.snapshot;
+    const shared = this.own.length > 0 ? [] : [...routes, ...servers, ...remembered];
+    const sealedBytes = this.own.reduce((sum, { size }) => sum + size, 0);
+    const own = servers.length * BYTES.perServer + sealedBytes * BYTES.perSealedByte;
+    return shared.reduce((sum, member) => sum + JSON.stringify(member).length + BYTES.perMember, own);
   }
 
   get logsResults(): boolean {
@@ -113,9 +121,9 @@ export class CachedWorkspace {
   }
 }
 
-const workspaces = new LRUCache<string, CachedWorkspace>({
-  maxSize: CAPACITY,
-  sizeCalculation: ({ routes, servers }) => routes.size + (servers.length + 1) * WEIGHT_OF_A_SERVER,
+const workspaces = new Cache<CachedWorkspace>({
+  bytesOf: ({ bytes }) => bytes,
+  onEvict: (workspace) => workspace.dropViews(),
 });
 const loads = new SharedLoads<CachedWorkspace | undefined>();
 

@@ -2,7 +2,9 @@ import { pause } from "../../async/timing.ts";
 import { jsonBody } from "../../json/utf8.ts";
 import type { Accepts } from "../../mcp/inbound.ts";
 import { envelopeOf, type Message } from "../../mcp/jsonrpc.ts";
+import { MEMORY_PER_BYTE } from "../../mcp/large-json.ts";
 import { frame, heartbeat } from "../../mcp/sse.ts";
+import type { Reservation } from "../../memory/reservation.ts";
 
 /** The runtime notices a client that has gone only at the next write, so a heartbeat is also how a cancel is seen. */
 export const HEARTBEAT_MS = { attentive: 1000, idle: 2000 };
@@ -23,6 +25,8 @@ const JSON_HEADERS = { "content-type": "application/json", "cache-control": "no-
 export class Reply {
   private readonly started = Promise.withResolvers<Response>();
   readonly response = this.started.promise;
+  /** Holds what a client is slow to read. */
+  memory: Reservation | undefined;
   private departure: AbortController | undefined;
   private hasFailedWrite = false;
   private writer: WritableStreamDefaultWriter<Uint8Array> | undefined;
@@ -109,12 +113,14 @@ export class Reply {
   }
 
   private async push(chunk: Uint8Array | string): Promise<void> {
+    this.memory?.hold(chunk.length * MEMORY_PER_BYTE);
     await this.open()
       .write(typeof chunk === "string" ? new TextEncoder().encode(chunk) : chunk)
       .catch(() => {
         this.hasFailedWrite = true;
         this.departure?.abort();
       });
+    this.memory?.release(chunk.length * MEMORY_PER_BYTE);
   }
 
   private open(): WritableStreamDefaultWriter<Uint8Array> {

@@ -2,6 +2,7 @@ import { asObject, parseJson } from "../../json/parse.ts";
 import { packed } from "../../json/stringify.ts";
 import type { Json } from "../../json/value.ts";
 import type { RpcResponse } from "../../mcp/jsonrpc.ts";
+import { MEMORY_PER_BYTE } from "../../mcp/large-json.ts";
 import { toolForClient } from "../../mcp/tool-definition.ts";
 import { withReadablePages } from "../app-pages.ts";
 import { definitionsOf } from "../cache/definitions.ts";
@@ -13,10 +14,11 @@ import { pageOf } from "./paging.ts";
 export async function listTools(ctx: RpcContext): Promise<RpcResponse> {
   const { request } = ctx;
   const config = await ctx.confirm();
-  const { page, nextCursor } = pageOf(listedRoutes(config), request.params.cursor, {
+  const { page, characters, nextCursor } = pageOf(listedRoutes(config), request.params.cursor, {
     keyOf: ({ name }) => name,
     sizeOf: ({ size }) => size,
   });
+  await ctx.http.memory.reserve(characters * MEMORY_PER_BYTE);
   const definitions = await definitionsOf(ctx.env, config.workspace.id, page);
   const tools: Json[] = [];
   for (const [index, route] of page.entries()) {

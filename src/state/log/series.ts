@@ -1,4 +1,5 @@
-import { LRUCache } from "lru-cache";
+import type { LRUCache } from "lru-cache";
+import { Cache } from "../../memory/cache.ts";
 import type { Outcome } from "../../policy/verdict.ts";
 import type { CallRow } from "../call-row.ts";
 import type { Database } from "../database.ts";
@@ -16,9 +17,7 @@ export interface SeriesRow {
   rule: string | null;
 }
 
-/** In series: about 20 MB. */
-const MAX_CACHED = 100_000;
-const ROOM_FOR_KEY = 100;
+const ROW_BYTES = 250;
 
 const KEY = ["agent", "server", "tool", "outcome", "would_outcome", "rule", "superseded"];
 const FIND = `SELECT id FROM series WHERE (${KEY}) = (${KEY.map(() => "?")})`;
@@ -32,7 +31,7 @@ export class Series {
   private readonly ids: LRUCache<string, number>;
 
   /** By filter, in the order of their ids. An open dashboard asks for the same ones every few seconds. */
-  private readonly matches = new LRUCache<string, SeriesRow[]>({ maxSize: MAX_CACHED });
+  private readonly matches = new Cache<SeriesRow[]>({ bytesOf: (rows) => rows.length * ROW_BYTES });
 
   constructor(private readonly db: Database) {
     this.ids = db.memo();
@@ -55,7 +54,7 @@ export class Series {
     const known = this.matches.get(key) ?? [];
     const query = `SELECT * FROM series NOT INDEXED WHERE id > ? AND ${sql} ORDER BY id`;
     const rows = known.concat(this.db.all<SeriesRow>(query, known.at(-1)?.id ?? 0, ...bindings));
-    this.matches.set(key, rows, { size: rows.length + ROOM_FOR_KEY });
+    this.matches.set(key, rows);
     return rows;
   }
 

@@ -1,12 +1,11 @@
-import { LRUCache } from "lru-cache";
+import { Cache } from "../../memory/cache.ts";
 import type { Database } from "../database.ts";
 
 export const MINUTE_MS = 60_000;
 /** Each period is a whole number of the one before it. */
 const PERIODS_MS = [MINUTE_MS, 3_600_000, 86_400_000];
 const SERIES_PER_ROW = 512;
-/** In tallies: about 15 MB. */
-const MAX_CACHED = 400_000;
+const TALLY_BYTES = 50;
 
 /** A number of calls in one series. In a change, it is negative for calls that have left the series. */
 export interface Tally {
@@ -25,10 +24,7 @@ type Counts = Record<number, number>;
  */
 export class Totals {
   /** An open dashboard asks for the same periods every few seconds, and only the newest has changed. */
-  private readonly cached = new LRUCache<string, Tally[]>({
-    maxSize: MAX_CACHED,
-    sizeCalculation: (all) => all.length + 1,
-  });
+  private readonly cached = new Cache<Tally[]>({ bytesOf: (all) => all.length * TALLY_BYTES });
 
   constructor(private readonly db: Database) {
     db.whenUndone(() => this.cached.clear());

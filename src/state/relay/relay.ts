@@ -4,7 +4,7 @@ import { parseJson } from "../../json/parse.ts";
 import { encodeJson } from "../../json/utf8.ts";
 import { envelopeOf, idKey, type Message, type RpcRequest, toMessage } from "../../mcp/jsonrpc.ts";
 import type { Channel } from "../../upstream/channel.ts";
-import type { Address } from "../../upstream/endpoint.ts";
+import { type Address, reservationFor } from "../../upstream/endpoint.ts";
 import { type FailureData, sessionLost, UpstreamFailure } from "../../upstream/failure.ts";
 import type { Connection, UpstreamSession } from "../../upstream/handshake.ts";
 import { type Greeting, HANDSHAKE_MS, tryHandshake } from "../../upstream/handshake.ts";
@@ -85,7 +85,7 @@ export class Relay extends DurableObject<Env> {
     return this.using(route, async (channel) => {
       const message = unpack(packed) as RpcRequest;
       await this.openStream(channel).catch(() => undefined);
-      const mailbox = this.switchboard.openCall(message);
+      const mailbox = this.switchboard.openCall(message, reservationFor(route.address));
       void deliver(channel.request(message, this.addReader(idKey(message.id))), mailbox);
     });
   }
@@ -94,7 +94,7 @@ export class Relay extends DurableObject<Env> {
   listen(route: RelayRoute, name: string): Promise<FailureData | undefined> {
     return this.using(route, async (channel) => {
       await this.openStream(channel);
-      const mailbox = this.switchboard.openListener(name);
+      const mailbox = this.switchboard.openListener(name, reservationFor(route.address));
       if (this.hasNoStream) mailbox.close(true);
       this.addReader(name);
     });
@@ -115,6 +115,7 @@ export class Relay extends DurableObject<Env> {
     if (mailbox.queue.some(({ kind }) => kind === "request")) await pause(GATHER_MS);
 
     const messages = packSome(mailbox.queue);
+    mailbox.releaseIfEmpty();
     const end = mailbox.queue.length === 0 ? mailbox.end : undefined;
     if (end) this.forget(name);
     return { messages, end: end instanceof UpstreamFailure ? end.toData() : end, hasNoStream: this.hasNoStream };

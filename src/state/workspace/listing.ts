@@ -1,4 +1,5 @@
 import type { Feature } from "../../mcp/capabilities.ts";
+import { withReservation } from "../../memory/reservation.ts";
 import { RULES_VERSION } from "../../risk/assess.ts";
 import { quote } from "../../text/strings.ts";
 import type { Address, Endpoint } from "../../upstream/endpoint.ts";
@@ -31,9 +32,11 @@ export const NOT_LISTED = {
 } satisfies Partial<Server>;
 
 /** Throws `UpstreamFailure`. */
-export async function listServer(endpoint: Endpoint, expose: Feature[]): Promise<Listing> {
-  const { profile, tools } = await surveyServer(endpoint, expose);
-  return { profile, tools: await readListedTools(tools) };
+export function listServer(endpoint: Endpoint, expose: Feature[]): Promise<Listing> {
+  return withReservation(endpoint.address.workspaceId ?? "", async (memory) => {
+    const { profile, tools } = await surveyServer(endpoint, expose, memory);
+    return { profile, tools: await readListedTools(tools) };
+  });
 }
 
 /**
