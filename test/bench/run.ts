@@ -6,6 +6,7 @@ import { benchCalls, benchGuard, benchScale } from "./calls.ts";
 import { benchCatalog } from "./catalog.ts";
 import { benchCredentials } from "./credentials.ts";
 import { benchLog } from "./log.ts";
+import { benchPaging } from "./paging.ts";
 import { benchPeople } from "./people.ts";
 import { benchTunnel } from "./tunnel.ts";
 
@@ -25,6 +26,7 @@ const BENCHMARKS = {
   catalog: withGateway(benchCatalog),
   log: withGateway(benchLog),
   credentials: withGateway(benchCredentials),
+  paging: withGateway(benchPaging),
   scale: benchScale,
   people: benchPeople,
 };

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from "vitest";
-import { startGateway } from "../support/gateway.ts";
 import { listenOnLoopback } from "../support/loopback.ts";
 import { addMember, agentOf, oauthClient, statusWith, visitor } from "../support/oauth.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { newWorkspace, OPEN } from "../support/workspace.ts";
 
 const AUDIENCE = "audience-tag";
@@ -19,7 +19,7 @@ let gateway;
 let keyFetches = 0;
 
 const startBehindAccess = (env) =>
-  startGateway({ env: { ACCESS_TEAM_DOMAIN: team.origin, ACCESS_AUD: AUDIENCE, ...env } });
+  startForTest({ env: { ACCESS_TEAM_DOMAIN: team.origin, ACCESS_AUD: AUDIENCE, ...env } });
 
 beforeAll(async () => {
   team = await listenOnLoopback(({ url }, response) => {

@@ -1,8 +1,8 @@
 import { request as forward } from "node:http";
 import { expect, inject, onTestFinished, test } from "vitest";
-import { startGateway } from "../support/gateway.ts";
 import { listenOnLoopback } from "../support/loopback.ts";
 import { mockServer } from "../support/mock-server.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { eventually, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
 
 /** Another origin for the test's gateway, as a custom domain would be. */
@@ -49,7 +49,7 @@ test("a webhook or an authorization server under another name of the gateway is 
 
 test("one gateway can stand in front of another, even with the same secrets", async () => {
   const env = { ADMIN_TOKEN: inject("gateway").adminToken };
-  const gateway = Object.assign(await startGateway({ env }), { adminToken: env.ADMIN_TOKEN });
+  const gateway = Object.assign(await startForTest({ env }), { adminToken: env.ADMIN_TOKEN });
   onTestFinished(gateway.stop);
   const { server, space: inner } = await guarded(["t"], OPEN);
   const outer = await newWorkspace({

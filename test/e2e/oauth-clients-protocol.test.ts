@@ -1,7 +1,7 @@
 import { describe, expect, inject, onTestFinished, test } from "vitest";
-import { startGateway } from "../support/gateway.ts";
 import { listenOnLoopback } from "../support/loopback.ts";
 import { addMember, agentOf, CALLBACK, oauthClient, register, statusWith, visitor } from "../support/oauth.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { newWorkspace, OPEN, times } from "../support/workspace.ts";
 
 const origin = inject("gateway").url;
@@ -276,7 +276,7 @@ describe("a client ID metadata document", () => {
     const itself = { client_id: `${origin}/oauth/client.json` };
     expect((await moved.client.consentPage(moved.token, itself)).text).toContain("gateway itself");
 
-    const gateway = await startGateway({ env: { ALLOW_PRIVATE_URLS: "none" } });
+    const gateway = await startForTest({ env: { ALLOW_PRIVATE_URLS: "none" } });
     onTestFinished(gateway.stop);
     const { token, client } = await ready(target, gateway);
     for (const client_id of [target.client_id, target.client_id.replace("http:", "https:")])

@@ -4,9 +4,9 @@ import { StreamableHTTPClientTransport as LegacyTransport } from "@modelcontextp
 import { describe, expect, inject, onTestFinished, test } from "vitest";
 import { cliFor } from "../support/cli.ts";
 import { rawClient } from "../support/clients.ts";
-import { startGateway } from "../support/gateway.ts";
 import { MODERN } from "../support/mock-server.ts";
 import { addMember, agentOf, CALLBACK, oauthClient, statusWith, visitor } from "../support/oauth.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { api, guarded, newWorkspace, OPEN } from "../support/workspace.ts";
 
 const TOOLS = ["read", "send"];
@@ -291,7 +291,7 @@ test("an admin manages it from the dashboard and the CLI", async () => {
 
 test("the owner's clients survive a restart, and end with the admin token", async () => {
   const env = {};
-  const gateway = await startGateway({ env });
+  const gateway = await startForTest({ env });
   onTestFinished(gateway.stop);
   const space = await newWorkspace({ policy: OPEN, gateway });
   const client = await oauthClient(space);

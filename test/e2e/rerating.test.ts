@@ -5,8 +5,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { MIGRATIONS } from "../../src/state/workspace/migrations.ts";
 import { signedIn } from "../dashboard/visitor.ts";
 import { wicket } from "../support/cli.ts";
-import { startGateway } from "../support/gateway.ts";
 import { tool } from "../support/mock-server.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { eventually, guarded } from "../support/workspace.ts";
 
 /** Back to the schema of 0.1.0, by dropping whatever its one migration does not make. */
@@ -37,7 +37,7 @@ const RATE_ALL_READ = `
     '$.rating.category', 'Read', '$.rating.severity', 'Low', '$.rating.signals', json('[]'), '$.rating.rationale', 'It only retrieves.')`;
 
 test("after an upgrade, an operator is told of new ratings, and accepts them in the CLI and the dashboard", async () => {
-  const gateway = await startGateway();
+  const gateway = await startForTest();
   onTestFinished(() => gateway.stop());
   const tools = [
     tool("get_note", "Get a note."),

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startGateway } from "../support/gateway.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { eventually, guarded, OPEN } from "../support/workspace.ts";
 
 let gateway;
 beforeAll(async () => {
-  gateway = await startGateway();
+  gateway = await startForTest();
   afterAll(gateway.stop);
 });
 

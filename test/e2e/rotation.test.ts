@@ -1,16 +1,16 @@
 import { expect, onTestFinished, test } from "vitest";
 import { rawClient, textOf } from "../support/clients.ts";
-import { startGateway } from "../support/gateway.ts";
 import { protectedServer } from "../support/protected-server.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { signInThrough } from "../support/sign-in.ts";
+import { startForTest } from "../support/strict-gateway.ts";
 import { api, eventually, guarded, OPEN } from "../support/workspace.ts";
 
 const [OLD, NEW] = ["the old sealing key, long enough", "the new sealing key, long enough"];
 
 test("rotating SEALING_KEY loses no credential, key, token, webhook, pending approval or kept result", async () => {
   const env = { SEALING_KEY: OLD };
-  const gateway = await startGateway({ env });
+  const gateway = await startForTest({ env });
   onTestFinished(gateway.stop);
   const restartWith = async (keys) => {
     Object.assign(env, keys);

@@ -63,3 +63,12 @@ test("a large value is encoded to the same bytes as a small one would be", async
   });
   await fc.assert(property, { seed: 1, numRuns: 30 });
 });
+
+test("a long string keeps its meaning, wherever its escapes and surrogate pairs fall", async () => {
+  const unit = fc.string({ unit: fc.constantFrom("a", "😀", '"', "\\", "\n", "\ud800"), minLength: 1 });
+  const property = fc.property(unit, (text) => {
+    const value = [{ data: text.repeat(SMALL_TEXT / text.length + 1) }, null];
+    expect(JSON.parse(new TextDecoder().decode(encodeJson(value)))[0].data === value[0].data).toBe(true);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 10 });
+});

@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { ERAS, PAIRINGS } from "../support/clients.ts";
-import { startGateway } from "../support/gateway.ts";
 import { mockServer } from "../support/mock-server.ts";
+import { startStrict } from "../support/strict-gateway.ts";
 import { eventually, guarded, newWorkspace, tally, times } from "../support/workspace.ts";
 import { chance, report, sized } from "./run.ts";
 
@@ -52,7 +52,7 @@ const MISBEHAVIOURS = {
 
 let gateway;
 beforeAll(async () => {
-  gateway = await startGateway();
+  gateway = await startStrict();
   return gateway.stop;
 });
 

@@ -5,7 +5,7 @@ import { DatabaseSync } from "node:sqlite";
 import { beforeAll, expect, test } from "vitest";
 import { MAX_SESSIONS } from "../../src/state/agent/sessions.ts";
 import { rawClient } from "../support/clients.ts";
-import { startGateway } from "../support/gateway.ts";
+import { startStrict } from "../support/strict-gateway.ts";
 import { eventually, guarded, tally } from "../support/workspace.ts";
 import { flood, report, sized } from "./run.ts";
 
@@ -14,7 +14,7 @@ const MONTH = 30 * 86_400;
 
 let gateway;
 beforeAll(async () => {
-  gateway = await startGateway();
+  gateway = await startStrict();
   return gateway.stop;
 });
 

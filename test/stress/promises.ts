@@ -1,12 +1,15 @@
 import { expect } from "vitest";
 import { eventually, tally } from "../support/workspace.ts";
 import { wholeLog } from "./run.ts";
-import { ALLOWANCE, TOOLS } from "./workload.ts";
+import { ALLOWANCE, BASELINE_MAX, GUEST_TOOLS, TOOLS } from "./workload.ts";
 
 /** A failed shipment of log rows is tried again within a minute. */
 const CATCH_UP_MS = 90_000;
 
-const LIMIT_RULES = [
+const RULES = [
+  "/flow",
+  "baseline:/tools/vetoed/action",
+  "baseline:/tools/capped/rate_limit",
   "/tools/per_session/rate_limit",
   "/tools/per_session/rate_limit/agent_max",
   "/tools/per_agent/rate_limit",
@@ -18,8 +21,9 @@ const LIMIT_RULES = [
 
 /** Fails until the workload has done enough for `expectPromisesKept` to mean something. */
 export function expectEverythingTried({ record: { seen, answers, guests, decisions } }) {
-  expect(TOOLS.filter((name) => !seen.some(({ tool }) => tool === name))).toEqual(["banned"]);
-  expect(LIMIT_RULES.filter((rule) => !answers.includes(rule))).toEqual([]);
+  const unseen = [...TOOLS, ...GUEST_TOOLS].filter((name) => !seen.some(({ tool }) => tool === name));
+  expect(unseen).toEqual(["banned", "vetoed"]);
+  expect(RULES.filter((rule) => !answers.includes(rule))).toEqual([]);
   const revoked = guests.filter(({ state }) => state === "revoked").map(({ path }) => path.split("/")[1]);
   expect(revoked).toEqual(expect.arrayContaining(["agents", "members"]));
   expect(decisions.map(({ decision }) => decision)).toContain("reject");
@@ -32,6 +36,7 @@ export async function expectPromisesKept(workload) {
     calls: answers.length,
     forwarded: seen.length,
     approvalsUsed: seen.filter(({ tool }) => tool === "drop").length,
+    refusedByFlow: answers.filter((rule) => rule === "/flow").length,
     saves: saves.length,
     guests: guests.length,
     revocations: guests.filter(({ state }) => state === "revoked").length,
@@ -57,13 +62,14 @@ function overruns(seen) {
       per_agent: { agent },
       per_workspace: { workspace: "" },
       relayed: { relayed: agent },
+      capped: { baseline: agent },
       tip: { agentCents: agent },
       pay: { agentCents: agent, workspaceCents: "" },
     };
     return Object.entries(charges[tool] ?? {}).flatMap(([limit, holder]) => {
       const counter = `${limit} ${holder}`;
       used.set(counter, (used.get(counter) ?? 0) + (amount ? Math.round(amount * 100) : 1));
-      const max = Math.ceil(ALLOWANCE[limit] * under);
+      const max = limit === "baseline" ? BASELINE_MAX : Math.ceil(ALLOWANCE[limit] * under);
       return used.get(counter) > max ? `${counter}: ${used.get(counter)} of ${max}` : [];
     });
   });

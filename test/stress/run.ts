@@ -1,7 +1,7 @@
 import { inject } from "vitest";
 import { seeded } from "./seeded.ts";
 
-export const sized = (full, short) => (inject("isShort") ? short : full);
+export const sized = (usual, short, long = usual) => ({ short, long })[inject("mode")] ?? usual;
 
 /** Each `stream` has choices of its own, so that scheduling does not reorder them. */
 export const chance = (stream) => seeded(`${inject("seed")} ${stream}`);

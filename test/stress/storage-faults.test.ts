@@ -1,6 +1,6 @@
 import { expect, inject, onTestFinished, test } from "vitest";
+import { setFaults, startStrict } from "../support/strict-gateway.ts";
 import { eventually } from "../support/workspace.ts";
-import { startWrapped } from "../support/wrapped-gateway.ts";
 import { expectEverythingTried, expectPromisesKept } from "./promises.ts";
 import { report, sized } from "./run.ts";
 import { newWorkload } from "./workload.ts";
@@ -8,12 +8,12 @@ import { newWorkload } from "./workload.ts";
 const ODDS = 0.08;
 const BINDINGS = ["POLICIES", "OAUTH_KV", "REGISTRY", "WORKSPACES", "AGENTS", "BUDGETS", "LOGS", "RELAYS"];
 
-test("KV and objects that throw, lose their answers or are slow break no promise", async () => {
-  const gateway = await startWrapped("test/stress/unreliable-storage.ts", { seed: inject("seed") });
+test("KV and objects that throw, lose their answers, restart or are slow break no promise", async () => {
+  const gateway = await startStrict();
   onTestFinished(gateway.stop);
   const workload = await newWorkload(gateway);
   const { answers } = workload.record;
-  const setOdds = async (odds) => (await fetch(`${gateway.url}/faults?odds=${odds}`)).json();
+  const setOdds = (odds) => setFaults(gateway, { odds, seed: inject("seed") });
 
   await setOdds(ODDS);
   async function expectEnough() {

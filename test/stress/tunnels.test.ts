@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFile } from "../support/cli.ts";
 import { ERAS } from "../support/clients.ts";
-import { startGateway } from "../support/gateway.ts";
+import { startStrict } from "../support/strict-gateway.ts";
 import { startTunnel, stdio } from "../support/tunnel.ts";
 import { eventually, newWorkspace, OPEN, tally, times } from "../support/workspace.ts";
 import { chance, report, sized, wholeLog } from "./run.ts";
 
 test("with the tunnel, its processes and the gateway killed under load, no call runs twice or unlogged", async () => {
-  const gateway = await startGateway();
+  const gateway = await startStrict();
   onTestFinished(gateway.stop);
   const space = await newWorkspace({ policy: { ...OPEN, log_arguments: "values" }, gateway });
   const journal = scratchFile("journal");

@@ -1,7 +1,7 @@
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
-import { startGateway } from "./gateway.ts";
 import { listenOnLoopback } from "./loopback.ts";
 import { visitor } from "./oauth.ts";
+import { startForTest } from "./strict-gateway.ts";
 
 const AUDIENCE = "audience-tag";
 
@@ -10,7 +10,7 @@ export async function startWithAccess() {
   const { publicKey, privateKey } = await generateKeyPair("RS256");
   const keys = [{ ...(await exportJWK(publicKey)), kid: "rsa" }];
   const team = await listenOnLoopback((_, response) => response.end(JSON.stringify({ keys })));
-  const gateway = await startGateway({ env: { ACCESS_TEAM_DOMAIN: team.origin, ACCESS_AUD: AUDIENCE } });
+  const gateway = await startForTest({ env: { ACCESS_TEAM_DOMAIN: team.origin, ACCESS_AUD: AUDIENCE } });
 
   /** Its time has a fraction, so that each token is newer than the last. */
   const sign = (email, groups, changes) =>

@@ -1,3 +1,4 @@
+import { startGateway } from "./gateway.ts";
 import { startWrapped } from "./wrapped-gateway.ts";
 
 const MONTH_MS = 30 * 86_400_000;
@@ -14,12 +15,15 @@ const PRICES = {
   rowsWritten: [50e6, 1],
 };
 
-export const MEMORY_CAP = { MINIFLARE_WORKERD_V8_FLAGS: "--max-old-space-size=128" };
+const MEMORY_CAP = { MINIFLARE_WORKERD_V8_FLAGS: "--max-old-space-size=128" };
 
 /** A gateway under the limits of Cloudflare itself. See docs/strict-mode.md. */
 export function startStrict({ env, state } = {}) {
   return startWrapped("test/support/strict/worker.ts", {}, { state, env: { ...MEMORY_CAP, ...env } });
 }
+
+/** The gateway of an end-to-end test, which `npm run test:strict` makes a strict one. */
+export const startForTest = (options) => (process.env.WICKET_TEST_STRICT ? startStrict : startGateway)(options);
 
 async function control({ url }, name, given = null) {
   return (await fetch(`${url}/strict/${name}`, { method: "POST", body: JSON.stringify(given) })).json();

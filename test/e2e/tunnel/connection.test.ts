@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { cliFor, scratchFile } from "../../support/cli.ts";
-import { startGateway } from "../../support/gateway.ts";
 import { mockServer } from "../../support/mock-server.ts";
+import { startForTest } from "../../support/strict-gateway.ts";
 import { STDIO_SERVER, said, startTunnel, stdio, tunnelled } from "../../support/tunnel.ts";
 import { api, eventually, newWorkspace, OPEN } from "../../support/workspace.ts";
 
@@ -117,7 +117,7 @@ test("a tunnel's server is exported with its pins, and has no sign-in", async ()
 });
 
 test("it connects again after the gateway restarts, and its processes keep their state", async () => {
-  const gateway = await startGateway();
+  const gateway = await startForTest();
   onTestFinished(gateway.stop);
   const { client } = await tunnelled(stdio(), { gateway });
   await client.call("count");
