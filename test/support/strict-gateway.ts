@@ -38,6 +38,9 @@ export const setFaults = (gateway, faults = {}) => control(gateway, "faults", fa
 /** Restarts the objects of these bindings, or all, as a deploy does. */
 export const restartObjects = (gateway, bindings) => control(gateway, "restart", bindings);
 
+/** Calls a method of an object, to give it more state than a test could make through the API. */
+export const callObject = (gateway, ...call) => control(gateway, "call", call);
+
 /**
  * What the whole gateway used while `work` ran:
  * `{ ms, requests, kv: { reads, writes }, objects: { Agent: { requests, rowsRead, rowsWritten, awakeMs }, … } }`.

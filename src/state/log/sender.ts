@@ -1,3 +1,4 @@
+import { connectionLimit } from "../../async/connections.ts";
 import { backoffMs, withDeadline } from "../../async/timing.ts";
 import { guardedFetch } from "../../security/outbound.ts";
 import { signWebhook } from "../../security/webhook-signature.ts";
@@ -29,6 +30,7 @@ interface SendFailure {
 
 /** Sends queued messages. Each receiver has its own loop, so a slow receiver does not delay the others. */
 export class DeliverySender {
+  private readonly inTurn = connectionLimit();
   private readonly sending = new Set<string>();
   /** For each receiver, how many rounds in a row have found it busy. */
   private readonly busyRounds = new Map<string, number>();
@@ -132,8 +134,8 @@ export class DeliverySender {
       const body = messages.length === 1 ? first : mergeBodies(messages.map((message) => message.body));
       const signed = signingSecret === undefined ? {} : await signWebhook(signingSecret, message_id, body, Date.now());
       const init = { method: "POST", headers: { ...headers, "content-type": "application/json", ...signed }, body };
-      const response = await withDeadline(TIMEOUT_MS, (signal) =>
-        guardedFetch(url, { ...init, signal }, guardOf(this.env)),
+      const response = await this.inTurn(() =>
+        withDeadline(TIMEOUT_MS, (signal) => guardedFetch(url, { ...init, signal }, guardOf(this.env))),
       );
       await discard(response);
       if (response.ok) return undefined;

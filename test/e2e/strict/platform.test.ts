@@ -1,7 +1,8 @@
 // What only Cloudflare's own limits would show.
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { ERAS } from "../../support/clients.ts";
+import { listenOnLoopback } from "../../support/loopback.ts";
 import { mockServer } from "../../support/mock-server.ts";
 import { addMember, oauthClient } from "../../support/oauth.ts";
 import { metered, monthOf, startStrict } from "../../support/strict-gateway.ts";
@@ -78,9 +79,7 @@ test.each([
   expect([objects.Relay.awakeMs, server.received("GET").length]).toEqual([0, 1]);
 });
 
-test("20 idle agents that listen to 10 servers each cost under $1 a month, and still hear of changes", async ({
-  onTestFinished,
-}) => {
+test("20 idle agents that listen to 10 servers each cost under $1 a month, and still hear of changes", async () => {
   const alone = await startStrict();
   onTestFinished(alone.stop);
   const streaming = await times(6, (index) =>
@@ -106,3 +105,18 @@ test("20 idle agents that listen to 10 servers each cost under $1 a month, and s
   await first.notify("notifications/tools/list_changed");
   for (const stream of streams) await stream.heard("notifications/tools/list_changed");
 }, 150_000);
+
+test("six webhooks that never answer do not make a slow one's delivery fail", async () => {
+  const { space, client } = await guarded(["a"], { default: "allow", tools: { a: { action: "deny" } } }, { gateway });
+  const receiver = await listenOnLoopback(
+    ({ url }, response) => url === "/slow" && sleep(500).then(() => response.end()),
+  );
+  onTestFinished(receiver.close);
+  const add = (path) => space.must("POST", "/webhooks", { url: receiver.origin + path, events: ["call.denied"] });
+  for (let count = 0; count < 6; count++) await add("/silent");
+  const { id } = await add("/slow");
+  await client.call("a");
+  const slow = async () => (await space.must("GET", "/webhooks")).webhooks.find((each) => each.id === id);
+  await eventually(async () => expect((await slow()).delivered_at).not.toBeNull(), 30_000);
+  expect((await slow()).last_error_at).toBeNull();
+});

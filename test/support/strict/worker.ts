@@ -6,7 +6,12 @@ import { strictKv } from "./kv.ts";
 import { countRequest, readMeter } from "./meter.ts";
 import { restartAll, strictClass, strictNamespace } from "./objects.ts";
 
-const CONTROLS = { "/strict/meter": readMeter, "/strict/faults": setFaults, "/strict/restart": restartAll };
+const CONTROLS = {
+  "/strict/meter": readMeter,
+  "/strict/faults": setFaults,
+  "/strict/restart": restartAll,
+  "/strict/call": ([binding, name, method, ...args], env) => env[binding].getByName(name)[method](...args),
+};
 
 let wrapped;
 
@@ -26,7 +31,7 @@ export function wrap({ default: worker, ...classes }) {
     default: {
       fetch(request, env, context) {
         const control = CONTROLS[new URL(request.url).pathname];
-        if (control) return request.json().then(async (given) => Response.json(await control(given)));
+        if (control) return request.json().then(async (given) => Response.json(await control(given, env)));
         countRequest();
         const invocation = new Invocation(request.headers.get("strict-location") ?? undefined);
         return invocation.run(() => worker.fetch(request, strictEnv(env), context));
