@@ -190,6 +190,7 @@ export const POLICY_ROUTES = {
   "PATCH /tools": { ...edits.treatTools, versioned: true },
   "POST /tools/:tool/:kind": { ...edits.addCondition, versioned: true },
   "DELETE /tools/:tool/:kind/:index": { ...edits.removeCondition, versioned: true },
+  "PUT /tool-search": { ...edits.setToolSearch, versioned: true },
   "GET /recommend": { ...recommendations.previewRecommendation, versioned: true },
   "POST /recommend": { ...recommendations.applyRecommendation, versioned: true },
 } satisfies RouteTable;

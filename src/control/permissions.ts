@@ -1,11 +1,13 @@
 // What a policy does with each tool, read from the routes alone, so that it stays quick with thousands.
 
 import * as z from "zod";
+import { tokensOf } from "../mcp/tool-search.ts";
 import { BASELINE } from "../policy/baseline.ts";
 import { CATEGORIES, type Category } from "../policy/category.ts";
 import { approvalOf, rateLimitOf } from "../policy/edit/settings.ts";
 import { TREATMENTS, type Treatment, treatmentOf } from "../policy/edit/treatment.ts";
 import { planFor } from "../policy/plan.ts";
+import { PolicySet } from "../policy/policy-set.ts";
 import type { PolicyReading, ValidPolicy } from "../policy/read/read.ts";
 import { type RuleSummary, rulesFor } from "../policy/simulate/rule-summary.ts";
 import { severityOf, severityRank } from "../risk/tool.ts";
@@ -70,11 +72,25 @@ export const listPermissions = workspaceOperation({
         category,
         count: routes.filter((route) => route.category === category).length,
       })),
+      tool_search: toolSearchOf(routes, reading, baseline?.reading),
       total: matching.length,
       tools,
     };
   },
 });
+
+/** What the tools that agents are shown take of a model's context, with `tool_search` and without. */
+function toolSearchOf(routes: Route[], reading: ValidPolicy | undefined, baseline: PolicyReading | undefined) {
+  const shared = baseline?.valid ? baseline.policy : undefined;
+  const rules = reading && new PolicySet(reading.policy, shared);
+  const sizes = routes.filter((route) => rules?.isListed(route)).map(({ size }) => size);
+  return {
+    enabled: reading?.policy.toolSearch ?? false,
+    by_baseline: shared?.toolSearch ?? false,
+    tools: sizes.length,
+    tokens: tokensOf(sizes),
+  };
+}
 
 export async function ratedRoutes(context: WorkspaceContext): Promise<{ routes: RatedRoute[]; servers: string[] }> {
   const { routes, servers } = await snapshotOf(context);

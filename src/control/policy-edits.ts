@@ -15,7 +15,7 @@ import { flag, groups, inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import type { WorkspaceContext } from "./operation.ts";
 import { matchingRoutes, type RatedRoute, ratedRoutes, toolFilters } from "./permissions.ts";
 import { checkRevision, ifMatch, type Saved, savePolicy } from "./policies.ts";
-import { editable, policyName, requireValid, storedPolicy } from "./policy-context.ts";
+import { editable, foundPolicy, policyName, requireValid, storedPolicy } from "./policy-context.ts";
 
 export const PREDICATE_KINDS = ["require", "deny_if", "approve_if"] as const;
 
@@ -136,6 +136,22 @@ export const removeCondition = accessOperation({
         found(predicates.splice(index, 1)[0], "such condition");
         if (predicates.length === 0) delete entry[kind];
         if (Object.keys(entry).length === 0) draft.dropEmptyEntry(routeOf(tool));
+      });
+      return { ...rewritten, notes: [] };
+    }),
+});
+
+export const setToolSearch = accessOperation({
+  summary: "Turns tool_search on or off. With it, agents are shown find_tools and call_tool in place of all the tools.",
+  role: "editor",
+  audit: "policy.edit",
+  changes: ITS_POLICY,
+  input: inputOf({ ...target, enabled: flag }),
+  run: (context, { enabled, ...subject }) =>
+    edit(context, subject, async ({ current, reading }) => {
+      const { policy } = foundPolicy(reading, subject.policy);
+      const rewritten = await rewrite(current, ({ document }) => {
+        if (policy.toolSearch !== enabled) document.tool_search = enabled;
       });
       return { ...rewritten, notes: [] };
     }),

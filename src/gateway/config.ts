@@ -3,6 +3,7 @@ import { PolicySet } from "../policy/policy-set.ts";
 import type { Refusal } from "../policy/verdict.ts";
 import type { Caller } from "../state/agent/caller.ts";
 import type { CallFacts } from "../state/call-row.ts";
+import type { Route } from "../state/workspace/tools.ts";
 import type { CachedPolicy } from "./cache/policies.ts";
 import type { CachedWorkspace } from "./cache/workspaces.ts";
 
@@ -19,6 +20,8 @@ interface Sources {
   policy: CachedPolicy;
   baseline: CachedPolicy;
   caller: Caller;
+  /** The servers that the URL narrows the view to. Undefined if it names none. */
+  view: string[] | undefined;
 }
 
 const SUSPENDED: Refusal = {
@@ -33,6 +36,15 @@ export function configOf(sources: Sources): Config {
   if (fault) return { ...sources, fault };
   if (!policy.rules) throw new Error("A policy has neither rules nor a fault.");
   return { ...sources, rules: new PolicySet(policy.rules, baseline.rules) };
+}
+
+/** Names and URIs are given to servers before the view is applied, so that a narrow view frees none for another server. */
+export function isInView({ view }: Config, server: string): boolean {
+  return view === undefined || view.includes(server);
+}
+
+export function isListed(config: Config, route: Route): boolean {
+  return isInView(config, route.server) && config.rules?.isListed(route) === true;
 }
 
 /** Whether either policy asks for something. It also answers while every call is refused. */

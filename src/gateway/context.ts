@@ -37,6 +37,7 @@ export interface AgentRequest {
   env: Env;
   background: Background;
   workspaceName: string;
+  view: Config["view"];
   claim: TokenClaim;
   /** Released when the reply has been sent. */
   memory: Reservation;
@@ -85,7 +86,7 @@ export class RequestContext {
 
   /** The cached configuration. Act on it only after the Agent object has accepted its `caller`. */
   async load(): Promise<Config> {
-    const { env, background, claim, workspaceName } = this.http;
+    const { env, background, claim, workspaceName, view } = this.http;
     const known = revisions.get(claim.id) ?? FIRST_GUESS;
     const workspace = await loadWorkspace(env, background, claim.workspaceId, known.snapshotRevision ?? known.revision);
     if (workspace?.name !== workspaceName) throw unauthorized();
@@ -101,7 +102,7 @@ export class RequestContext {
       config: known,
       ...this.names,
     };
-    return configOf({ workspace: workspace.seenWith(known.credentials), policy, baseline, caller });
+    return configOf({ workspace: workspace.seenWith(known.credentials), policy, baseline, caller, view });
   }
 
   /** False if the configuration was stale: load it and decide again. Throws for a key or a session that has ended. */

@@ -1,7 +1,7 @@
 import { parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { type Json, type JsonObject, without } from "../json/value.ts";
-import { invalidParams } from "../mcp/jsonrpc.ts";
+import { invalidParams, invalidRequest } from "../mcp/jsonrpc.ts";
 import { canOpen, holdsObject } from "../mcp/large-json.ts";
 
 const MAX_URI_LENGTH = 8192;
@@ -24,4 +24,16 @@ export function readUri(uri: Json | undefined): string {
 export function argumentsOf(method: string, params: JsonObject): Json {
   const hasArguments = method === "tools/call" || method === "prompts/get";
   return hasArguments ? nameAndArguments(params).args : without(params, (key) => key === "_meta");
+}
+
+/** Reads `?servers=a,b`. */
+export function readView(url: string): string[] | undefined {
+  const lists = url.includes("?") ? new URL(url).searchParams.getAll("servers") : [];
+  if (lists.length === 0) return undefined;
+  const names = lists
+    .flatMap((list) => list.split(","))
+    .map((name) => name.trim())
+    .filter(Boolean);
+  if (names.length > 0) return names;
+  throw invalidRequest("The URL's servers parameter names no server. Write ?servers=a,b, or leave it out for all.");
 }

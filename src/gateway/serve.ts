@@ -26,6 +26,7 @@ import { corsHeaders, isAllowedOrigin, preflight } from "./http/origins.ts";
 import { Reply } from "./http/reply.ts";
 import { acceptMessage } from "./methods/notifications.ts";
 import { METHODS } from "./methods/table.ts";
+import { readView } from "./params.ts";
 import { RpcContext } from "./rpc-context.ts";
 import { readSessionHeaders } from "./session-headers.ts";
 import { serveSession } from "./streams/session-stream.ts";
@@ -48,9 +49,10 @@ export function serveMcp(
     if (isForeign) throw invalidRequest(`The origin ${quote(origin)} is not among the gateway's ALLOWED_ORIGINS.`, 403);
     const claim = await agentClaim(request, env, workspaceName);
     if (!claim) throw unauthorized();
+    const view = readView(request.url);
     await withReservation(claim.workspaceId, (memory) => {
       reply.memory = memory;
-      const http = { request, reply, env, background, workspaceName, claim, memory };
+      const http = { request, reply, env, background, workspaceName, view, claim, memory };
       return request.method === "POST" ? servePost(http) : serveSession(http);
     });
   };

@@ -31,6 +31,7 @@ export interface Policy {
   resources: Patterns;
   prompts: Patterns;
   approvalWaitMs: number | undefined;
+  toolSearch: boolean;
   logArguments: "keys" | "values";
 }
 

@@ -45,6 +45,10 @@ export class PolicySet {
     return mergeResultRules(this.all.flatMap((policy) => planFor(policy, tool).results ?? []));
   }
 
+  get toolSearch(): boolean {
+    return this.all.some(({ toolSearch }) => toolSearch);
+  }
+
   /** The shortest that a policy sets. A baseline that does not set it changes nothing. */
   get approvalWaitMs(): number {
     const waits = this.all.flatMap(({ approvalWaitMs }) => approvalWaitMs ?? []);

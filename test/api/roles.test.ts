@@ -23,6 +23,7 @@ const policyRows = (P, author = "editor") => [
   ["POST", `${P}/rollback`, author, "policy.rollback", { revision: 1 }],
   ["GET", `${P}/tools`, "viewer"],
   ["PATCH", `${P}/tools`, author, "policy.edit", { changes: [{ tools: { names: ["drop"] }, to: "deny" }] }],
+  ["PUT", `${P}/tool-search`, author, "policy.edit", { enabled: true }],
   ["POST", `${P}/tools/{tool}/{kind}`, author, "policy.edit", { conditions: [] }],
   ["DELETE", `${P}/tools/{tool}/{kind}/{index}`, author, "policy.edit"],
   ["DELETE", P, author, "policy.delete"],

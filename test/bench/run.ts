@@ -6,7 +6,7 @@ import { benchCalls, benchGuard, benchScale } from "./calls.ts";
 import { benchCatalog } from "./catalog.ts";
 import { benchCredentials } from "./credentials.ts";
 import { benchLog } from "./log.ts";
-import { benchPaging } from "./paging.ts";
+import { benchPaging, benchSearch } from "./many-tools.ts";
 import { benchPeople } from "./people.ts";
 import { benchTunnel } from "./tunnel.ts";
 
@@ -27,6 +27,7 @@ const BENCHMARKS = {
   log: withGateway(benchLog),
   credentials: withGateway(benchCredentials),
   paging: withGateway(benchPaging),
+  search: withGateway(benchSearch),
   scale: benchScale,
   people: benchPeople,
 };

@@ -148,3 +148,16 @@ test("recommend changes nothing until it is applied", async () => {
   expect((await client.call("list_pages")).result.isError).toBeUndefined();
   expect((await space.must("GET", "/policy")).text).toContain("# mine");
 });
+
+test("tool-search shows the tokens that it saves, and changes only its own line", async () => {
+  const many = Array.from({ length: 50 }, (_, index) => tool(`get_${index}`, "It gets a thing. ".repeat(20)));
+  const { space, client } = await guarded(many, "# Ours\ndefault: allow\n");
+  const cli = cliFor(space);
+  expect((await cli("policy tool-search")).stdout).toMatch(
+    /is off in the policy .*\nListing 50 tools .* saves 4,\d{3}\./,
+  );
+  expect((await cli("policy tool-search on")).stdout).toContain("Tool search is on");
+  expect((await space.must("GET", "/policy")).text).toBe("# Ours\ndefault: allow\ntool_search: true\n");
+  expect(await client.toolNames()).toEqual(["call_tool", "find_tools"]);
+  expect((await cli("policy tool-search maybe")).status).toBe(2);
+});

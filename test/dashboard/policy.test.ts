@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { tool } from "../support/mock-server.ts";
-import { guarded, newWorkspace, times } from "../support/workspace.ts";
+import { guarded, newWorkspace, OPEN, times } from "../support/workspace.ts";
 import { signedIn } from "./visitor.ts";
 
 const POLICY = `# Reviewed in March.
@@ -205,3 +205,14 @@ test("with 5,000 tools a page stays small, and a search can be changed as one", 
   await user.post(search, "treat", { revision: 1, matching: "on", to: "deny" });
   expect([await client.outcome("get_item_4999"), await client.outcome("get_item_4998")]).toEqual(["denied", "allowed"]);
 }, 240_000);
+
+test("the Tools page shows the tokens of the list, and turns tool search on and off", async () => {
+  const { space, client } = await guarded(["a", "b"], OPEN);
+  const [user, path] = [await signedIn(), `/w/${space.id}/tools`];
+  const toggle = async () => user.submit(path, "tool-search", (await user.get(path)).form("tool-search"));
+  expect((await user.get(path)).text).toMatch(/Listing 2 tools takes about \d+ tokens.*That saves nothing/s);
+  expect((await toggle()).text).toContain("Tool search is on");
+  expect(await client.toolNames()).toEqual(["call_tool", "find_tools"]);
+  await toggle();
+  expect(await client.toolNames()).toEqual(["a", "b"]);
+});

@@ -1,4 +1,4 @@
-import { Option } from "commander";
+import { Argument, Option } from "commander";
 import { commaSeparated } from "../../text/strings.ts";
 import type { CliCommand } from "../command.ts";
 import { deferred, limitOption, pastTime, wholeNumber, withProfileOptions, yesOption } from "../options.ts";
@@ -121,6 +121,11 @@ function addStorage(command: (usage: string, description: string) => CliCommand)
     )
     .changesAccess()
     .action(deferred(store, "recommend"));
+  command("tool-search", "show the tokens that find_tools and call_tool save, or turn them on or off")
+    .addArgument(new Argument("[state]", "on lists those two in place of all the tools").choices(["on", "off"]))
+    .addOption(ifMatch)
+    .examples("wicket policy tool-search", "wicket policy tool-search on")
+    .action(deferred(store, "toolSearch"));
   command("delete", "delete a policy; its agents' calls are then refused, unless it is the baseline")
     .addOption(ifMatch)
     .addOption(yesOption())

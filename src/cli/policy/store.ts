@@ -5,6 +5,7 @@ import type { ReplyOf } from "../../control/operation.ts";
 import type { getPolicy } from "../../control/policies.ts";
 import type { readRevision as getRevision } from "../../control/policy-history.ts";
 import { unifiedDiff } from "../../json/diff.ts";
+import { describeSaving } from "../../mcp/tool-search.ts";
 import { BASELINE } from "../../policy/baseline.ts";
 import { messageOf, plural } from "../../text/strings.ts";
 import { type PolicyApi, readPages, undefinedIf } from "../api-client.ts";
@@ -162,6 +163,16 @@ export async function list(options: PolicyOptions): Promise<void> {
       BINDS: ({ binds }) => binds,
     }),
   );
+}
+
+export async function toolSearch(state: "on" | "off" | undefined, options: SaveOptions): Promise<void> {
+  const { api, title } = await openPolicy(options);
+  if (state) await api.call("PUT /tool-search", { enabled: state === "on", ...precondition(options) });
+  const { tool_search } = await api.call("GET /tools", { limit: 1 });
+  show(options, tool_search, ({ enabled, by_baseline, tools, tokens }) => [
+    `Tool search is ${enabled ? "on" : "off"} in ${title}.${by_baseline && !enabled ? " The baseline turns it on all the same." : ""}`,
+    describeSaving(tools, tokens),
+  ]);
 }
 
 export async function remove(options: SaveOptions): Promise<void> {

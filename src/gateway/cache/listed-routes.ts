@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Route } from "../../state/workspace/tools.ts";
-import type { Config } from "../config.ts";
+import { type Config, isListed } from "../config.ts";
 
 const POLICIES_PER_WORKSPACE = 4;
 
@@ -8,11 +8,18 @@ const POLICIES_PER_WORKSPACE = 4;
 const lists = new WeakMap<Map<string, Route>, LRUCache<string, Route[]>>();
 
 /** The tools that an agent sees. */
-export function listedRoutes({ workspace: { routes }, policy, baseline, rules }: Config): Route[] {
+export function listedRoutes(config: Config): Route[] {
+  const {
+    workspace: { routes },
+    policy,
+    baseline,
+    rules,
+    view,
+  } = config;
   if (!rules) return [];
   const byPolicy = lists.get(routes) ?? new LRUCache<string, Route[]>({ max: POLICIES_PER_WORKSPACE });
-  const key = `${policy.revision} ${baseline.revision} ${policy.label}`;
-  const listed = byPolicy.get(key) ?? [...routes.values()].filter((route) => rules.isListed(route));
+  const key = JSON.stringify([policy.label, policy.revision, baseline.revision, view]);
+  const listed = byPolicy.get(key) ?? [...routes.values()].filter((route) => isListed(config, route));
   lists.set(routes, byPolicy.set(key, listed));
   return listed;
 }

@@ -11,7 +11,7 @@ import type { Verdict } from "../../policy/verdict.ts";
 import type { Server } from "../../state/workspace/servers.ts";
 import { clip, quote } from "../../text/strings.ts";
 import { appPagesOf } from "../app-pages.ts";
-import type { Config } from "../config.ts";
+import { type Config, isInView } from "../config.ts";
 import { findPrompt, serverOfResource } from "../directory.ts";
 import { argumentsOf, nameAndArguments, readUri } from "../params.ts";
 import type { RpcContext } from "../rpc-context.ts";
@@ -46,7 +46,7 @@ export async function decideExposed(ctx: RpcContext, config: Config, item = item
 
   if (kind === "prompt") {
     const { server, ownName = "" } = (await findPrompt(ctx, workspace, name)) ?? {};
-    if (!server) return notFound(invalidParams(`Unknown prompt: ${quote(name)}`));
+    if (!server || !isInView(config, server.name)) return notFound(invalidParams(`Unknown prompt: ${quote(name)}`));
     return decideAt(server, withPromptName(ctx.request, ownName), (policy) => decidePrompt(policy, name, ownName));
   }
 
@@ -56,13 +56,12 @@ export async function decideExposed(ctx: RpcContext, config: Config, item = item
   // A denied URI is refused before any server is asked whether it has it.
   const verdict = rules.decide(byName);
   if (verdict.outcome !== "allowed") return { facts, verdict };
-  if (page) return decideAt(page.server, { ...params, uri: page.uri }, byName);
-  const server = await serverOfResource(ctx, workspace, name);
-  if (!server)
+  const server = page?.server ?? (await serverOfResource(ctx, workspace, name));
+  if (!server || !isInView(config, server.name))
     return notFound(
       new RpcError(ctx.era.resourceNotFound, `Resource not found: ${quote(name)}`, { data: { uri: name } }),
     );
-  return decideAt(server, params, byName);
+  return decideAt(server, page ? { ...params, uri: page.uri } : params, byName);
 }
 
 /** A completion is judged as the prompt or the resource template that it is for. */

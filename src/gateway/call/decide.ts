@@ -1,5 +1,7 @@
 import { asObject } from "../../json/parse.ts";
 import { invalidParams } from "../../mcp/jsonrpc.ts";
+import { paramHeaders } from "../../mcp/mirrored-headers.ts";
+import { CALL_TOOL, innerCall } from "../../mcp/tool-search.ts";
 import { permitsIn } from "../../policy/baseline.ts";
 import { decide, needsSchema } from "../../policy/decide.ts";
 import { canSend } from "../../policy/flow/check.ts";
@@ -7,7 +9,7 @@ import { maskSecrets } from "../../policy/secrets.ts";
 import { type Refusal, UNKNOWN_TOOL } from "../../policy/verdict.ts";
 import { clip, quote } from "../../text/strings.ts";
 import { inputSchemaOf } from "../cache/definitions.ts";
-import type { Config } from "../config.ts";
+import { type Config, isAskedFor, isInView } from "../config.ts";
 import { nameAndArguments } from "../params.ts";
 import { lacksCredential, noCredential } from "../personal.ts";
 import type { RpcContext } from "../rpc-context.ts";
@@ -35,10 +37,14 @@ export async function decideCall(ctx: RpcContext, config: Config, input: RoundIn
 
 async function decideToolCall(ctx: RpcContext, config: Config): Promise<Decision> {
   const { workspace, rules, fault, caller } = config;
-  const { method, params } = ctx.request;
+  const { method } = ctx.request;
+  // From here on a `call_tool` is the call that it names, so it gets round no rule.
+  const isWrapped = ctx.request.params.name === CALL_TOOL && isAskedFor(config, ({ toolSearch }) => toolSearch);
+  const params = isWrapped ? innerCall(ctx.request.params) : ctx.request.params;
   // Read here, so that what rules build of long arguments is freed before the server's result needs the memory.
   const { name, args } = nameAndArguments(params);
-  const route = workspace.routes.get(name);
+  const found = workspace.routes.get(name);
+  const route = found && isInView(config, found.server) ? found : undefined;
   const server = workspace.server(route?.server);
   const facts = ctx.facts(config, {
     server: server?.name ?? null,
@@ -63,7 +69,10 @@ async function decideToolCall(ctx: RpcContext, config: Config): Promise<Decision
   if (verdict.outcome !== "allowed") return verdict.outcome === "hidden" ? asUnknown(verdict) : { facts, verdict };
 
   // Checked only for a call that is allowed, so that the answer says nothing of a hidden tool's schema.
-  const headers = ctx.era.paramHeaders(route.headerParams ?? [], args, ctx.http.request.headers);
+  const mirrored = route.headerParams ?? [];
+  const headers = isWrapped
+    ? paramHeaders(mirrored, args)
+    : ctx.era.paramHeaders(mirrored, args, ctx.http.request.headers);
   return { facts, verdict, target: { server, method, params: { ...params, name: route.ownName }, headers, route } };
 }
 

@@ -12,8 +12,10 @@ import {
 import { readClientInfo } from "../../mcp/translate.ts";
 import { isHeld } from "../../policy/plan.ts";
 import { reviewOfInstructions } from "../../state/workspace/review.ts";
+import type { Server } from "../../state/workspace/servers.ts";
+import { quote } from "../../text/strings.ts";
 import { roundTrip } from "../../upstream/channel.ts";
-import type { Config } from "../config.ts";
+import { type Config, isInView } from "../config.ts";
 import type { RpcContext } from "../rpc-context.ts";
 import { withConnectedServers } from "../upstream.ts";
 
@@ -59,7 +61,9 @@ export async function setLogLevel(ctx: RpcContext): Promise<RpcResponse> {
 /** Advertises only what is really routed. */
 function introduction(config: Config): JsonObject {
   const { workspace } = config;
-  const [resources, prompts] = [workspace.offering("resources"), workspace.offering("prompts")];
+  const offering = (feature: "resources" | "prompts"): Server[] =>
+    workspace.offering(feature).filter(({ name }) => isInView(config, name));
+  const [resources, prompts] = [offering("resources"), offering("prompts")];
   const capabilities = {
     tools: { listChanged: true },
     logging: {},
@@ -74,8 +78,8 @@ function introduction(config: Config): JsonObject {
 }
 
 function instructionsOf(config: Config): string | undefined {
-  const { workspace, rules } = config;
-  const { servers } = workspace;
+  const { workspace, rules, view = [] } = config;
+  const servers = workspace.servers.filter(({ name }) => isInView(config, name));
   if (!rules) return undefined;
   const sections = servers.flatMap((server) => {
     const { name, prefix, profile, pinned_instructions } = server;
@@ -86,5 +90,10 @@ function instructionsOf(config: Config): string | undefined {
     const heading = `# ${name}${prefix && ` (its tools start with ${prefix})`}\n\n`;
     return servers.length > 1 || prefix ? heading + instructions : instructions;
   });
+  const missing = view.filter((name) => !workspace.server(name));
+  if (missing.length > 0)
+    sections.push(
+      `This connection's URL names a server that the workspace lacks: ${quote(missing.join())}. Tell the user.`,
+    );
   return sections.join("\n\n") || undefined;
 }

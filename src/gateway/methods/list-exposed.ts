@@ -11,6 +11,7 @@ import { quote } from "../../text/strings.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { settle } from "../call/batcher.ts";
 import { inspectListed, recordList, withheld } from "../call/inspect.ts";
+import { isInView } from "../config.ts";
 import { itemForClient, knownKeys, LIST_KINDS, type Listed, type ListKind, listFrom, newNamer } from "../directory.ts";
 import type { RpcContext } from "../rpc-context.ts";
 import { pageOf } from "./paging.ts";
@@ -61,17 +62,19 @@ async function listExposed(
   if (entry && "kind" in entry) return ctx.refuse(entry);
   if (!rules || !entry) return ctx.succeed({ [kind]: [] });
 
+  // A server outside the view is asked only if it comes before one inside, since a name belongs to the first that has it.
+  const exposing = workspace.exposing(feature);
   const lists = await connectionLimit().map(
-    workspace.exposing(feature),
+    exposing.slice(0, exposing.findLastIndex(({ name }) => isInView(config, name)) + 1),
     async (server) => [server, await listFrom(ctx, workspace, server, kind)] as const,
   );
   // A failure can quote the server, in words that the policy has not inspected.
   const causeOf = ({ message }: UpstreamFailure): string =>
     maskSecrets(rules.all.some(({ flow, redactedBy }) => flow || redactedBy) ? message.replace(/ ?".*/s, "") : message);
   const faults = lists.flatMap(([{ name }, list]) =>
-    list instanceof UpstreamFailure ? `The server ${quote(name)} ${causeOf(list)}.` : [],
+    list instanceof UpstreamFailure && isInView(config, name) ? `The server ${quote(name)} ${causeOf(list)}.` : [],
   );
-  const hasFailed = faults.length === lists.length;
+  const hasFailed = faults.length > 0 && faults.length === lists.filter(([{ name }]) => isInView(config, name)).length;
   settle(ctx, entry, hasFailed ? "error" : "ok");
   if (hasFailed) return ctx.refuse({ outcome: "unavailable", rule: "(server failed)", message: faults.join(" ") });
 
@@ -79,23 +82,19 @@ async function listExposed(
     server,
     list instanceof UpstreamFailure ? [] : list,
   ]);
-  const merged = merge(answered, rules);
+  const serverOf = new Map(answered.flatMap(([{ name }, list]) => list.map(({ item }) => [item, name] as const)));
+  const merged = merge(answered, rules).filter(({ item }) => isInView(config, serverOf.get(item) ?? ""));
   const masks = rules.all.some(({ redactedBy }) => redactedBy);
   const { page, nextCursor } = pageOf(merged, ctx.request.params.cursor, {
     // A cursor spells out its key, which may hold what the policy masks.
     keyOf: ({ key }) => (masks ? workspace.digest(key) : key),
     sizeOf: ({ item }) => stringify(item).length,
   });
-  const permits = new Map(
-    answered.flatMap(([{ name }, list]) => {
-      const permit = rules.permitExposed(name);
-      return list.map(({ item }) => [item, permit] as const);
-    }),
-  );
+  const permits = new Map(answered.map(([{ name }]) => [name, rules.permitExposed(name)]));
   try {
     const items: Json[] = [];
     for (const listed of page) {
-      const [item, permit] = [itemForClient(listed, kind), permits.get(listed.item)];
+      const [item, permit] = [itemForClient(listed, kind), permits.get(serverOf.get(listed.item) ?? "")];
       if (item && permit) items.push(packed(await inspectListed(permit, item)));
     }
     await recordList(ctx, config, ctx.request.method, { items });

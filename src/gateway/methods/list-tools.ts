@@ -4,21 +4,30 @@ import type { Json } from "../../json/value.ts";
 import type { RpcResponse } from "../../mcp/jsonrpc.ts";
 import { MEMORY_PER_BYTE } from "../../mcp/large-json.ts";
 import { toolForClient } from "../../mcp/tool-definition.ts";
+import { SEARCH_TOOLS } from "../../mcp/tool-search.ts";
+import type { Route } from "../../state/workspace/tools.ts";
 import { withReadablePages } from "../app-pages.ts";
 import { definitionsOf } from "../cache/definitions.ts";
 import { listedRoutes } from "../cache/listed-routes.ts";
+import type { Config } from "../config.ts";
 import type { RpcContext } from "../rpc-context.ts";
 import { pageOf } from "./paging.ts";
 
 /** Answered from the stored definitions, so a server that is down or slow delays no list. */
 export async function listTools(ctx: RpcContext): Promise<RpcResponse> {
-  const { request } = ctx;
   const config = await ctx.confirm();
-  const { page, characters, nextCursor } = pageOf(listedRoutes(config), request.params.cursor, {
+  const { ttlMs } = config.workspace;
+  if (config.rules?.toolSearch) return ctx.succeed({ tools: SEARCH_TOOLS, ttlMs });
+  const { page, nextCursor } = pageOf(listedRoutes(config), ctx.request.params.cursor, {
     keyOf: ({ name }) => name,
     sizeOf: ({ size }) => size,
   });
-  await ctx.http.memory.reserve(characters * MEMORY_PER_BYTE);
+  return ctx.succeed({ tools: await definitionsFor(ctx, config, page), nextCursor, ttlMs });
+}
+
+/** As this agent sees them. `page` must fit in one reply of the Workspace object. */
+export async function definitionsFor(ctx: RpcContext, config: Config, page: Route[]): Promise<Json[]> {
+  await ctx.http.memory.reserve(page.reduce((sum, { size }) => sum + size, 0) * MEMORY_PER_BYTE);
   const definitions = await definitionsOf(ctx.env, config.workspace.id, page);
   const tools: Json[] = [];
   for (const [index, route] of page.entries()) {
@@ -33,5 +42,5 @@ export async function listTools(ctx: RpcContext): Promise<RpcResponse> {
     }
     tools.push(packed(withReadablePages(toolForClient(definition, route.name, route, ctx.era), config, route.server)));
   }
-  return ctx.succeed({ tools, nextCursor, ttlMs: config.workspace.ttlMs });
+  return tools;
 }

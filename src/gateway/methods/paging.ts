@@ -10,7 +10,7 @@ export function pageOf<T>(
   items: T[],
   cursor: Json | undefined,
   { keyOf, sizeOf }: { keyOf(item: T): string; sizeOf(item: T): number },
-): { page: T[]; characters: number; nextCursor: string | undefined } {
+): { page: T[]; nextCursor: string | undefined } {
   const isFirst = cursor === undefined || cursor === null;
   const key = keyIn(cursor);
   const start = isFirst ? 0 : items.findIndex((item) => keyOf(item).toWellFormed() === key) + 1;
@@ -22,11 +22,11 @@ export function pageOf<T>(
   for (const item of items.slice(start)) {
     const [last, size] = [page.at(-1), sizeOf(item)];
     if (last !== undefined && characters + size > PAGE_CHARACTERS)
-      return { page, characters, nextCursor: toBase64Url(new TextEncoder().encode(`after ${keyOf(last)}`)) };
+      return { page, nextCursor: toBase64Url(new TextEncoder().encode(`after ${keyOf(last)}`)) };
     page.push(item);
     characters += size;
   }
-  return { page, characters, nextCursor: undefined };
+  return { page, nextCursor: undefined };
 }
 
 function keyIn(cursor: Json | undefined): string | undefined {

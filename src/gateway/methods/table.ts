@@ -3,6 +3,7 @@ import type { RpcResponse } from "../../mcp/jsonrpc.ts";
 import { runCall } from "../call/pipeline.ts";
 import type { RpcContext } from "../rpc-context.ts";
 import { listen } from "../streams/subscription.ts";
+import { callOrFindTools } from "./find-tools.ts";
 import { discover, initialize, ping, setLogLevel } from "./lifecycle.ts";
 import { listPrompts, listResources, listTemplates } from "./list-exposed.ts";
 import { listTools } from "./list-tools.ts";
@@ -12,7 +13,7 @@ import { subscribe, unsubscribe } from "./subscribe.ts";
 type Handler = (ctx: RpcContext) => Promise<RpcResponse | undefined>;
 
 const IN_BOTH_ERAS = {
-  "tools/call": runCall,
+  "tools/call": callOrFindTools,
   "prompts/get": runCall,
   "resources/read": runCall,
   "completion/complete": runCall,

@@ -9,7 +9,7 @@ import type { Server } from "../../state/workspace/servers.ts";
 import { listedRoutes } from "../cache/listed-routes.ts";
 import { inspect } from "../call/inspect.ts";
 import { ShownRecord } from "../call/shown.ts";
-import type { Config } from "../config.ts";
+import { type Config, isInView } from "../config.ts";
 import type { RequestContext } from "../context.ts";
 import { Forwarder, type StreamPurpose } from "../forwarder.ts";
 import { HEARTBEAT_MS } from "../http/reply.ts";
@@ -158,7 +158,7 @@ export class Watch {
   }
 
   private isWorthFollowing(server: Server): boolean {
-    if (lacksCredential(server)) return false;
+    if (lacksCredential(server) || !isInView(this.config, server.name)) return false;
     const { offers } = server.profile;
     const { era } = this.ctx;
     const logsUnprompted = offers.logging && era.hasSessions && serverEra(server, era).hasSessions;
@@ -175,7 +175,7 @@ export class Watch {
 /** Whether a list may differ between two configurations. */
 function mayDiffer(list: List, one: Config, other: Config): boolean {
   if (signature(one, list) !== signature(other, list)) return true;
-  if (list !== "tools") return false;
+  if (list !== "tools" || other.rules?.toolSearch) return false;
   const [before, after] = [listedRoutes(one), listedRoutes(other)];
   return (
     before.length !== after.length ||

@@ -49,6 +49,7 @@ export function compile(document: WrittenDocument, source: Source): Policy {
     resources: patternsOf(document.resources),
     prompts: patternsOf(document.prompts),
     approvalWaitMs: document.approval_wait && document.approval_wait * 1000,
+    toolSearch: document.tool_search ?? false,
     logArguments: document.log_arguments ?? "keys",
   };
 }

@@ -3,7 +3,7 @@ import { Decimal } from "../../json/decimal.ts";
 import { CATEGORIES, type Category } from "../category.ts";
 import { type Clock, clockIn } from "../context.ts";
 import { entry, referencedSchemas } from "./entry.ts";
-import { byName, field, keyword, listOf, name, note, strict } from "./fields.ts";
+import { byName, field, flag, keyword, listOf, name, note, strict } from "./fields.ts";
 import { flow } from "./flow.ts";
 import { didYouMean } from "./nearest.ts";
 import { expected, Invalid, type Reader, readSeconds, wordOf } from "./readers.ts";
@@ -69,6 +69,7 @@ export const documentSchema = strict({
   time_zone: field({ type: "string", examples: ["Europe/Berlin"] }, readTimeZone)
     .optional()
     .describe("For time.hour and time.weekday. Default: UTC."),
+  tool_search: flag.optional().describe("Lists find_tools and call_tool in place of all the tools. Default: false."),
   log_arguments: keyword(["keys", "values"]).optional().describe("What the call log keeps. Default: keys."),
 });
 

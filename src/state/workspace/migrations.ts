@@ -118,4 +118,9 @@ export const MIGRATIONS: Migrations = [
    INSERT INTO connected_agents SELECT id FROM agents;`,
 
   "ALTER TABLE leases ADD COLUMN policy TEXT;",
+
+  `CREATE TABLE indexed_tools (tool INTEGER PRIMARY KEY, name TEXT NOT NULL, server TEXT NOT NULL, hash TEXT NOT NULL);
+   CREATE VIRTUAL TABLE tool_search USING fts5(
+     name, description, parameters, content = '', contentless_delete = 1, tokenize = 'porter ascii'
+   );`,
 ];

@@ -60,7 +60,7 @@ export interface SyncResult {
 export const CHARACTERS_PER_REPLY = 4_000_000;
 /** The size of a route's keys, hash and category. */
 const ROUTE_OVERHEAD_BYTES = 170;
-const OFFERED = "present AND name IS NOT NULL AND problem IS NULL";
+export const OFFERED = "present AND name IS NOT NULL AND problem IS NULL";
 
 /** The `tools` and `definitions` tables. */
 export class Tools {

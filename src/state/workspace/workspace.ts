@@ -26,6 +26,7 @@ import { TokenRefresher } from "./renewals.ts";
 import { Rerater } from "./rerater.ts";
 import type { Announcer } from "./session-tools.ts";
 import type { SignInResult, VerifiedIdentity } from "./sso.ts";
+import { ToolIndex } from "./tool-index.ts";
 
 /** One workspace's configuration. No usual call waits for it: Workers cache it, and Agent objects lease it. */
 export class Workspace extends DurableObject<Env> implements WorkspaceSetup, TokenIssuer, TunnelOwner {
@@ -34,6 +35,7 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
   private readonly renewals = new TokenRefresher(this.core, this.parts.inventory.credentials);
   private readonly refresher = new Refresher(this.parts.inventory);
   private readonly rerater = new Rerater(this.core, this.parts.inventory);
+  private readonly toolIndex = new ToolIndex(this.core, this.parts.tools);
   private readonly leaseRequests = new CommitBatcher({ closeMs: 2, waitMs: 10 });
 
   // For operators
@@ -92,6 +94,10 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
   /** As many as fit one reply, from the first on. */
   definitions(hashes: string[]): (string | undefined)[] {
     return this.parts.tools.definitions(hashes);
+  }
+
+  searchTools(query: string, offset: number, limit: number): string[] | undefined {
+    return this.core.exists ? this.toolIndex.search(query, offset, limit) : [];
   }
 
   contact(server: string, upstreamId: string): Promise<Contact | undefined> {

@@ -1,7 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { InputOf, ReplyOf } from "../../../control/operation.ts";
 import { listPermissions, type Permission } from "../../../control/permissions.ts";
-import { treatTools } from "../../../control/policy-edits.ts";
+import { setToolSearch, treatTools } from "../../../control/policy-edits.ts";
 import { CATEGORIES } from "../../../policy/category.ts";
 import { TREATMENTS } from "../../../policy/edit/treatment.ts";
 import { Rejection } from "../../../state/rejection.ts";
@@ -19,6 +19,7 @@ import { Pager, Table } from "../../ui/table.tsx";
 import { count, NameLink, Text, wordsOf } from "../../ui/text.tsx";
 import { toolLink } from "../links.ts";
 import { chosenPolicy, policyLink, policyNames, saved, saveTarget } from "../policy/choice.tsx";
+import { ManyTools } from "./many-tools.tsx";
 import { BaselineBadge, RiskProfile, TREATMENT_CHOICES, TreatmentBadge } from "./treatment.tsx";
 
 const PAGE_SIZE = 50;
@@ -66,12 +67,15 @@ export const tools: Screen = {
           </div>
         )}
         {total > 0 && <Pager offset={Number(req.query.get("offset"))} size={PAGE_SIZE} total={total} />}
+        {listing.tool_search.tools > 0 && <ManyTools {...listing} />}
       </Page>
     );
   },
   actions: {
     treat: async (req, form) =>
       saved(await req.run(treatTools, { ...saveTarget(req, form), changes: changesOf(req, form) })),
+    "tool-search": async (req, form) =>
+      saved(await req.run(setToolSearch, { ...saveTarget(req, form), enabled: form.text("enabled") === "true" })),
   },
 };
 

@@ -24,8 +24,26 @@ export async function benchPaging(gateway) {
     throw new Error(`Ten times as many took over ${MAX_RATIO} times as long.`);
 }
 
-async function clientWith(gateway, count) {
-  const space = await newWorkspace({ gateway, policy: OPEN });
+/** `find_tools` among 5,000 tools, with words that few of them have and words that all have. */
+export async function benchSearch(gateway) {
+  const client = await clientWith(gateway, 5000, { ...OPEN, tool_search: true });
+  const timeSearch = async (query) => {
+    const startedAt = performance.now();
+    const { result } = await client.call("find_tools", { query });
+    if (result.structuredContent.tools.length !== 5) throw new Error(`"${query}" found too few.`);
+    return performance.now() - startedAt;
+  };
+  const rows = [["The first, which builds the index", await timeSearch("thing")]];
+  for (const query of ["get_3_77", "77", "get the thing that has a name"]) {
+    const times = [];
+    while (times.length < 41) times.push(await timeSearch(query));
+    rows.push([query, median(times)]);
+  }
+  printTable(["find_tools among 5,000 tools", "ms"], rows);
+}
+
+async function clientWith(gateway, count, policy = OPEN) {
+  const space = await newWorkspace({ gateway, policy });
   for (let index = 0; index < SERVERS; index++) {
     const describe = (_, at) => tool(`get_${index}_${at}`, `Gets thing ${at}. ${"It has a name. ".repeat(60)}`);
     const server = await mockServer(Array.from({ length: count / SERVERS }, describe), { closeWith: () => {} });
