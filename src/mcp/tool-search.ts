@@ -2,12 +2,10 @@
 import { parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json, type JsonObject } from "../json/value.ts";
+import { CALL_TOOL, FIND_TOOLS } from "../policy/search-tools.ts";
 import { plural, quote } from "../text/strings.ts";
 import { invalidParams } from "./jsonrpc.ts";
 import { isTooBroad } from "./large-json.ts";
-
-export const FIND_TOOLS = "find_tools";
-export const CALL_TOOL = "call_tool";
 
 const LIMIT = { default: 5, maximum: 50 };
 const MAX_QUERY_LENGTH = 1000;

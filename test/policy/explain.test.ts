@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { lint } from "../../src/policy/lint/lint.ts";
 import { explain } from "../../src/policy/simulate/explain.ts";
 import { rulesFor } from "../../src/policy/simulate/rule-summary.ts";
 import { read } from "./support.ts";
@@ -59,4 +60,14 @@ it("does not blame the hide of another name, once a tool is named exactly", asyn
   const tool = { name: "crm__drop", aliases: ["drop"] };
   expect(explain(named, { tool: tool.name }, [tool]).line).toBe(4);
   expect(rulesFor(named, tool).map(({ rule }) => rule)).toEqual(["/tools/crm__drop"]);
+});
+
+it("explains a call_tool as the call that it names, and warns of a rule for call_tool itself", async () => {
+  const policy = (search) =>
+    read(`{ default: allow, tool_search: ${search}, tools: { drop: { action: deny }, call_tool: {} } }`);
+  const [searching, plain] = [await policy(true), await policy(false)];
+  const call = { tool: "call_tool", arguments: { name: "drop" } };
+  expect(explain(searching, call)).toMatchObject({ tool: "drop", outcome: "denied" });
+  expect(explain(plain, call)).toMatchObject({ tool: "call_tool", outcome: "allowed" });
+  expect([searching, plain].map((each) => lint(each).map(({ path }) => path))).toEqual([["/tools/call_tool"], []]);
 });

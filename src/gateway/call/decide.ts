@@ -1,10 +1,11 @@
 import { asObject } from "../../json/parse.ts";
 import { invalidParams } from "../../mcp/jsonrpc.ts";
 import { paramHeaders } from "../../mcp/mirrored-headers.ts";
-import { CALL_TOOL, innerCall } from "../../mcp/tool-search.ts";
+import { innerCall } from "../../mcp/tool-search.ts";
 import { permitsIn } from "../../policy/baseline.ts";
 import { decide, needsSchema } from "../../policy/decide.ts";
 import { canSend } from "../../policy/flow/check.ts";
+import { CALL_TOOL } from "../../policy/search-tools.ts";
 import { maskSecrets } from "../../policy/secrets.ts";
 import { type Refusal, UNKNOWN_TOOL } from "../../policy/verdict.ts";
 import { clip, quote } from "../../text/strings.ts";

@@ -1,6 +1,7 @@
 import { stringify } from "../../json/stringify.ts";
 import type { RpcResponse } from "../../mcp/jsonrpc.ts";
-import { FIND_TOOLS, readSearch } from "../../mcp/tool-search.ts";
+import { readSearch } from "../../mcp/tool-search.ts";
+import { FIND_TOOLS } from "../../policy/search-tools.ts";
 import type { Route } from "../../state/workspace/tools.ts";
 import { workspaceOf } from "../../state/workspace/workspace.ts";
 import { runCall } from "../call/pipeline.ts";

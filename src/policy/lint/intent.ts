@@ -3,6 +3,7 @@ import { quote } from "../../text/strings.ts";
 import { allConditions } from "../condition.ts";
 import { allEntries, type Entry } from "../model.ts";
 import { isCallable } from "../plan.ts";
+import { CALL_TOOL, FIND_TOOLS } from "../search-tools.ts";
 import { imaginedTools, namedEntries, planWithin, type Subject, type Warning } from "./subject.ts";
 
 /** Settings that do what they say, where a reader may expect something else. */
@@ -14,6 +15,15 @@ export function* surprises({ policy, source }: Subject): Generator<Warning> {
       "/default",
       "default is missing, so every tool that no entry matches is allowed. Write default: deny, or default: allow.",
     ];
+
+  for (const name of policy.toolSearch ? [CALL_TOOL, FIND_TOOLS] : []) {
+    const [path] = policy.hide.exact.get(name) ?? policy.tools.exact.get(name)?.map(({ rule }) => rule) ?? [];
+    if (path)
+      yield [
+        path,
+        `This does nothing to the ${name} of tool_search. Rules apply to the tools that it reaches, by their own names.`,
+      ];
+  }
 
   // Only the `rules` form gives a predicate the path of its entry.
   for (const { rule, action } of allEntries(policy).filter((entry) => entry.require[0]?.rule === entry.rule)) {

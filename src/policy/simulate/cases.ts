@@ -4,7 +4,7 @@ import type { KnownTool } from "../known-tool.ts";
 import { UNKNOWN_TOOL } from "../verdict.ts";
 import type { Case, Cases } from "./read-cases.ts";
 import { type SimulatedResult, Simulation } from "./simulation.ts";
-import { schemaHint, Toolbox } from "./toolbox.ts";
+import { schemaHint, Toolbox, unwrapped } from "./toolbox.ts";
 import { ownerOf, type Trial } from "./trial.ts";
 
 export { type Cases, readCases } from "./read-cases.ts";
@@ -47,7 +47,8 @@ export function runCases(
 ): CasesReport {
   const simulation = new Simulation(trial.policy, remembered, trial.baseline?.policy);
   const toolbox = new Toolbox(tools);
-  const results = cases.map((each): CaseResult => {
+  const results = cases.map((given): CaseResult => {
+    const each = unwrapped(trial, given);
     const { name, line, tool, expect, rule, would_outcome } = each;
     const expected = { outcome: expect, ...(rule && { rule }), ...(would_outcome && { would_outcome }) };
     return { name, line, tool, ...run(each, toolbox.find(each), trial, simulation), expected };

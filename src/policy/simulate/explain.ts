@@ -13,7 +13,7 @@ import type { ResultRules } from "../results/rules.ts";
 import { UNKNOWN_TOOL } from "../verdict.ts";
 import type { Window } from "../windows.ts";
 import { type Occasion, resultOf, type SimulatedResult, Simulation } from "./simulation.ts";
-import { type SimulatedCall, schemaHint, Toolbox } from "./toolbox.ts";
+import { type SimulatedCall, schemaHint, Toolbox, unwrapped } from "./toolbox.ts";
 import { type Located, locate, locateIn, ownerOf, type Trial } from "./trial.ts";
 
 export interface ExplainedLimit extends Located {
@@ -48,10 +48,11 @@ export type ExplainedCall = SimulatedCall & Partial<Pick<Occasion, "agent" | "gr
 /** What the gateway would do with an agent's first call: nothing is spent yet, and nothing was called before. */
 export function explain(
   trial: Trial,
-  call: ExplainedCall,
+  given: ExplainedCall,
   tools?: KnownTool[],
   remembered?: ReadonlySet<string>,
 ): Explanation {
+  const call = unwrapped(trial, given);
   const tool = new Toolbox(tools).find(call);
   if (!tool) {
     const message = UNKNOWN_TOOL.message + didYouMean(call.tool, tools?.map(({ name }) => name) ?? []);

@@ -1,3 +1,4 @@
+import { asObject } from "../../json/parse.ts";
 import type { Json } from "../../json/value.ts";
 import type { Category } from "../category.ts";
 import { needsSchema } from "../decide.ts";
@@ -5,6 +6,8 @@ import { factsOfCategory } from "../flow/facts.ts";
 import type { KnownTool } from "../known-tool.ts";
 import type { Policy } from "../model.ts";
 import { InputSchema } from "../schema/input-schema.ts";
+import { CALL_TOOL } from "../search-tools.ts";
+import type { Trial } from "./trial.ts";
 
 export interface SimulatedCall {
   tool: string;
@@ -13,6 +16,13 @@ export interface SimulatedCall {
   server?: string | undefined;
   category?: Category | undefined;
   input_schema?: Json | undefined;
+}
+
+/** Under `tool_search`, a `call_tool` is judged as the call that it names. */
+export function unwrapped<Call extends SimulatedCall>({ policy, baseline }: Trial, call: Call): Call {
+  const isWrapped = call.tool === CALL_TOOL && (policy.toolSearch || baseline?.policy.toolSearch);
+  const { name, arguments: args } = (isWrapped && asObject(call.arguments)) || {};
+  return typeof name === "string" ? { ...call, tool: name, arguments: args ?? {} } : call;
 }
 
 /** The tools of a simulation. Without a list, every name exists. */
