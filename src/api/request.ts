@@ -1,5 +1,5 @@
 import { DISCARDED_BYTES, MAX_BODY_BYTES } from "../gateway/http/body.ts";
-import { parseJson } from "../json/parse.ts";
+import { JsonError, parseJson } from "../json/parse.ts";
 import { isObject } from "../json/value.ts";
 import { readBounded } from "../security/read-bounded.ts";
 import { Rejection } from "../state/rejection.ts";
@@ -11,6 +11,11 @@ import { policyIn, settablePart } from "./sent-back.ts";
 
 /** These may be repeated, which means the same as separating their values with commas. */
 const LISTS_IN_QUERY = ["trust", "outcome", "would_outcome"];
+
+/** Enough for the pins of 100,000 tools with usual names. */
+const MAX_EXPORT = { bytes: 16 * 1024 * 1024, values: 600_000 };
+const EXPORT_TOO_LARGE =
+  "The document is larger than the limit of 16 MiB and 600,000 values for one request. Nothing was imported. Use wicket workspace import, which sends it in parts, or post the policies first and then a few servers at a time.";
 
 /** An operation's input: the path's parameters with the query of a GET or DELETE, or else with the body. */
 export async function readInput(request: Request, route: ApiRoute, params: Record<string, string>): Promise<object> {
@@ -57,8 +62,9 @@ function readQuery(request: Request): object {
   return Object.fromEntries(Array.from(byKey, ([key, pairs]) => [key, pairs.map(([, value]) => value).join(",")]));
 }
 
-async function readBody(request: Request, { takesFile, readOnly }: ApiRoute): Promise<object> {
-  const bytes = await readBounded(request.body, MAX_BODY_BYTES, DISCARDED_BYTES);
+async function readBody(request: Request, { takesFile, takesExport, readOnly }: ApiRoute): Promise<object> {
+  const bytes = await readBounded(request.body, takesExport ? MAX_EXPORT.bytes : MAX_BODY_BYTES, DISCARDED_BYTES);
+  if (!bytes && takesExport) throw new Rejection("too_large", EXPORT_TOO_LARGE);
   if (!bytes)
     throw new Rejection(
       "too_large",
@@ -70,8 +76,9 @@ async function readBody(request: Request, { takesFile, readOnly }: ApiRoute): Pr
   if (bytes.length === 0) return {};
   let body: unknown;
   try {
-    body = parseJson(text);
+    body = parseJson(text, takesExport && { values: MAX_EXPORT.values });
   } catch (error) {
+    if (error instanceof JsonError && error.fault === "too_large") throw new Rejection("too_large", EXPORT_TOO_LARGE);
     throw new Rejection("bad_request", `The body is not valid JSON: ${messageOf(error)}.`);
   }
   if (!isObject(body)) throw new Rejection("bad_request", "The body must be a JSON object.");

@@ -12,6 +12,7 @@ import * as configuration from "../control/configuration.ts";
 import { connectServer } from "../control/connections.ts";
 import * as credentials from "../control/credentials.ts";
 import * as destinations from "../control/destinations.ts";
+import { exportWorkspace } from "../control/export.ts";
 import * as groups from "../control/groups.ts";
 import * as members from "../control/members.ts";
 import type { Operation } from "../control/operation.ts";
@@ -43,6 +44,8 @@ interface HttpOperation extends Operation {
   status?: 201 | 202;
   /** The body is a policy file, whatever its content type, and becomes the input `text`. */
   takesFile?: true;
+  /** The body is an exported workspace, which may be larger than other bodies. */
+  takesExport?: true;
   /** `If-Match` becomes the input `if_match`, and the reply's revision becomes its `ETag`. */
   versioned?: true;
   /** Members of the body that are ignored, so that an object can be sent back as it was read. */
@@ -87,8 +90,9 @@ export const WORKSPACE_ROUTES = {
   "DELETE /": workspaces.deleteWorkspace,
   "GET /status": readStatus,
   "GET /audit": audit.readAudit,
-  "GET /export": configuration.exportWorkspace,
-  "POST /import": configuration.importWorkspace,
+  "GET /export": exportWorkspace,
+  "POST /import": { ...configuration.importWorkspace, takesExport: true },
+  "POST /import/check": { ...configuration.checkImport, takesExport: true },
 
   "GET /servers": servers.listServers,
   "GET /servers/:server": servers.readServer,

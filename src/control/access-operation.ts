@@ -16,7 +16,7 @@ import {
   workspaceOperation,
 } from "./operation.ts";
 import { validPolicy } from "./policy-context.ts";
-import { shareUnchanged } from "./snapshot.ts";
+import { routeFinder, routesSince, shareUnchanged } from "./snapshot.ts";
 
 /** What an operation may change. */
 interface Reach {
@@ -76,7 +76,7 @@ export function accessOperation<Schema extends z.ZodObject, Reply>({
 }
 
 async function effectSince(context: WorkspaceContext, before: WorkspaceState, reach: Reach): Promise<Effect> {
-  const routes = reach.tools ? shareUnchanged(before.routes, await context.store.dryRun.routes()) : before.routes;
+  const routes = reach.tools ? await routesSince(context, before.routes) : before.routes;
   const kept = { routes, agents: reach.agents ? undefined : before.agents };
   return effectBetween(context, before, await readState(context, reach.policies ?? [], kept));
 }
@@ -93,7 +93,7 @@ async function foresee(
   // The operation found nothing to change.
   if (!foreseen) return before;
   const after: WorkspaceState = {
-    routes: foreseen.routes ? shareUnchanged(before.routes, foreseen.routes) : before.routes,
+    routes: foreseen.routes ? shareUnchanged(foreseen.routes, routeFinder(before.routes)) : before.routes,
     agents: foreseen.agents ?? before.agents,
     policies: new Map(),
   };

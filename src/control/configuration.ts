@@ -1,42 +1,45 @@
-// A workspace's configuration as one document, with no secret in it.
+// Applies a workspace's configuration, as `export.ts` writes it.
 
 import * as z from "zod";
 import { pointer } from "../json/value.ts";
 import { BASELINE } from "../policy/baseline.ts";
+import type { Problem } from "../policy/model.ts";
 import { readPolicy, summarize } from "../policy/read/read.ts";
 import { MASK } from "../security/credential-mask.ts";
 import { asRejection, Rejection, unlessNotFound } from "../state/rejection.ts";
-import type { Pin } from "../state/workspace/review.ts";
-import type { Server } from "../state/workspace/servers.ts";
-import type { ToolRow } from "../state/workspace/tools.ts";
 import { quote } from "../text/strings.ts";
 import { accessOperation } from "./access-operation.ts";
-import { createAgent, listAgents } from "./agents.ts";
+import { createAgent } from "./agents.ts";
 import { destinationList } from "./destinations.ts";
+import { FORMAT } from "./export.ts";
 import { putGroup, updateSso } from "./groups.ts";
-import { faultsOf, flag, inputOf, nothing, slug, text } from "./inputs.ts";
-import { createMember, listMembers } from "./members.ts";
-import { type Operation, type WorkspaceContext, workspaceOperation } from "./operation.ts";
+import { atMost, faultsOf, flag, inputOf, slug, text } from "./inputs.ts";
+import { createMember } from "./members.ts";
+import { type Operation, type WorkspaceContext, within, workspaceOperation } from "./operation.ts";
 import { putPolicy } from "./policies.ts";
-import { storedPolicy } from "./policy-context.ts";
 import { restoreServer } from "./servers.ts";
 import { updateWorkspace } from "./workspaces.ts";
 
-const FORMAT = 1;
+/** Far more than a workspace has of anything but pins. */
+const MAX_ITEMS = 50_000;
+const MAX_FAULTS = 200;
 
 /** Each part is checked in full by the operation that takes it. */
 const documentSchema = inputOf({
   format: z.literal(FORMAT, `This release reads format ${FORMAT}.`),
   settings: z.looseObject({ suspended: flag.optional() }).optional(),
-  servers: z.array(z.looseObject({ name: slug, header_names: z.array(text).default([]) })).default([]),
+  servers: atMost(
+    1000,
+    z.array(z.looseObject({ name: slug, header_names: atMost(100, z.array(text)).default([]) })),
+  ).default([]),
   baseline: text.nullish(),
   policy: text.nullish(),
-  policies: z.record(slug, text).default({}),
-  agents: z.array(z.looseObject({ name: text })).default([]),
-  destinations: destinationList.default([]),
-  groups: z.array(z.looseObject({ name: text })).default([]),
+  policies: atMost(MAX_ITEMS, z.record(slug, text)).default({}),
+  agents: atMost(MAX_ITEMS, z.array(z.looseObject({ name: text }))).default([]),
+  destinations: atMost(MAX_ITEMS, destinationList).default([]),
+  groups: atMost(MAX_ITEMS, z.array(z.looseObject({ name: text }))).default([]),
   sso: z.looseObject({}).optional(),
-  members: z.array(z.looseObject({ name: text })).default([]),
+  members: atMost(MAX_ITEMS, z.array(z.looseObject({ name: text }))).default([]),
 });
 
 type Document = z.output<typeof documentSchema>;
@@ -48,63 +51,6 @@ export interface ImportReport {
   /** What was not carried over, and what to do about it. */
   skipped: { path: string; message: string }[];
 }
-
-export const exportWorkspace = workspaceOperation({
-  summary:
-    "Gives the settings, servers, pins, policies, agents, members, groups and remembered destinations as one document. It holds no secret.",
-  role: "admin",
-  input: nothing,
-  async run(context) {
-    const { store } = context;
-    const [overview, servers, named, { agents }, { members }, remembered, groups, sso] = await Promise.all([
-      store.workspace.overview(),
-      store.directory.details(),
-      store.policies.named(),
-      within(context, listAgents, {}),
-      within(context, listMembers, {}),
-      store.destinations.list(),
-      store.groups.list(),
-      store.sso.settings(),
-    ]);
-    const textOf = async (name: string): Promise<string | undefined> => (await storedPolicy(context, name))?.text;
-    const isLive = ({ expires_at }: { expires_at: string | null }): boolean =>
-      expires_at === null || Date.parse(expires_at) > Date.now();
-    // A member's OAuth agent is not exported. If it is suspended, the member is exported with OAuth turned off.
-    const keptOut = new Set(agents.filter(({ suspended }) => suspended).map(({ member }) => member?.id));
-    return {
-      format: FORMAT,
-      settings: overview.settings,
-      servers: await Promise.all(
-        servers.map(async ({ server }) => ({
-          ...settingsOf(server),
-          pins: (await store.tools.of(server.name)).map(pinOf),
-        })),
-      ),
-      baseline: await textOf(BASELINE),
-      policy: await textOf(""),
-      policies: Object.fromEntries(await Promise.all(named.map(async ({ policy }) => [policy, await textOf(policy)]))),
-      // A member's agent comes back when they connect again.
-      agents: agents
-        .filter((agent) => agent.member === null && isLive(agent))
-        .map(({ name, policy, groups, suspended, expires_at }) => ({ name, policy, groups, suspended, expires_at })),
-      members: members
-        .filter(isLive)
-        .map(({ id, name, role, groups, email, slack_user, oauth, oauth_policy, expires_at }) => ({
-          name,
-          role,
-          groups,
-          email,
-          ...(slack_user && { slack_user }),
-          oauth: oauth && !keptOut.has(id),
-          oauth_policy,
-          expires_at,
-        })),
-      ...(groups.length > 0 && { groups }),
-      ...(sso.sign_in_hours !== null && { sso }),
-      ...(remembered.length > 0 && { destinations: remembered.map(({ value }) => value) }),
-    };
-  },
-});
 
 export const importWorkspace = accessOperation({
   summary: "Applies an exported document. Nothing is changed unless all of it is valid, and nothing is removed.",
@@ -130,44 +76,25 @@ export const importWorkspace = accessOperation({
   },
 });
 
-function settingsOf(server: Server) {
-  const { name, display_url, header_names, plain, prefix, expose, timeout_ms, personal, token_header } = server;
-  return {
-    name,
-    url: display_url,
-    header_names,
-    plain,
-    prefix,
-    expose,
-    timeout: timeout_ms / 1000,
-    ...(personal ? { credentials: "personal", token_header } : undefined),
-  };
-}
-
-function pinOf(tool: ToolRow): Pin {
-  const { own_name, pinned_hash, pinned_category, is_accepted, override_category, override_reason } = tool;
-  const override = override_category ? { category: override_category, reason: override_reason } : undefined;
-  return {
-    name: own_name,
-    hash: pinned_hash,
-    category: pinned_category,
-    accepted: is_accepted === 1,
-    declined: tool.declined_hash ?? undefined,
-    override,
-  };
-}
+export const checkImport = workspaceOperation({
+  summary: "Checks an exported document, or a part of one, as an import does. Nothing is changed.",
+  role: "admin",
+  input: documentSchema,
+  run: (_, document) => check(document),
+});
 
 async function check(document: Document): Promise<void> {
-  const against = ({ input }: Operation, at: PropertyKey[], given: object): ImportReport["skipped"] =>
-    faultsOf(input.safeParse(given).error, at);
-  const faults = [
-    ...against(updateWorkspace, ["settings"], document.settings ?? {}),
-    ...document.servers.flatMap((server, index) => against(restoreServer, ["servers", index], serverInput(server))),
-    ...document.agents.flatMap((agent, index) => against(createAgent, ["agents", index], agent)),
-    ...groupInputs(document).flatMap((group, index) => against(putGroup, ["groups", index], group)),
-    ...against(updateSso, ["sso"], document.sso ?? {}),
-    ...document.members.flatMap((member, index) => against(createMember, ["members", index], member)),
-  ];
+  const faults: Problem[] = [];
+  const against = ({ input }: Operation, at: PropertyKey[], given: object): void => {
+    if (faults.length < MAX_FAULTS) faults.push(...faultsOf(input.safeParse(given).error, at).slice(0, MAX_FAULTS));
+  };
+  against(updateWorkspace, ["settings"], document.settings ?? {});
+  for (const [index, server] of document.servers.entries())
+    against(restoreServer, ["servers", index], serverInput(server));
+  for (const [index, agent] of document.agents.entries()) against(createAgent, ["agents", index], agent);
+  for (const [index, group] of groupInputs(document).entries()) against(putGroup, ["groups", index], group);
+  against(updateSso, ["sso"], document.sso ?? {});
+  for (const [index, member] of document.members.entries()) against(createMember, ["members", index], member);
   for (const [name, file] of policiesOf(document)) {
     const reading = await readPolicy(file);
     const path = name === BASELINE ? "/baseline" : name ? pointer(["policies", name]) : "/policy";
@@ -195,7 +122,7 @@ async function importServer(
   server: Document["servers"][number],
 ): Promise<string | undefined> {
   const { name, header_names, url, headers } = server;
-  const old = (await context.store.directory.details(name).catch(unlessNotFound))?.[0]?.server;
+  const old = (await context.store.directory.details(name, 0).catch(unlessNotFound))?.[0]?.server;
   // A server that is already here as it was exported keeps its secrets.
   const lacksSecrets =
     old?.display_url !== url && (String(url).includes(MASK) || (header_names.length > 0 && !headers));
@@ -259,13 +186,4 @@ function policiesOf({ baseline, policy, policies }: Document): [name: string | u
 
 function serverInput({ name, header_names: _, ...settings }: Document["servers"][number]): object {
   return { server: name, ...settings };
-}
-
-/** Each step is an operation of its own, with its own audit entry. */
-function within<Input, Reply>(
-  context: WorkspaceContext,
-  operation: Operation<Input, Reply>,
-  input: NoInfer<Input> | (() => Promise<unknown>),
-): Promise<Reply> {
-  return operation.perform({ ...context, isPartOfChange: true }, context.workspace.name, input);
 }

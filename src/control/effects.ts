@@ -1,9 +1,11 @@
 // Works out what a change does to agents' access, with the engine that decides their calls.
+
 import { BASELINE } from "../policy/baseline.ts";
 import { type Comparison, compareAccess, type ToolPair } from "../policy/effect/compare.ts";
 import { type AffectedAgents, type Effect, effectOf } from "../policy/effect/effect.ts";
 import { loosenedSettings } from "../policy/effect/settings.ts";
 import type { Policy } from "../policy/model.ts";
+import { isTooMuchToRead } from "../policy/workload.ts";
 import { found } from "../state/rejection.ts";
 import type { AssignedAgent } from "../state/workspace/agents.ts";
 import type { Route } from "../state/workspace/tools.ts";
@@ -15,6 +17,8 @@ import { routeFinder, snapshotOf } from "./snapshot.ts";
 const MAX_NAMED_AGENTS = 50;
 /** Tools times policies. Past this, the other policies' agents are left out, and the effect says so. */
 const MAX_COMPARISONS = 300_000;
+
+const TOO_MANY = "There are too many tools and rules to work out the effect on every agent.";
 
 /** All that agents' access rests on, at one moment. */
 export interface WorkspaceState {
@@ -92,12 +96,20 @@ export async function effectBetween(
       after.policies.has(BASELINE) || after.policies.has(cohort.after) || cohort.before !== cohort.after;
     if (!isTouched && !isOfTools) continue;
     if (left < 0) {
-      loosened.push("There are too many tools and policies to work out the effect on every agent.");
+      loosened.push(TOO_MANY);
       break;
     }
     left -= Math.max(before.routes.length, after.routes.length);
     const [old, own] = await policiesIn(context, before, cohort.before, after, cohort.after);
-    const { changes, takesAll } = compareAccess(pairs(), binding(oldBaseline, old), binding(baseline, own));
+    const [bound, binds] = [binding(oldBaseline, old), binding(baseline, own)];
+    if (
+      bound?.some((each) => isTooMuchToRead(each, before.routes)) ||
+      binds?.some((each) => isTooMuchToRead(each, after.routes))
+    ) {
+      loosened.push(TOO_MANY);
+      continue;
+    }
+    const { changes, takesAll } = compareAccess(pairs(), bound, binds);
     const { names } = cohort;
     if (names.length > 0 || cohort.after === "") loosened.push(...loosenedBy(old, own));
     groups.push({

@@ -39,6 +39,15 @@ export function inputOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
   });
 }
 
+/** Checks the length first, since zod would collect a fault for each of a million wrong items. */
+export function atMost<List extends z.ZodType>(count: number, list: List): z.ZodType<z.output<List>, z.input<List>> {
+  return z.preprocess((value: z.input<List>, context) => {
+    if (typeof value === "object" && Object.keys(value ?? {}).length > count)
+      context.addIssue(`Expected at most ${count.toLocaleString("en-US")} items.`);
+    return value;
+  }, list);
+}
+
 export const nothing = inputOf({});
 
 export const text = z.string({ error: ({ input }) => (input === undefined ? "This is missing." : "Expected text.") });

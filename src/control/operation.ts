@@ -139,3 +139,12 @@ async function enter({ env, operator }: Requester, name: string): Promise<Worksp
       : `Your token is for the workspace ${quote(operator.workspace.name)} only.`,
   );
 }
+
+/** Runs an operation as one step of another. It leaves its own audit entry. */
+export function within<Input, Reply>(
+  context: WorkspaceContext,
+  operation: Operation<Input, Reply>,
+  input: NoInfer<Input> | (() => Promise<unknown>),
+): Promise<Reply> {
+  return operation.perform({ ...context, isPartOfChange: true }, context.workspace.name, input);
+}

@@ -16,6 +16,7 @@ import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
 import { InputSchema } from "../policy/schema/input-schema.ts";
 import type { Trial } from "../policy/simulate/trial.ts";
+import { isTooMuchToRead } from "../policy/workload.ts";
 import { trifectaWarnings } from "../risk/trifecta.ts";
 import { found, Rejection } from "../state/rejection.ts";
 import type { Store } from "../state/workspace/store.ts";
@@ -73,21 +74,23 @@ export interface StoredPolicy {
   reading: PolicyReading;
 }
 
-function readingsUpTo(bytes: number): LRUCache<string, PolicyReading> {
+function byTextUpTo<Value extends object>(bytes: number): LRUCache<string, Value> {
   return new LRUCache({ maxSize: bytes, sizeCalculation: (_, text) => text.length + 1000 });
 }
 
-/** By their text. Every page of the dashboard needs the policy, and a large one takes far longer to parse than to fetch. */
-const recentlyRead = readingsUpTo(1.25 * MAX_FILE_BYTES);
+/** Every page of the dashboard needs the policy, and a large one takes far longer to parse than to fetch. */
+const recentlyRead = byTextUpTo<PolicyReading>(1.25 * MAX_FILE_BYTES);
 /** An operation reads a policy and its successor several times each. It keeps both for as long as it runs. */
-const readByOperation = new WeakMap<Store, LRUCache<string, PolicyReading>>();
+const readByOperation = new WeakMap<Store, LRUCache<string, Promise<PolicyReading>>>();
 
 export async function readRemembered({ store }: WorkspaceContext, file: FileText): Promise<PolicyReading> {
   if (file instanceof Undecodable) return readPolicy(file);
-  const own = readByOperation.get(store) ?? readingsUpTo(2.25 * MAX_FILE_BYTES);
+  const own = readByOperation.get(store) ?? byTextUpTo(2.25 * MAX_FILE_BYTES);
   readByOperation.set(store, own);
-  const reading = own.get(file) ?? recentlyRead.get(file) ?? (await readPolicy(file));
-  own.set(file, reading);
+  // It enters the cache before it is parsed, so that the reading which it displaces can be freed first.
+  const pending = own.get(file) ?? Promise.resolve(file).then((each) => recentlyRead.get(each) ?? readPolicy(each));
+  own.set(file, pending);
+  const reading = await pending;
   recentlyRead.set(file, reading);
   return reading;
 }
@@ -102,11 +105,20 @@ export function foundPolicy<T>(value: T | undefined, name: string): T {
   return found(value, name === "" ? "policy in this workspace yet" : `policy named ${quote(name)}`);
 }
 
+/** The policy in force, without the cost of reading it. */
+export async function storedFile(
+  { store }: WorkspaceContext,
+  name: string,
+): Promise<{ revision: number; file: FileText } | undefined> {
+  const { revision, content } = await store.policies.current(name);
+  return revision === null || content === null ? undefined : { revision, file: decodeFile(content) };
+}
+
 /** The policy in force, valid or not. */
 export async function storedPolicy(context: WorkspaceContext, name: string): Promise<StoredPolicy | undefined> {
-  const { revision, content } = await context.store.policies.current(name);
-  if (revision === null || content === null) return undefined;
-  const file = decodeFile(content);
+  const stored = await storedFile(context, name);
+  if (!stored) return undefined;
+  const { revision, file } = stored;
   return {
     revision,
     text: textOf(file),
@@ -200,6 +212,11 @@ export async function warningsFor(
   reading: ValidPolicy,
   replaces?: StoredPolicy,
 ): Promise<Problem[]> {
+  if (isTooMuchToRead(reading.policy, (await snapshotOf(context)).routes))
+    return [
+      ...lint(reading),
+      { path: "", message: "There are too many tools and rules to check the policy against the tools." },
+    ];
   const [tools, signals, workspacePolicy, baseline] = await Promise.all([
     toolsToLint(context, reading.policy),
     context.store.tools.signals(),

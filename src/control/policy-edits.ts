@@ -15,7 +15,15 @@ import { flag, groups, inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import type { WorkspaceContext } from "./operation.ts";
 import { matchingRoutes, type RatedRoute, ratedRoutes, toolFilters } from "./permissions.ts";
 import { checkRevision, ifMatch, type Saved, savePolicy } from "./policies.ts";
-import { editable, foundPolicy, policyName, requireValid, storedPolicy } from "./policy-context.ts";
+import {
+  editable,
+  foundPolicy,
+  policyName,
+  readRemembered,
+  requireValid,
+  storedFile,
+  textOf,
+} from "./policy-context.ts";
 
 export const PREDICATE_KINDS = ["require", "deny_if", "approve_if"] as const;
 
@@ -26,7 +34,8 @@ export interface Edited extends Saved {
 
 interface EditContext {
   current: Editable;
-  reading: ValidPolicy | undefined;
+  /** A function, so that an edit in two steps need not hold three policies. */
+  read(): Promise<ValidPolicy | undefined>;
   routes: RatedRoute[];
   routeOf(name: string): RatedRoute;
 }
@@ -75,12 +84,12 @@ export const treatTools = accessOperation({
     approval: approval.optional().describe("For the tools that ask a person. What is left out stays as it is."),
   }),
   run: (context, { changes, rate_limit, approval: approvers, ...subject }) =>
-    edit(context, subject, async ({ current, reading, routes, routeOf }) => {
+    edit(context, subject, async ({ current, read, routes, routeOf }) => {
       const treatments = new Map<string, Treatment>();
       const notes: string[] = [];
       for (const { tools, to } of changes) {
         tools.names?.forEach(routeOf);
-        const matching = await matchingRoutes(context, routes, tools, reading);
+        const matching = await matchingRoutes(context, routes, tools, await read());
         if (matching.length === 0) notes.push(`No tool matches ${clip(visible(JSON.stringify(tools)), 200)}.`);
         for (const { name } of matching) treatments.set(name, to);
       }
@@ -148,8 +157,8 @@ export const setToolSearch = accessOperation({
   changes: ITS_POLICY,
   input: inputOf({ ...target, enabled: flag }),
   run: (context, { enabled, ...subject }) =>
-    edit(context, subject, async ({ current, reading }) => {
-      const { policy } = foundPolicy(reading, subject.policy);
+    edit(context, subject, async ({ current, read }) => {
+      const { policy } = foundPolicy(await read(), subject.policy);
       const rewritten = await rewrite(current, ({ document }) => {
         if (policy.toolSearch !== enabled) document.tool_search = enabled;
       });
@@ -162,21 +171,21 @@ async function edit(
   { policy, if_match }: z.output<z.ZodObject<typeof target>>,
   change: (base: EditContext) => Promise<PolicyEdit>,
 ): Promise<Edited> {
-  const [stored, { routes }] = await Promise.all([storedPolicy(context, policy), ratedRoutes(context)]);
+  const [stored, { routes }] = await Promise.all([storedFile(context, policy), ratedRoutes(context)]);
   const revision = stored?.revision ?? 0;
   checkRevision(if_match, revision);
 
   const byName = new Map(routes.map((route) => [route.name, route]));
   const routeOf = (name: string): RatedRoute => found(byName.get(name), `tool named ${quote(name)}`);
-  const result = await change({
-    current: editable(context, stored?.text),
-    reading: stored && requireValid(stored.reading),
-    routes,
-    routeOf,
-  });
+  const read = async (): Promise<ValidPolicy | undefined> =>
+    stored && requireValid(await readRemembered(context, stored.file));
+  // A policy that is not valid is refused before anything else is looked at.
+  await read();
+  const current = stored && textOf(stored.file);
+  const result = await change({ current: editable(context, current), read, routes, routeOf });
   if (!result.valid)
     throw new Rejection("invalid_policy", `The change cannot be made. ${summarize(result.errors)}`, result.errors);
   const { text: edited, notes } = result;
-  if (edited === stored?.text) return { revision, changed: false, notes, warnings: [] };
+  if (edited === current) return { revision, changed: false, notes, warnings: [] };
   return { ...(await savePolicy(context, edited, { policy, expected: [revision] })), notes };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { unifiedDiff } from "../json/diff.ts";
-import { found } from "../state/rejection.ts";
+import { found, Rejection } from "../state/rejection.ts";
 import type { Revision } from "../state/workspace/policy-history.ts";
 import { decodeFile } from "../text/decode.ts";
 import { accessOperation, ITS_POLICY } from "./access-operation.ts";
@@ -69,7 +69,15 @@ export const rollBack = accessOperation({
 });
 
 async function revisionOf({ store }: WorkspaceContext, policy: string, revision: number): Promise<StoredRevision> {
-  return found(await store.policies.revision(policy, revision), `revision ${revision} of this policy`);
+  const row = await store.policies.revision(policy, revision);
+  if (row) return row;
+  const [newest] = await store.policies.revisions(policy, 1);
+  throw new Rejection(
+    "not_found",
+    revision < (newest?.revision ?? 0)
+      ? `Revision ${revision} of this policy is no longer kept. The workspace's setting policy_revisions says how many are.`
+      : `There is no revision ${revision} of this policy.`,
+  );
 }
 
 function shownText({ content }: StoredRevision): string | null {

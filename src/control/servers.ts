@@ -10,7 +10,7 @@ import { plural, quote } from "../text/strings.ts";
 import { isTunnelUrl } from "../upstream/tunnel/protocol.ts";
 import { accessOperation, TOOLS } from "./access-operation.ts";
 import { checkUrlAllowed } from "./allowed-url.ts";
-import { flag, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
+import { atMost, flag, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -95,7 +95,7 @@ export const restoreServer = workspaceOperation({
   summary: "Adds or changes a server, with the pins that it was exported with.",
   role: "admin",
   audit: "server.put",
-  input: settings.extend({ pins: z.array(pin).max(10_000).optional() }),
+  input: settings.extend({ pins: atMost(10_000, z.array(pin)).optional() }),
   run: save,
 });
 

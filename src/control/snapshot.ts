@@ -3,6 +3,8 @@ import type { Store } from "../state/workspace/store.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import type { WorkspaceContext } from "./operation.ts";
 
+const ROUTES_PER_PAGE = 20_000;
+
 /** Each operation has a store of its own, so this holds a snapshot for as long as its operation runs. */
 const snapshots = new WeakMap<Store, Promise<Snapshot>>();
 
@@ -34,12 +36,21 @@ export function routeFinder(routes: Route[]): (tool: Route) => Route | undefined
   return ({ server, ownName }) => byServer.get(server)?.get(ownName);
 }
 
-/** Puts the routes of `before` in place of their equals in `after`, so that the copies can be freed. */
-export function shareUnchanged(before: Route[], after: Route[]): Route[] {
-  const find = routeFinder(before);
-  for (const [index, route] of after.entries()) {
+/** Puts the routes that `find` knows in place of their equals, so that the copies can be freed. */
+export function shareUnchanged(after: Route[], find: ReturnType<typeof routeFinder>): Route[] {
+  return after.map((route) => {
     const old = find(route);
-    if (old && JSON.stringify(old) === JSON.stringify(route)) after[index] = old;
+    return old && JSON.stringify(old) === JSON.stringify(route) ? old : route;
+  });
+}
+
+/** The routes after a change. They are read in pages, so that those which are as `before` are never all held twice. */
+export async function routesSince({ store }: WorkspaceContext, before: Route[]): Promise<Route[]> {
+  const find = routeFinder(before);
+  let routes: Route[] = [];
+  for (;;) {
+    const page = await store.dryRun.routes({ offset: routes.length, limit: ROUTES_PER_PAGE });
+    routes = routes.concat(shareUnchanged(page, find));
+    if (page.length !== ROUTES_PER_PAGE) return routes;
   }
-  return after;
 }

@@ -68,6 +68,9 @@ export const updateWorkspace = accessOperation({
     log_results: flag.optional().describe("Keeps what forwarded calls were answered, for admins to read."),
     log_results_days: wholeNumber(1, 3650).optional(),
     tool_refresh_minutes: wholeNumber(1, 10_080).optional(),
+    policy_revisions: wholeNumber(1, 100_000)
+      .nullish()
+      .describe("How many revisions of each policy are kept. Older ones are deleted. Null keeps all."),
     oauth: flag.optional(),
     oauth_policy: slug.nullish(),
   }),

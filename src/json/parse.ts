@@ -9,7 +9,7 @@ const CONTAINERS_PER_OPEN = 50_000;
 
 export class JsonError extends Error {
   constructor(
-    readonly fault: "syntax" | "duplicate_key" | "too_deep",
+    readonly fault: "syntax" | "duplicate_key" | "too_deep" | "too_large",
     message: string,
   ) {
     super(message);
@@ -21,14 +21,16 @@ export interface ParseOptions {
   levels?: number;
   /** Once this many objects and arrays have been built, the rest stay `RawJson`. */
   containers?: number;
+  /** A text with more values than this is refused. */
+  values?: number;
   /** Set for text that is only forwarded, whose raw parts may then repeat keys and nest deeply. */
   passThrough?: boolean;
 }
 
 /** Parses RFC 8259 JSON. Unlike `JSON.parse` it keeps every digit and refuses repeated keys. */
 export function parseJson(text: string, options: ParseOptions = {}): Json {
-  const { levels = Infinity, containers = Infinity, passThrough = false } = options;
-  return new Parser(text, levels, containers, passThrough).document();
+  const { levels = Infinity, containers = Infinity, values = Infinity, passThrough = false } = options;
+  return new Parser(text, levels, containers, values, passThrough).document();
 }
 
 /** Builds a value that was left raw. Its members may be raw in turn. */
@@ -64,11 +66,13 @@ const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 
 class Parser {
   private at = 0;
+  private values = 0;
 
   constructor(
     private readonly text: string,
     private readonly levels: number,
     private containersLeft: number,
+    private readonly maxValues: number,
     private readonly passThrough: boolean,
   ) {}
 
@@ -80,6 +84,7 @@ class Parser {
 
   /** If `keep` is false, the syntax is only checked and the returned value must be ignored. */
   private value(depth: number, keep: boolean): Json {
+    if (++this.values > this.maxValues) throw new JsonError("too_large", `JSON has more than ${this.maxValues} values`);
     switch (this.peek()) {
       case "{":
       case "[":

@@ -44,6 +44,7 @@ const table = ({ serverUrl, hookUrl, workspace }) => [
   ["GET", `${W}/audit`, "viewer"],
   ["GET", `${W}/export`, "admin"],
   ["POST", `${W}/import`, "admin", "workspace.update", { format: 1, settings: { log_retention_days: 8 } }],
+  ["POST", `${W}/import/check`, "admin", null, { format: 1 }],
   ["GET", `${W}/approvals`, "viewer"],
   ["GET", `${W}/approvals/{approval}`, "viewer"],
   ["POST", `${W}/approvals/{approval}`, "approver", "approval.decide", { decision: "approve" }],

@@ -1,6 +1,9 @@
 // The workspaces and the operations that heap.ts measures.
+import { execFile } from "node:child_process";
 import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { BROKEN, DENSE, USUAL } from "../policy/large-policies.ts";
+import { WICKET } from "../support/gateway.ts";
 import { listenOnLoopback } from "../support/loopback.ts";
 
 const VERBS = ["get", "list", "create", "update", "delete", "run", "pay", "search"];
@@ -8,6 +11,7 @@ const VERBS = ["get", "list", "create", "update", "delete", "run", "pay", "searc
 const SERVERS = { w0: 0, w5: 1, w20: 4, w100: 20 };
 const TOOL = "get_thing_s0_0";
 const SMALL = "version: 1\ndefault: deny\n";
+const ALL_BUT_READ = `${SMALL}hide: ["*_s19_*"]\ncategories: { write: {}, other: {}, execute: &no { action: deny }, destructive: *no, financial: *no }\n`;
 const BY_CATEGORY = "default: deny\ncategories: { read: {}, write: { rate_limit: 30/minute } }\n";
 
 /** Each path is a server with 5,000 tools of its own. */
@@ -56,11 +60,11 @@ const under = (workspace, policy, method, path, body, status) => ({
 const page = (workspace, policy, path, status) => ({
   ...under(workspace, policy),
   async run({ gateway, send }) {
-    const body = new URLSearchParams({ token: gateway.adminToken });
+    const body = new URLSearchParams({ do: "sign-in", token: gateway.adminToken });
     const headers = { origin: gateway.url };
     const signedIn = await fetch(`${gateway.url}/sign-in`, { method: "POST", body, headers, redirect: "manual" });
     const cookie = signedIn.headers.getSetCookie().map((each) => each.split(";")[0]);
-    return send(`/w/${workspace}${path}`, { headers: { cookie: cookie.join("; ") } });
+    return send(`/w/${workspace}${path}`, { headers: { cookie: cookie.join("; ") }, redirect: "manual" });
   },
   status,
 });
@@ -70,8 +74,8 @@ function operations(workspace, policy) {
   const api = (...request) => under(workspace, policy, ...request);
   const conditions = [{ path: "args.id", op: "exists", value: true }];
   return {
-    get: api("GET", "/policy"),
     save: api("PUT", "/policy", changed),
+    get: api("GET", "/policy"),
     "dry run": api("PUT", "/policy?dry_run=true", changed),
     check: api("POST", "/policy/check", changed),
     "one rule": api("POST", "/policy/recommend", { tool: "delete_thing_s0_4" }),
@@ -92,8 +96,7 @@ function operations(workspace, policy) {
   };
 }
 
-function recommendations(workspace, status) {
-  const small = () => SMALL;
+function recommendations(workspace, status, small = () => SMALL) {
   return {
     GET: under(workspace, small, "GET", "/policy/recommend", undefined, status),
     POST: under(workspace, small, "POST", "/policy/recommend", {}, status),
@@ -108,6 +111,26 @@ function recommendations(workspace, status) {
     "POST, guarded": under(workspace, small, "POST", "/policy/recommend", { profile: "guarded" }, status),
     page: page(workspace, small, "/policy/recommended", status),
   };
+}
+
+const importing = (workspace, send) => ({
+  async prepare({ api, server }) {
+    const { text: file } = await must(api("GET", "/w100/export"));
+    return file.replaceAll(/http:\/\/127\.0\.0\.1:\d+/g, server.origin);
+  },
+  async run(client, file) {
+    const reply = await send(client, file, workspace);
+    return JSON.parse(reply.text).skipped?.length === 0 ? reply : { ...reply, status: 0 };
+  },
+});
+
+async function importWithCli({ gateway }, file, workspace) {
+  const args = [WICKET, "workspace", "import", "-", "--json", "--url", gateway.url, "-w", workspace];
+  const running = promisify(execFile)(process.execPath, args, {
+    env: { ...process.env, WICKET_TOKEN: gateway.adminToken },
+  });
+  running.child.stdin.end(file);
+  return { status: 200, text: (await running).stdout };
 }
 
 const named = (prefix, cases, make = (each) => each) =>
@@ -129,6 +152,10 @@ export const CASES = Object.fromEntries([
   ),
   ...named("100,000 tools, 1 MiB", operations("w100", USUAL["flow maps"])),
   ...named("recommend, 20,000 tools", recommendations("w20")),
+  ...named(
+    "recommend, the 35,000 Read tools of 100,000",
+    recommendations("w100", 200, () => ALL_BUT_READ),
+  ).filter(([name]) => !name.includes("no policy")),
   ...named("recommend, 100,000 tools", recommendations("w100", 422)),
   [
     "100,000 tools: limit all",
@@ -138,5 +165,41 @@ export const CASES = Object.fromEntries([
     "100,000 tools: rate one",
     under("w100", undefined, "PUT", `/servers/s0/tools/${TOOL}/rating`, { category: "Write" }),
   ],
+  [
+    "100,000 tools: rate one, dry run",
+    under("w100", undefined, "PUT", `/servers/s0/tools/${TOOL}/rating?dry_run=true`, { category: "Write" }),
+  ],
   ["100,000 tools: export", under("w100", undefined, "GET", "/export")],
+  ["100,000 tools: import in one request", importing("w0", ({ api }, file) => api("POST", "/w0/import", file))],
+  [
+    "100,000 tools: import again in one request",
+    importing("w100", ({ api }, file) => api("POST", "/w100/import", file)),
+  ],
+  ["100,000 tools: import with the CLI", importing("w0", importWithCli)],
+  ["100,000 tools: import again with the CLI", importing("w100", importWithCli)],
+  [
+    "import: 14 policies of 1 MiB",
+    under("w5", undefined, "POST", "/import", () => {
+      const text = USUAL["flow maps"]();
+      return {
+        format: 1,
+        policies: Object.fromEntries(Array.from({ length: 14 }, (_, at) => [`p${at}`, `# ${at}\n${text}`])),
+      };
+    }),
+  ],
+  [
+    "import: 590,000 wrong agents",
+    under("w0", undefined, "POST", "/import", () => ({ format: 1, agents: Array(590_000).fill(0) }), 422),
+  ],
+  [
+    "import: 590,000 wrong pins",
+    under(
+      "w0",
+      undefined,
+      "POST",
+      "/import",
+      () => ({ format: 1, servers: [{ name: "s", pins: Array(590_000).fill({}) }] }),
+      422,
+    ),
+  ],
 ]);

@@ -1,6 +1,7 @@
 // Measures the operations whose cost grows with a policy's size or a workspace's tools, in workerd with V8's heap capped.
 // Usage: node test/bench/heap.ts [--peak] [--cap MB] [--state DIR] [--program FILE] [PATTERN OF A CASE'S NAME]
-// With --peak every collection is a full one, so that its trace gives the live heap. The times then mean nothing.
+// With --peak every collection is a full one, so that its trace gives the live heap. Run that under `stdbuf -oL`, or the
+// end of the trace is lost. --state keeps the workspaces for the next run, and --program measures another checkout.
 import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -52,6 +53,16 @@ function traceOf(gateway) {
   return sizes;
 }
 
+const peakOf = (sizes) => (sizes.length > 0 ? `${Math.max(...sizes)} MB` : "too little to need a collection");
+
+const times = new Map();
+
+/** With its ratio to the save in the same group of cases, if that ran. */
+function timeOf(name) {
+  const [time, save] = [times.get(name), times.get(name.replace(/: .*/, ": save"))];
+  return `${Math.round(time)} ms${save ? `, ${(time / save).toFixed(2)} × a save` : ""}`;
+}
+
 async function measure(name, { prepare, run, status = 200 }) {
   const state = join(scratch, "state");
   cpSync(furnished, state, { recursive: true });
@@ -64,7 +75,8 @@ async function measure(name, { prepare, run, status = 200 }) {
     const sizes = traceOf(gateway);
     const start = performance.now();
     const reply = await run(client, prepared);
-    const cost = options.peak ? `${Math.max(...sizes)} MB` : `${Math.round(performance.now() - start)} ms`;
+    times.set(name, performance.now() - start);
+    const cost = options.peak ? peakOf(sizes) : timeOf(name);
     if (reply.status !== status) throw new Error(`${reply.status} after ${cost}: ${reply.text.slice(0, 200)}`);
     console.log(`fits   ${name}: ${cost}`);
   } catch (error) {

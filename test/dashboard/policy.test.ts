@@ -216,3 +216,16 @@ test("the Tools page shows the tokens of the list, and turns tool search on and 
   await toggle();
   expect(await client.toolNames()).toEqual(["a", "b"]);
 });
+
+test("the settings page sets how many revisions are kept, and an empty field keeps all", async () => {
+  const { space, user, W } = await setUp();
+  for (const [typed, kept, words] of [
+    ["7", 7, "newest 7 revisions"],
+    ["", null, "Every save is kept"],
+  ]) {
+    const form = (await user.get(`${W}/settings`)).form("history");
+    await user.submit(`${W}/settings`, "update-history", { ...form, policy_revisions: typed });
+    expect((await space.must("GET", "")).policy_revisions).toBe(kept);
+    expect((await user.get(`${W}/policy/history`)).text).toContain(words);
+  }
+});

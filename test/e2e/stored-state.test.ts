@@ -45,6 +45,10 @@ describe.each(ARCHIVES)("%s", (archive) => {
   const clientOf = (name) => rawClient({ ...endpoint(), key: facts.keys[name] }, "modern");
   const ruleFor = async (name, ...call) => (await (await clientOf(name)).call(...call)).decision?.rule ?? "allowed";
 
+  test("it keeps every revision of its policies, until an admin sets a number", async () => {
+    expect((await inWorkspace("GET", "")).json.policy_revisions).toBeNull();
+  });
+
   test("the API says what it said then: settings, server, policies, people, budgets, approvals, log, audit", async () => {
     for (const [path, reply] of Object.entries(facts.replies))
       expect((await inWorkspace("GET", path)).json, path).toMatchObject(reply);

@@ -5,8 +5,9 @@ import { chargesOf } from "../../src/policy/charges.ts";
 import { addPredicate, setEntries } from "../../src/policy/edit/entries.ts";
 import { isNameable, treatmentOf } from "../../src/policy/edit/treatment.ts";
 import { planFor } from "../../src/policy/plan.ts";
+import { readPolicy } from "../../src/policy/read/read.ts";
 import { allowOnly, applyRule } from "../../src/risk/edit.ts";
-import { applyRules, recommendedPolicy } from "../../src/risk/recommend.ts";
+import { applyRules, recommendedPolicy, roomForRules } from "../../src/risk/recommend.ts";
 import { RECOMMENDED_TREATMENT } from "../../src/risk/rules.ts";
 import { hostileText, read } from "./support.ts";
 
@@ -124,6 +125,19 @@ describe("the recommendation", () => {
 
   test("an invalid policy is reported, not replaced", async () => {
     expect((await applyRules("default: maybe", TOOLS)).errors[0].path).toBe("/default");
+  });
+
+  test("whether 50,000 rules fit is known from the first of them, and rules that fit are never turned away", async () => {
+    const tools = Array.from({ length: 50_000 }, (_, index) => ({ ...SET, name: `t${index}` }));
+    const { room, undecided } = roomForRules(undefined, tools);
+    expect([room < 0, undecided.length < 25_000]).toEqual([true, true]);
+    const first = [...TOOLS, ...tools.slice(0, 100)];
+    for (const own of ["default: deny\n", "{default: deny}", '{"default":"deny"}']) {
+      const { text } = await applyRules(own, first);
+      expect(roomForRules(await readPolicy(own), first).room).toBeGreaterThan(
+        2 ** 20 - text.replace(/ #.*/g, "").length,
+      );
+    }
   });
 
   test("5,000 tools fit, without comments if need be, or the limit is named", async () => {

@@ -1,10 +1,16 @@
+import type { ImportReport } from "../../control/configuration.ts";
 import type { ReplyOf } from "../../control/operation.ts";
 import type { reseal as resealOperation } from "../../control/sealing.ts";
-import { stringify } from "../../json/stringify.ts";
+import { type Effect, joinEffects } from "../../policy/effect/effect.ts";
+import type { Problem } from "../../policy/model.ts";
 import { plural } from "../../text/strings.ts";
+import type { WorkspaceApi } from "../api-client.ts";
+import { effectLines } from "../change-review.ts";
 import type { CliCommand } from "../command.ts";
 import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
+import { Failure } from "../failure.ts";
 import { parseJsonc, readText } from "../files.ts";
+import { type ImportPart, inWholeFile, partsOf } from "../import-parts.ts";
 import { jsonLines, print, refuseIf, show, withProgress } from "../output.ts";
 
 export function addConfigurationCommands(workspace: CliCommand): void {
@@ -17,7 +23,6 @@ export function addConfigurationCommands(workspace: CliCommand): void {
     .command("import <file>")
     .description("apply an exported file to a workspace; agents and members get new keys")
     .examples("wicket workspace create copy && wicket workspace import team.json -w copy")
-    .reportsEffect()
     .action(importFile);
 }
 
@@ -31,15 +36,50 @@ export function addResealCommand(program: CliCommand): void {
 async function importFile(file: string, options: GlobalOptions): Promise<void> {
   const document = parseJsonc(file, await readText(file));
   const api = await openWorkspace(options);
-  const report = await withProgress("Importing", api.upload("POST /import", stringify(document)));
-  show(options, report, ({ agents, members, skipped }) => [
+  const report = await withProgress("Importing", importParts(api, partsOf(document)));
+  show(options, report, ({ agents, members, skipped, effect }) => [
     `Imported into ${api.workspace}.${agents.length + members.length > 0 ? " These are shown only now:" : ""}`,
     ...agents.map(({ name, key }) => `  agent ${name}: ${key}`),
     ...members.map(({ name, token }) => `  member ${name}: ${token}`),
     ...skipped.map(({ message }) => `Skipped: ${message}`),
     "Webhooks, the OpenTelemetry collector and sign-ins to servers are secrets, and are not part of an export.",
+    ...effectLines(effect),
   ]);
   refuseIf(report.skipped.length > 0);
+}
+
+async function importParts(api: WorkspaceApi, parts: ImportPart[]): Promise<ImportReport & { effect?: Effect }> {
+  // One request checks its own document. Of several, all are checked before the first is applied.
+  if (parts.length > 1)
+    for (const part of parts)
+      await api.upload("POST /import/check", part.body).catch((error) => refusalOf(part, error));
+
+  const reports: (ImportReport & { effect?: Effect })[] = [];
+  for (const part of parts) {
+    const report = await api.upload("POST /import", part.body).catch((error: unknown) => {
+      if (reports.length === 0 || !(error instanceof Failure)) throw error;
+      const progress = `${reports.length} of the file's ${parts.length} parts were imported. Import it again for the rest.`;
+      throw new Failure(`${error.message} ${progress}`, error.exitCode, error.reply);
+    });
+    reports.push({
+      ...report,
+      skipped: report.skipped.map((each) => ({ ...each, path: inWholeFile(each.path, part) })),
+    });
+  }
+  return {
+    agents: reports.flatMap(({ agents }) => agents),
+    members: reports.flatMap(({ members }) => members),
+    skipped: reports.flatMap(({ skipped }) => skipped),
+    effect: joinEffects(reports.flatMap(({ effect }) => effect ?? [])),
+  };
+}
+
+/** Throws the refusal of a part, with its paths as they are in the whole file. */
+function refusalOf(part: ImportPart, error: unknown): never {
+  if (!(error instanceof Failure && Array.isArray(error.reply?.details))) throw error;
+  const message = inWholeFile(error.message, part);
+  const details = error.reply.details.map((each: Problem) => ({ ...each, path: inWholeFile(each.path, part) }));
+  throw new Failure(message, error.exitCode, { ...error.reply, message, details });
 }
 
 async function reseal(options: GlobalOptions): Promise<void> {

@@ -23,6 +23,7 @@ interface SetOptions extends GlobalOptions, OAuthOptions {
   logResults?: boolean;
   logResultsDays?: number;
   toolRefreshMinutes?: number;
+  policyRevisions?: number | "all";
 }
 
 export function addWorkspaceCommands(program: CliCommand): void {
@@ -44,6 +45,9 @@ export function addWorkspaceCommands(program: CliCommand): void {
     .option("--no-log-results", "keep no more results, which is the default")
     .option("--log-results-days <days>", "how long results are kept", wholeNumber(1))
     .option("--tool-refresh-minutes <minutes>", "how often servers are listed again", wholeNumber(1))
+    .option("--policy-revisions <count>", "how many revisions of each policy are kept, or all", (text) =>
+      text === "all" ? text : wholeNumber(1)(text),
+    )
     .examples("wicket workspace set support --log-retention-days 90")
     .changesAccess()
     .action(set);
@@ -89,6 +93,7 @@ async function set(name: string | undefined, options: SetOptions): Promise<void>
     log_results: options.logResults,
     log_results_days: options.logResultsDays,
     tool_refresh_minutes: options.toolRefreshMinutes,
+    policy_revisions: options.policyRevisions === "all" ? null : options.policyRevisions,
     ...oauthChanges(options),
   };
   requireChange(changes);
@@ -135,6 +140,7 @@ function describe(workspace: WorkspaceDetail): string[] {
       ? `kept ${plural(Math.min(workspace.log_results_days, workspace.log_retention_days), "day")}`
       : "not kept",
     Tools: `listed again every ${workspace.tool_refresh_minutes} minutes`,
+    History: `${workspace.policy_revisions === null ? "all revisions" : plural(workspace.policy_revisions, "revision")} of each policy kept`,
     OAuth: oauthSummary(workspace),
   });
 }

@@ -111,8 +111,11 @@ const LABELS: Record<string, string> = {
   log_max_megabytes: "Largest log, in MB",
   log_results: "Keep results",
   log_results_days: "Days that results are kept",
+  policy_revisions: "Revisions kept of each policy",
   tool_refresh_minutes: "Minutes between tool checks",
 };
+
+const WHEN_EMPTY: Record<string, string> = { expires_at: "never", policy_revisions: "all" };
 
 /** These are for programs, and stay in the API. */
 const UNSHOWN = ["client_id", "hash", "approval"];
@@ -142,7 +145,7 @@ export function wordingOf(entry: AuditEntry, names: Map<string, string>): AuditW
   const listed = Object.entries(details).flatMap(([key, value]) => {
     const words = taken.has(key) || value === nameOf(target) ? undefined : describe(key, value, nameOf);
     const isNews = words !== undefined && (isChange || (words !== "" && words !== "no"));
-    return isNews ? `${LABELS[key] ?? wordsOf(key)}: ${words || (key === "expires_at" ? "never" : "none")}` : [];
+    return isNews ? `${LABELS[key] ?? wordsOf(key)}: ${words || (WHEN_EMPTY[key] ?? "none")}` : [];
   });
   return { sentence: `${sentence}.`, details: listed };
 }

@@ -3,6 +3,7 @@ import type { InputOf } from "../../control/operation.ts";
 import { deleteCollector, putCollector, type ReceiverJson, readCollector } from "../../control/receivers.ts";
 import { deleteWorkspace, readWorkspace, updateWorkspace, type WorkspaceDetail } from "../../control/workspaces.ts";
 import { Rejection } from "../../state/rejection.ts";
+import { DELETED_POLICY_DAYS } from "../../state/workspace/revision-retention.ts";
 import { plural } from "../../text/strings.ts";
 import { OAuthFields, readOAuth } from "../consent/management.tsx";
 import type { PageRequest } from "../http/page-request.ts";
@@ -52,6 +53,7 @@ export const settings: Screen = {
         )}
         <Housekeeping {...workspace} />
         <Results {...workspace} />
+        <History {...workspace} />
         <Collector collector={collector} />
         {req.may(deleteWorkspace) && (
           <Section
@@ -74,6 +76,8 @@ export const settings: Screen = {
     suspend: (req) => save(req, { suspended: true }, "Every agent is suspended."),
     resume: (req) => save(req, { suspended: false }, "Agents can call again."),
     update: (req, form) => save(req, form.changed(form.pick(...NUMBER_NAMES))),
+    "update-history": (req, form) =>
+      save(req, form.changed({ policy_revisions: form.text("policy_revisions").trim() || null })),
     "keep-results": (req) => save(req, { log_results: true }, "Results are kept from the next call on."),
     "stop-results": (req) =>
       save(req, { log_results: false }, "No more results are kept. Those that were stay until their days are up."),
@@ -153,6 +157,30 @@ function Results({ log_results, log_results_days, log_retention_days }: Workspac
     ? `What agents are answered is kept ${terms}`
     : `Results are not kept. They can be: ${terms}`;
   return <Section card title="Results" lead={lead} actions={useRequest().may(updateWorkspace) && button} />;
+}
+
+function History({ policy_revisions }: WorkspaceDetail): JSX.Element {
+  const lead =
+    policy_revisions === null
+      ? "Every revision of every policy is kept."
+      : `Each policy keeps its newest ${plural(policy_revisions, "revision")}. A deleted policy's go after ${DELETED_POLICY_DAYS} days.`;
+  return (
+    <Section card title="Policy history" lead={lead}>
+      {useRequest().may(updateWorkspace) && (
+        <Form name="history" shown={{ policy_revisions }}>
+          <Input
+            name="policy_revisions"
+            label="Revisions kept of each policy"
+            hint="Older ones are deleted for good. Leave it empty to keep all."
+            value={policy_revisions ?? ""}
+            type="number"
+            min={1}
+          />
+          <Submit action="update-history">Save</Submit>
+        </Form>
+      )}
+    </Section>
+  );
 }
 
 function Collector({ collector }: { collector: ReceiverJson | undefined }): JSX.Element {

@@ -67,6 +67,20 @@ export function effectOf(all: AffectedAgents[], loosened: string[], isOfTools: b
   };
 }
 
+/** The effect of a change that was made in several steps. Undefined if there were none. */
+export function joinEffects(steps: Effect[]): Effect | undefined {
+  const changing = steps.filter(({ widens, agents }) => widens || agents.length > 0);
+  if (changing.length <= 1) return changing[0] ?? steps[0];
+  return {
+    widens: changing.some((step) => step.widens),
+    takes_all: changing.at(-1)?.takes_all ?? false,
+    needs_review: changing.some((step) => step.needs_review),
+    lacks_rules: changing.some((step) => step.lacks_rules),
+    summary: changing.flatMap((step) => step.summary),
+    agents: changing.flatMap((step) => step.agents),
+  };
+}
+
 function sentencesOf({ policy, count, names, takes_all, changes }: AffectedAgents): string[] {
   const whom = count > 0 ? namesOf(names, count, "agent") : `agents under ${policyPhrase(policy ?? "")} (none yet)`;
   return [

@@ -2,15 +2,16 @@
 
 import { canonical } from "../../json/stringify.ts";
 import { isObject, type Json, type JsonObject, numberFromText, own, pointer } from "../../json/value.ts";
-import { quote } from "../../text/strings.ts";
+import { plural, quote } from "../../text/strings.ts";
 import type { Source } from "./source-map.ts";
 import { type Collection, GLOB_HINT, MAX_NESTING, MERGE_KEY, type SyntaxNode, Unreadable } from "./syntax.ts";
 
 /** Each path repeats the keys above it, so a longer key is refused. */
 const MAX_KEY_LENGTH = 1024;
 const MAX_AMBIGUITIES = 200;
-/** What aliases may expand to is bounded in characters too. A text counts as a value for each this many. */
-const CHARACTERS_PER_VALUE = 16;
+/** What aliases may expand to is bounded in characters too, at this many for each value of the limit. */
+const CHARACTERS_PER_VALUE = 10;
+const LONGEST_KEYWORD = 16;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const MERGE_HINT = "To say so, write one: <<: [*first, *second].";
 
@@ -22,7 +23,7 @@ export function convert(source: Source, maxValues: number): Json {
 class Converter {
   private readonly path: (string | number)[] = [];
   private values = 0;
-  private aliasesOpen = 0;
+  private characters = 0;
 
   constructor(
     private readonly source: Source,
@@ -31,14 +32,14 @@ class Converter {
 
   convert(node: SyntaxNode, depth: number): Json {
     if (node.kind !== "alias") this.values++;
-    if (this.aliasesOpen > 0) {
-      const text = typeof node.content === "string" ? node.content : "";
-      this.values += Math.floor((node.key.length + text.length) / CHARACTERS_PER_VALUE);
-    }
-    // The parsers have checked both limits for what is written out.
-    if (this.values > this.maxValues || depth > 2 * MAX_NESTING) {
-      const limit = this.maxValues.toLocaleString("en-US");
-      throw new Unreadable(`The file's aliases expand without end, or to more than the limit of ${limit} values.`);
+    if (typeof node.content === "string") this.characters += node.content.length;
+    // A short key is one of the language's own, and costs nothing.
+    if (node.key.length > LONGEST_KEYWORD) this.characters += node.key.length;
+    // What is written out is within these limits, so only aliases can pass them.
+    const maxCharacters = this.maxValues * CHARACTERS_PER_VALUE;
+    if (this.values > this.maxValues || this.characters > maxCharacters || depth > 2 * MAX_NESTING) {
+      const limits = `${plural(this.maxValues, "value")} or ${plural(maxCharacters, "character")}`;
+      throw new Unreadable(`The file's aliases expand without end, or to more than the limit of ${limits}.`);
     }
     switch (node.kind) {
       case "scalar":
@@ -66,10 +67,7 @@ class Converter {
       this.report(`YAML reads ${quote(`*${name}`)} as an alias. ${GLOB_HINT}`);
       return `*${name}`;
     }
-    this.aliasesOpen++;
-    const value = this.convert(target, depth + 1);
-    this.aliasesOpen--;
-    return value;
+    return this.convert(target, depth + 1);
   }
 
   private map({ content: members }: Collection, depth: number): JsonObject {

@@ -45,7 +45,7 @@ function readDocument(value: Json, source: Source): Policy | undefined {
     return undefined;
   }
   if (isObject(value) && countRules(value) > MAX_RULES) {
-    const limit = `${MAX_RULES.toLocaleString("en-US")} entries, hidden names, globs and conditions together`;
+    const limit = `${MAX_RULES.toLocaleString("en-US")} entries, hidden names, globs, limits and conditions together`;
     source.reportAtLine(
       `The policy has more than the limit of ${limit}. One category or glob can stand for many.`,
       undefined,

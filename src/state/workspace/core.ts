@@ -25,6 +25,8 @@ export const DEFAULT_SETTINGS = {
   log_results: false,
   log_results_days: 7,
   tool_refresh_minutes: 15,
+  // How many revisions of each policy are kept. Null keeps all.
+  policy_revisions: 100 as number | null,
   // Whether members may connect OAuth clients, and the named policy for those who were assigned none.
   oauth: true,
   oauth_policy: null as string | null,

@@ -21,8 +21,8 @@ export class DryRun {
     private readonly policies: Policies,
   ) {}
 
-  routes(): Route[] {
-    return this.inventory.tools.routes(this.inventory.servers.list());
+  routes(page?: { offset: number; limit: number }): Route[] {
+    return this.inventory.tools.routes(this.inventory.servers.list(), page);
   }
 
   /** Call this as the last step of a transaction. Throwing undoes it, and carries the result to the Worker. */

@@ -123,4 +123,9 @@ export const MIGRATIONS: Migrations = [
    CREATE VIRTUAL TABLE tool_search USING fts5(
      name, description, parameters, content = '', contentless_delete = 1, tokenize = 'porter ascii'
    );`,
+
+  // An upgrade deletes no revision, so a workspace that exists keeps all until an admin sets a number.
+  `INSERT OR REPLACE INTO facts
+   SELECT 'settings', json_set(coalesce((SELECT value FROM facts WHERE name = 'settings'), '{}'), '$.policy_revisions', NULL)
+   FROM facts WHERE name = 'identity';`,
 ];

@@ -154,6 +154,8 @@ export class Policies {
   private notice(policy: string, seen: KvPolicy, now: number): Resolution {
     const revision = this.history.add(policy, seen, null, now);
     this.history.markInKv(policy, revision, now);
+    // The alarm drops old revisions.
+    this.core.chores.within(KV_LAG_MS);
     this.core.audit.record(WRITTEN_TO_KV, policyLabel(policy), { revision });
     // Open streams seldom read KV, so they are told.
     this.core.leases.markStaleUnder(policy);

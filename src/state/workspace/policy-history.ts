@@ -29,7 +29,7 @@ export interface Resolution {
 const SELECT = "SELECT policy, revision, source, author, created_at, hash, in_kv_at, replaced_at FROM policy_revisions";
 const RECHECK_MS = 5000;
 
-/** Every revision of every policy, and which of them to enforce for a text read from KV. */
+/** The revisions of every policy, and which of them to enforce for a text read from KV. */
 export class PolicyHistory {
   constructor(private readonly db: Database) {}
 

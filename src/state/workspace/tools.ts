@@ -269,7 +269,7 @@ export class Tools {
     this.dropUnused(server);
   }
 
-  routes(servers: Server[]): Route[] {
+  routes(servers: Server[], { offset, limit } = { offset: 0, limit: -1 }): Route[] {
     const upstreamOf = new Map(servers.map(({ name, upstream_id }) => [name, upstream_id]));
     const unrated = new Set(servers.flatMap(({ name, rules_version }) => (rules_version === 0 ? name : [])));
     // One server registered twice offers each tool under two names, and neither may dodge the other's rules.
@@ -287,7 +287,8 @@ export class Tools {
     }
     const serverNames = new Map(servers.map(({ name }) => [name, name]));
     // Row by row, since the rows take three times the memory of their routes.
-    return Array.from(this.db.each<OfferedRow>(`SELECT * FROM tools WHERE ${OFFERED} ORDER BY id`), (row) => {
+    const query = `SELECT * FROM tools WHERE ${OFFERED} ORDER BY id LIMIT ? OFFSET ?`;
+    return Array.from(this.db.each<OfferedRow>(query, limit, offset), (row) => {
       const names = twins.get(sameTool(row)) ?? [row.name];
       const aliases = [...new Set([row.own_name, ...names].filter((alias) => alias !== row.name))];
       return {

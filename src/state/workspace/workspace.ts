@@ -24,6 +24,7 @@ import type { PolicyInForce } from "./policies.ts";
 import { Refresher } from "./refresher.ts";
 import { TokenRefresher } from "./renewals.ts";
 import { Rerater } from "./rerater.ts";
+import { dropOldRevisions } from "./revision-retention.ts";
 import type { Announcer } from "./session-tools.ts";
 import type { SignInResult, VerifiedIdentity } from "./sso.ts";
 import { ToolIndex } from "./tool-index.ts";
@@ -205,7 +206,7 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
         parts.inventory.notices.send(),
         parts.agents.retireDropped(),
       ]);
-      return earliest(nextRefresh, nextExpiry);
+      return earliest(dropOldRevisions(core, Date.now()), nextRefresh, nextExpiry);
     });
   }
 }

@@ -6,9 +6,12 @@ import {
   rollBack,
 } from "../../../control/policy-history.ts";
 import { explainCall } from "../../../control/policy-trials.ts";
+import { readWorkspace } from "../../../control/workspaces.ts";
 import { BASELINE } from "../../../policy/baseline.ts";
 import { readSource } from "../../../policy/read/source.ts";
 import { locate } from "../../../policy/simulate/trial.ts";
+import { unlessNotFound } from "../../../state/rejection.ts";
+import { plural } from "../../../text/strings.ts";
 import { redirect } from "../../http/headers.ts";
 import type { PageRequest } from "../../http/page-request.ts";
 import type { Screen } from "../../http/screen.tsx";
@@ -32,8 +35,10 @@ export const policyHistory: Screen = {
     }
     const { revisions, cursor } = await req.run(listRevisions, { ...req.query.pick("policy", "cursor"), limit: 50 });
     const newest = req.query.has("cursor") ? undefined : revisions[0];
+    const { policy_revisions: kept } = await req.run(readWorkspace);
+    const lead = kept === null ? "Every save is kept" : `The history keeps the newest ${plural(kept, "revision")}`;
     return (
-      <Page title={policyTitle(req)} lead="Every save is kept, and any can be restored.">
+      <Page title={policyTitle(req)} lead={`${lead}, and any can be restored.`}>
         <PolicyTabs />
         <Table
           label="Revisions"
@@ -77,6 +82,7 @@ export const policyRevision: Screen = {
     const diffFrom = async (from: number): Promise<string> =>
       (await req.run(diffRevisions, { ...subject, from, to: revision })).diff;
     const restoring = text !== null && head.revision !== revision ? await diffFrom(head.revision) : undefined;
+    const changed = revision > 1 ? await diffFrom(revision - 1).catch(unlessNotFound) : undefined;
     const [rule, line] = [req.query.get("rule"), await markedLine(req, text ?? "")];
     return (
       <Page
@@ -107,7 +113,11 @@ export const policyRevision: Screen = {
         )}
         {revision > 1 && (
           <Disclosure summary="What this revision changed" open={!rule && restoring === undefined}>
-            <Diff diff={await diffFrom(revision - 1)} />
+            {changed === undefined ? (
+              <p class="muted">The revision before it is no longer kept.</p>
+            ) : (
+              <Diff diff={changed} />
+            )}
           </Disclosure>
         )}
         {text === null ? <p>This revision deleted the policy.</p> : <NumberedLines text={text} marked={line} />}
