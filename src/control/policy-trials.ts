@@ -28,7 +28,7 @@ import {
   warningsFor,
 } from "./policy-context.ts";
 
-const MAX_REPLAYED = { calls: 50_000, characters: 16_000_000 };
+const MAX_REPLAYED = { calls: 50_000, characters: 16_000_000, policyBytes: 2 * 1024 * 1024 };
 
 const subject = { policy: policyName, draft: policyFile.optional().describe("Tried in place of the policy in force.") };
 
@@ -143,8 +143,15 @@ export const replayPolicy = workspaceOperation({
 /** A baseline binds the calls of every policy, so each call is replayed under it and its own. By the policies' labels. */
 async function underBaseline(context: WorkspaceContext, baseline: ValidPolicy): Promise<Map<string, Trial>> {
   const trials = new Map<string, Trial>();
+  let characters = 0;
   for (const name of ["", ...(await context.store.policies.named()).map(({ policy }) => policy)]) {
-    const { reading } = (await storedPolicy(context, name)) ?? {};
+    const { reading, text: file = "" } = (await storedPolicy(context, name)) ?? {};
+    characters += file.length;
+    if (characters > MAX_REPLAYED.policyBytes)
+      throw new Rejection(
+        "limit_reached",
+        "The policies under the baseline are larger than 2 MiB together, which is too much for one replay. Use explain or test, or save it with mode: shadow.",
+      );
     if (reading?.valid) trials.set(policyLabel(name), { ...reading, baseline });
   }
   return trials;

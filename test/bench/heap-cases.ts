@@ -113,6 +113,13 @@ function recommendations(workspace, status, small = () => SMALL) {
   };
 }
 
+const revisionPage = (policy) => ({
+  ...page("w0", policy, "/policy/history/2"),
+  async prepare({ api }) {
+    for (const text of [SMALL, policy(), SMALL]) await must(api("PUT", "/w0/policy", text));
+  },
+});
+
 const importing = (workspace, send) => ({
   async prepare({ api, server }) {
     const { text: file } = await must(api("GET", "/w100/export"));
@@ -168,6 +175,18 @@ export const CASES = Object.fromEntries([
   [
     "100,000 tools: rate one, dry run",
     under("w100", undefined, "PUT", `/servers/s0/tools/${TOOL}/rating?dry_run=true`, { category: "Write" }),
+  ],
+  ["revision page: block maps", revisionPage(USUAL["block maps"])],
+  ["revision page: empty comments", revisionPage(DENSE["empty comments"])],
+  [
+    "replay: a baseline over 8 policies of 1 MiB",
+    {
+      async prepare({ api }) {
+        for (const name of "abcdefgh") await must(api("PUT", `/w5/policies/${name}`, `// ${name}\n${USUAL.JSON()}`));
+      },
+      run: ({ api }) => api("POST", "/w5/baseline/replay", { draft: SMALL }),
+      status: 422,
+    },
   ],
   ["100,000 tools: export", under("w100", undefined, "GET", "/export")],
   ["100,000 tools: import in one request", importing("w0", ({ api }, file) => api("POST", "/w0/import", file))],

@@ -56,3 +56,10 @@ test("a recommendation that cannot fit is refused with what to do instead, and o
   expect(saved.warnings.at(-1).message).toContain("too many tools and rules");
   expect(saved.effect).toMatchObject({ widens: true, summary: [expect.stringContaining("too many tools and rules")] });
 });
+
+test("a baseline is not replayed over more policies than fit in memory", async () => {
+  const space = await newWorkspace({ gateway });
+  for (const name of "abc") await space.must("PUT", `/policies/${name}`, USUAL["long comments"]());
+  const { status, json } = await space.api("POST", "/baseline/replay", { draft: "default: allow" });
+  expect([status, json.error.message]).toEqual([422, expect.stringContaining("2 MiB together")]);
+});

@@ -8,16 +8,25 @@ const LOOKS: Record<string, string> = { "+": "good", "-": "danger", "@": "neutra
 const MAX_COMPARED_CHARACTERS = 20_000;
 const MAX_CHANGED_WORDS = 300;
 
+/** An element takes about 300 bytes while a page is made, so lines past this many share one. */
+const MAX_LINE_ELEMENTS = 60_000;
+
 /** A unified diff, without its two lines of file names. */
 function linesOf(diff: string): string[] {
   return diff.split("\n").slice(2, -1);
+}
+
+/** The rest keep their text, and their sign in a diff, but get no colour or number. */
+function withRestJoined(lines: string[]): string[] {
+  if (lines.length <= MAX_LINE_ELEMENTS) return lines;
+  return [...lines.slice(0, MAX_LINE_ELEMENTS), `\n${lines.slice(MAX_LINE_ELEMENTS).join("\n")}`];
 }
 
 export function Diff({ diff }: { diff: string }): JSX.Element {
   if (diff === "") return <p class="muted">The text is the same.</p>;
   return (
     <section class="lines scrolls" aria-label="Difference" tabindex={0}>
-      {linesOf(diff).map((line) => (
+      {withRestJoined(linesOf(diff)).map((line) => (
         <div class={LOOKS[line.charAt(0)]}>
           <Text value={line} lines />
         </div>
@@ -83,14 +92,11 @@ function pairsOf(lines: string[]): [string | undefined, string | undefined][] {
 export function NumberedLines({ text, marked }: { text: string; marked?: number | null }): JSX.Element {
   return (
     <div class="lines numbered">
-      {text
-        .trimEnd()
-        .split(/\r?\n/)
-        .map((line, index) => (
-          <div {...(index + 1 === marked && { id: "rule", class: "caution" })}>
-            <Text value={line} lines />
-          </div>
-        ))}
+      {withRestJoined(text.trimEnd().split(/\r?\n/)).map((line, index) => (
+        <div {...(index + 1 === marked && { id: "rule", class: "caution" })}>
+          <Text value={line} lines />
+        </div>
+      ))}
     </div>
   );
 }

@@ -25,7 +25,10 @@ export function tryReplay(req: PageRequest, draft: string): Promise<Report | und
 
 /** What a draft would change, by rule and by agent. Each group unfolds to its calls. */
 export function ReplayResult({ report }: { report: Report | undefined }): JSX.Element {
-  if (!report) return <Notice tone="caution">The log could not be read, so nothing was replayed.</Notice>;
+  if (!report)
+    return (
+      <Notice tone="caution">The log could not be read, or the policies are too large, so nothing was replayed.</Notice>
+    );
   const { calls, changed_count, undetermined_count, changed, undetermined, by_rule, by_agent, truncated } = report;
   if (calls === 0) return <p class="muted">No calls were logged under this policy, so there is nothing to replay.</p>;
   const gaps = Map.groupBy(undetermined, ({ reason }) => reason);
