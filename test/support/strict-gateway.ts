@@ -15,11 +15,13 @@ const PRICES = {
   rowsWritten: [50e6, 1],
 };
 
-const MEMORY_CAP = { MINIFLARE_WORKERD_V8_FLAGS: "--max-old-space-size=128" };
+const MEMORY_CAP = "--max-old-space-size=128";
 
 /** A gateway under the limits of Cloudflare itself. See docs/strict-mode.md. */
-export function startStrict({ env, state } = {}) {
-  return startWrapped("test/support/strict/worker.ts", {}, { state, env: { ...MEMORY_CAP, ...env } });
+export function startStrict({ env = {}, state } = {}) {
+  // In place, since a test may change its `env` before it launches the gateway again.
+  env.MINIFLARE_WORKERD_V8_FLAGS ??= MEMORY_CAP;
+  return startWrapped("test/support/strict/worker.ts", {}, { state, env });
 }
 
 /** The gateway of an end-to-end test, which `npm run test:strict` makes a strict one. */
