@@ -27,6 +27,7 @@ app.get("/schema/policy.json", async (c) => {
 app.post("/api/slack", async ({ req, env, executionCtx }) =>
   (await import("./api/slack.ts")).acceptSlackClick(req.raw, env, executionCtx),
 );
+app.all("/catalog/mcp", async ({ req, env }) => (await import("./api/catalog-mcp.ts")).serveCatalogMcp(req.raw, env));
 app.all("/api/*", async ({ req, env }) => (await import("./api/api.ts")).api.fetch(req.raw, env));
 for (const path of ["/.well-known/*", "/token", "/register"])
   app.all(path, async ({ req, env }) => (await import("./auth/oauth/endpoints.ts")).oauth.fetch(req.raw, env));

@@ -8,6 +8,7 @@ import { readCall, readCallResult } from "../control/call-detail.ts";
 import { exportCalls } from "../control/call-export.ts";
 import * as calls from "../control/calls.ts";
 import * as catalog from "../control/catalog.ts";
+import * as registries from "../control/catalog-registries.ts";
 import * as configuration from "../control/configuration.ts";
 import { connectServer } from "../control/connections.ts";
 import * as credentials from "../control/credentials.ts";
@@ -77,6 +78,12 @@ export const GATEWAY_ROUTES = {
   "POST /catalog/uploads": { ...catalog.uploadTools, status: 201 },
   "POST /catalog/publish": catalog.publishServer,
   "GET /catalog/tools": catalog.searchTools,
+  "POST /catalog/sync": { ...registries.startSync, status: 202 },
+  "GET /catalog/registries": registries.listRegistries,
+  "PATCH /catalog/registries/:registry": registries.scheduleSync,
+  "DELETE /catalog/registries/:registry": { ...registries.removeRegistry, status: 202 },
+  "POST /catalog/registries/:registry/stop": registries.stopSync,
+  "GET /catalog/registries/:registry/entries": registries.listEntries,
 } satisfies RouteTable;
 
 /**

@@ -9,11 +9,13 @@ import { recordOf } from "../risk/record.ts";
 import { SEVERITIES, severityRank } from "../risk/tool.ts";
 import { catalogOf } from "../state/catalog/catalog.ts";
 import { MAX_MATCHES } from "../state/catalog/search.ts";
-import type { CatalogServer, ServerKey } from "../state/catalog/servers.ts";
+import { type CatalogServer, IMPORTED, type ServerKey } from "../state/catalog/servers.ts";
 import type { CatalogListedTool } from "../state/catalog/tools.ts";
 import type { Env } from "../state/env.ts";
 import { found, unwrap } from "../state/rejection.ts";
 import { clip, quote } from "../text/strings.ts";
+import { connectingOf } from "./catalog-connecting.ts";
+import { publisherOf } from "./catalog-publisher.ts";
 import { inAnyCase, inputOf, iso, text, wholeNumber } from "./inputs.ts";
 import { limit } from "./paging.ts";
 
@@ -51,7 +53,7 @@ export async function serverList(env: Env, page: z.output<typeof pageInput>) {
   return { servers: servers.map(serverEntry), totals, ...paged(page, totals.servers) };
 }
 
-/** Returns undefined if there are more than `most` servers. */
+/** The servers that have tools. Returns undefined if there are more than `most` servers. */
 export async function serverNames(env: Env, most: number): Promise<ServerKey[] | undefined> {
   const names = await catalogOf(env).names(most + 1);
   return names.length > most ? undefined : names;
@@ -70,15 +72,23 @@ export async function searchResults(env: Env, search: z.output<typeof searchInpu
 
 /** Lists flagged tools first, and the rest by severity. `policy` is the recommended policy, as YAML. */
 export async function serverRecord(env: Env, slug: string) {
-  const { server, tools } = await unwrap(catalogOf(env).server(slug));
-  const gravestFirst = tools.toSorted(
-    (a, b) => b.findings.length - a.findings.length || severityRank(b.severity) - severityRank(a.severity),
-  );
+  const { server, tools, history, seen } = await unwrap(catalogOf(env).server(slug));
   return {
     ...serverEntry(server),
-    tools: gravestFirst.map((tool) => toolEntry(server, tool)),
-    policy: recommendedPolicy(tools, server.name),
+    publisher: server.registry === IMPORTED ? null : publisherOf(server),
+    seen_at: iso(seen?.seen_at ?? null),
+    listed_at: iso(seen?.listed_at ?? null),
+    connect: connectingOf(server),
+    history: history.map((record) => ({ ...record, at: iso(record.at) })),
+    tools: gravestFirst(tools).map((tool) => toolEntry(server, tool)),
+    policy: tools.length > 0 ? recommendedPolicy(tools, server.name) : null,
   };
+}
+
+export function gravestFirst(tools: CatalogListedTool[]): CatalogListedTool[] {
+  return tools.toSorted(
+    (a, b) => b.findings.length - a.findings.length || severityRank(b.severity) - severityRank(a.severity),
+  );
 }
 
 export async function toolRecord(env: Env, serverSlug: string, slug: string) {
@@ -118,8 +128,9 @@ function attackEntry({ isExposed: _, ...attack }: Attack) {
   return { ...attack, path: `/attacks/${attack.slug}` };
 }
 
-export function serverEntry({ name, slug, source, credits, summary, updated_at }: CatalogServer) {
-  return { name, slug, path: pathOf({ slug }), source, credits, summary, updated_at: iso(updated_at) };
+export function serverEntry({ name, registry, slug, source, credits, summary, updated_at }: CatalogServer) {
+  const place = { name, registry: registry || null, slug, path: pathOf({ slug }) };
+  return { ...place, source, credits, summary, updated_at: iso(updated_at) };
 }
 
 function toolEntry(server: ServerKey, tool: CatalogListedTool) {
@@ -128,6 +139,7 @@ function toolEntry(server: ServerKey, tool: CatalogListedTool) {
   return {
     ...placeOf(server, tool),
     server: server.name,
+    registry: server.registry || null,
     server_path: pathOf(server),
     category,
     severity,
@@ -152,7 +164,7 @@ function pathOf(server: { slug: string }): string {
   return `/tools/${server.slug}`;
 }
 
-function paged(page: z.output<typeof pageInput>, total: number) {
+export function paged(page: z.output<typeof pageInput>, total: number) {
   const next = page.offset + page.limit;
   return { offset: page.offset, limit: page.limit, total, next_offset: next < total ? next : null };
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type JsonObject } from "../json/value.ts";
 import { maskSecretsInJson } from "../policy/secrets.ts";
+import type { ServerSummary } from "../risk/summary.ts";
 import { catalogOf } from "../state/catalog/catalog.ts";
 import { type CatalogSource, inParts, type Submission, type SubmittedTool } from "../state/catalog/submission.ts";
 import type { Changes } from "../state/catalog/tools.ts";
@@ -12,12 +13,13 @@ import type { StoredTool } from "../state/workspace/reviews.ts";
 import { storeOf } from "../state/workspace/store.ts";
 import { quote } from "../text/strings.ts";
 import { pageInput, type ServerEntry, searchInput, searchResults, serverEntry, serverList } from "./catalog-reading.ts";
-import { flag, inputOf, iso, label, text, url, wholeNumber } from "./inputs.ts";
+import { flag, inputOf, invalid, iso, label, text, url, wholeNumber } from "./inputs.ts";
 import { type Context, gatewayOperation } from "./operation.ts";
 import { serverDetail } from "./servers.ts";
 import { storedTools } from "./tools.ts";
 
 export interface Imported extends ServerEntry {
+  summary: ServerSummary;
   url: string;
   changes: Changes;
 }
@@ -32,6 +34,15 @@ const definitions = z.array(
 const origin = url
   .refine((given) => /^https?:$/.test(URL.parse(given)?.protocol ?? ""), "Expected an http or https URL.")
   .transform((given) => new URL(given).origin);
+
+const connectUrl = url
+  .refine(
+    (given) => /^https?:\/\/[^/@]+(?:\/|$)/.test(URL.parse(given)?.href ?? ""),
+    "Expected an http or https URL with no password.",
+  )
+  .transform((given) => new URL(given).href)
+  .optional()
+  .describe("The server's whole URL, for anyone to connect to. It becomes public.");
 
 const source = z.discriminatedUnion(
   "kind",
@@ -55,10 +66,11 @@ export const importServer = gatewayOperation({
     uploads: z.array(text, "Expected a list of ids.").max(100, "An import has at most 100 uploads.").default([]),
     source: source.default({ kind: "file" }),
     credits,
+    connect_url: connectUrl,
     instruction_findings: wholeNumber(0).default(0).describe("How many the scanner found in its instructions."),
   }),
-  run: (context, { server, instruction_findings, ...given }) =>
-    submit(context, { ...given, name: server, instructionFindings: instruction_findings }),
+  run: (context, { server, instruction_findings, connect_url, ...given }) =>
+    submit(context, { ...given, name: server, instructionFindings: instruction_findings, connectUrl: connect_url }),
 });
 
 export const uploadTools = gatewayOperation({
@@ -82,9 +94,11 @@ export const publishServer = gatewayOperation({
     name: label.optional().describe("Its name in the catalogue, if not the same."),
     hide_host: flag.default(false),
     credits,
+    connect_url: connectUrl,
   }),
   async run(context, { name, hide_host, ...input }) {
     const { env } = context;
+    if (hide_host && input.connect_url) throw invalid("connect_url", "This would show the host that hide_host hides.");
     const workspace = found(await registryOf(env).find(input.workspace), `workspace named ${quote(input.workspace)}`);
     const inside = { ...context, workspace, store: storeOf(env, workspace.id) };
     const [{ server }, stored] = await Promise.all([
@@ -100,7 +114,7 @@ export const publishServer = gatewayOperation({
       ? { kind: "private" }
       : { kind: "url", url: new URL(server.display_url).origin };
     const facts = { source: from, credits: input.credits, instructionFindings: server.instruction_findings.length };
-    const submission = { name: name ?? server.name, tools, uploads, ...facts };
+    const submission = { name: name ?? server.name, tools, uploads, connectUrl: input.connect_url, ...facts };
     return submit(context, submission, { workspace: workspace.name, server: server.name });
   },
 });
@@ -120,7 +134,7 @@ export const searchTools = gatewayOperation({
 });
 
 export const removeServer = gatewayOperation({
-  summary: "Takes a server out of the public catalogue, by its slug or its name.",
+  summary: "Takes a server out of the public catalogue, by its slug or its name. No sync brings it back unasked.",
   role: "owner",
   audit: "catalog.remove",
   input: inputOf({ server: text }),
@@ -130,7 +144,8 @@ export const removeServer = gatewayOperation({
 async function submit(context: Context, submission: Submission, details?: object): Promise<Imported> {
   const { server, changes } = await unwrap(catalogOf(context.env).put(context.act, submission, details));
   const entry = serverEntry(server);
-  return { ...entry, url: context.origin + entry.path, changes };
+  // An import always has tools, and so a summary.
+  return { ...entry, summary: entry.summary as ServerSummary, url: context.origin + entry.path, changes };
 }
 
 /** Leaves out the prefix and the stored findings, which may name the workspace's other servers. */

@@ -1,6 +1,8 @@
 import { attackListPage, attackPage } from "./catalog/attacks.tsx";
 import { browse } from "./catalog/browse.tsx";
+import { chooseWorkspaceToConnect, connectFromCatalog } from "./catalog/connect.tsx";
 import { screensOf } from "./catalog/formats.ts";
+import { registries, registryEntries } from "./catalog/registries.tsx";
 import { serverPage } from "./catalog/server.tsx";
 import { toolPage } from "./catalog/tool.tsx";
 import { consent } from "./consent/consent.tsx";
@@ -46,6 +48,10 @@ export const SCREENS: Screen[] = [
   ...screensOf(toolPage),
   ...screensOf(attackListPage),
   ...screensOf(attackPage),
+  registries,
+  registryEntries,
+  chooseWorkspaceToConnect,
+  connectFromCatalog,
   overview,
   tools,
   tool,

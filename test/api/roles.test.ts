@@ -1,4 +1,5 @@
 import { expect, inject, test } from "vitest";
+import { mockRegistry } from "../support/mock-registry.ts";
 import { tool } from "../support/mock-server.ts";
 import { agentOf, oauthClient } from "../support/oauth.ts";
 import { protectedServer } from "../support/protected-server.ts";
@@ -30,7 +31,7 @@ const policyRows = (P, author = "editor") => [
 ];
 
 /** Method, path, the lowest role that may, the audit entry that it leaves, and a body that works. Run in this order. */
-const table = ({ serverUrl, hookUrl, workspace }) => [
+const table = ({ serverUrl, hookUrl, registryUrl, workspace }) => [
   ["GET", "/me", "user"],
   ["GET", "/audit", "owner"],
   ["POST", "/sign-in-links", "owner", "sign_in_link.create"],
@@ -82,6 +83,12 @@ const table = ({ serverUrl, hookUrl, workspace }) => [
   ["GET", "/catalog/servers", "owner"],
   ["GET", "/catalog/tools", "viewer"],
   ["DELETE", "/catalog/servers/{server}", "owner", "catalog.remove"],
+  ["POST", "/catalog/sync", "owner", "catalog.sync", { registry: registryUrl }],
+  ["GET", "/catalog/registries", "owner"],
+  ["GET", "/catalog/registries/{registry}/entries", "owner"],
+  ["POST", "/catalog/registries/{registry}/stop", "owner", "catalog.stop_sync"],
+  ["PATCH", "/catalog/registries/{registry}", "owner", "catalog.schedule", { every_hours: null }],
+  ["DELETE", "/catalog/registries/{registry}", "owner", "catalog.remove_registry"],
   ["DELETE", `${W}/servers/{server}`, "admin", "server.delete"],
   ["GET", `${W}/me`, "user"],
   ["GET", `${W}/me/calls`, "user"],
@@ -172,8 +179,10 @@ async function furnishedWorkspace(rank = "user") {
       client: (path.includes("/me/") ? own : theirs).clients[0].id,
     }),
   });
+  const registry = await mockRegistry();
   const ids = {
     group: "staff",
+    registry: registry.name,
     ...{ workspace: space.id, server: "main", tool: "drop", policy: "named", revision: 1, kind: "deny_if", index: 0 },
     destination: "bo@other.example",
     holder: space.agent.id,
@@ -183,7 +192,7 @@ async function furnishedWorkspace(rank = "user") {
     member: colleague.id,
     webhook: (await space.must("POST", "/webhooks", { url: hookUrl })).id,
   };
-  const rows = table({ serverUrl: server.url, hookUrl, workspace: space.id }).map(
+  const rows = table({ serverUrl: server.url, hookUrl, registryUrl: registry.url, workspace: space.id }).map(
     ([method, path, role, audit, body]) => ({
       ...{ name: `${method} ${path}`, role, audit, isGlobal: !path.startsWith(W) },
       as: (token) =>

@@ -11,6 +11,8 @@ test("the demo shows each rule, keeps its key and the user's policy over a resta
   const gateway = await startGateway({ demo: true });
   onTestFinished(gateway.stop);
   const { demo } = gateway.started;
+  const { summary, connect } = await (await fetch(`${gateway.url}/tools/panel.json`)).json();
+  expect([summary.tools, connect.url]).toEqual([8, expect.stringMatching(/^http:\/\/127.0.0.1:\d+\/mcp$/)]);
 
   const { stdout } = await wicket("demo", demo.url, demo.key);
   for (const line of [
@@ -35,11 +37,13 @@ test("the demo shows each rule, keeps its key and the user's policy over a resta
   expect([sameState.code, sameState.stderr]).toEqual([2, expect.stringContaining("Another Wicket is running")]);
 
   await api("PUT", "/workspaces/demo/policy", "default: deny # mine", { gateway });
+  await api("PUT", "/catalog/servers/panel", { tools: [{ name: "mine" }] }, { gateway });
   process.kill(-gateway.pid, "SIGINT");
   await eventually(() => expect(fetch(`${gateway.url}/healthz`)).rejects.toThrow());
   await gateway.crash();
 
   await gateway.launch();
   expect(gateway.started.demo).toEqual(demo);
+  expect((await (await fetch(`${gateway.url}/tools/panel.json`)).json()).tools).toMatchObject([{ name: "mine" }]);
   expect((await api("GET", "/workspaces/demo/policy", undefined, { gateway })).json.text).toBe("default: deny # mine");
 });

@@ -32,6 +32,8 @@ export async function importSource(words: string[], argv: string[], options: Cat
   if (headers && !isUrl(source)) note("warning: Headers are only for a URL, so they are not used.");
   const listing = await readToolSource(source, { headers, timeout: options.timeout });
   const groups = [...groupsOf(listing, options.server)];
+  if (options.connectUrl && groups.length > 1)
+    throw new Misuse("--connect-url is for one server, and this names several.");
   const servers: Imported[] = [];
   const failed: { server: string; message: string }[] = [];
 
@@ -93,6 +95,7 @@ async function importServer(
     tools,
     uploads,
     source,
+    connect_url: options.connectUrl,
     credits: creditsOf(kind === "file" ? rows : [{}], options),
     instruction_findings: findPoisonInText(instructions, "instructions").length,
   });

@@ -9,6 +9,7 @@ export interface PublicFacts {
   sourceRepo?: string;
   licence?: string;
   hideHost?: boolean;
+  connectUrl?: string;
 }
 
 /** Returns the rows' distinct credits, sorted. The options fill in what a row does not give. */

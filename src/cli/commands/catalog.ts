@@ -1,12 +1,13 @@
-import { Option } from "commander";
+import { Argument, InvalidArgumentError, Option } from "commander";
 import type { ServerEntry, ServerList } from "../../control/catalog-reading.ts";
+import { ENTRY_STATES } from "../../state/catalog/sync/entries.ts";
 import { plural } from "../../text/strings.ts";
 import { pathSegment } from "../api-client.ts";
 import { creditsOf, importedLine, type PublicFacts } from "../catalog/outcome.ts";
 import type { CliCommand } from "../command.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
-import { listingTimeoutOption, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
+import { deferred, listingTimeoutOption, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
 import { note, oneLine, show, table, timeOf, withProgress } from "../output.ts";
 
 interface SearchOptions extends GlobalOptions {
@@ -52,18 +53,68 @@ export function addCatalogCommands(program: CliCommand, argv: string[]): void {
     .description("take a server out of the catalogue")
     .addOption(yesOption())
     .action(remove);
+  addRegistryCommands(catalog);
+}
+
+function addRegistryCommands(catalog: CliCommand): void {
+  const load = (): Promise<typeof import("../catalog/sync.ts")> => import("../catalog/sync.ts");
+  catalog
+    .command("sync")
+    .description("fill the catalogue from an MCP registry; a later sync reads only what changed")
+    .argument("[registry]", "its URL or its name; default: every registry that was synced before")
+    .option("--full", "read every entry and list every server, changed or not")
+    .option("--restore", "bring back the servers that you removed")
+    .option("--no-wait", "only start it; it runs in the gateway either way")
+    .examples("wicket catalog sync https://registry.example.com", "wicket catalog sync --full")
+    .action(deferred(load, "sync"));
+  const registry = catalog.command("registry").description("manage the registries that fill the catalogue");
+  registry.command("list").description("list them, each with its latest sync").action(deferred(load, "list"));
+  registry
+    .command("entries <registry>")
+    .description("list its entries, with the reason for each that is not listed")
+    .addOption(new Option("--state <state>", "only those in this state").choices(ENTRY_STATES))
+    .addOption(new Option("-n, --limit <count>", "how many to show").argParser(wholeNumber(1, 1000)).default(100))
+    .option("--offset <count>", "how many to skip", wholeNumber(0))
+    .action(deferred(load, "entries"));
+  registry
+    .command("schedule <registry>")
+    .description("have the gateway sync it by itself")
+    .addArgument(new Argument("<every>", "hours or days, such as 6h or 1d; or off").argParser(hoursIn))
+    .examples("wicket catalog registry schedule registry.example.com 1d")
+    .action(deferred(load, "schedule"));
+  registry
+    .command("stop <registry>")
+    .description("stop its sync; the next goes on from there")
+    .action(deferred(load, "stop"));
+  registry
+    .command("remove <registry>")
+    .description("take it and all its servers out of the catalogue")
+    .addOption(yesOption())
+    .action(deferred(load, "remove"));
+}
+
+function hoursIn(text: string): number | "off" {
+  if (text === "off") return text;
+  const [, count, unit] = /^(\d+)([hd])$/.exec(text) ?? [];
+  const hours = Number(count) * (unit === "d" ? 24 : 1);
+  if (hours >= 1 && hours <= 720) return hours;
+  throw new InvalidArgumentError("Expected a span from 1h to 30d, or off.");
 }
 
 function withPublicFacts(command: CliCommand): CliCommand {
   return command
     .option("--source-repo <name>", "where the definitions come from, shown as credit")
     .option("--licence <name>", "their licence, shown as credit")
-    .option("--hide-host", "do not show the server's host; the rest of its URL is never shown");
+    .option("--hide-host", "do not show the server's host; the rest of its URL is never shown")
+    .addOption(
+      new Option("--connect-url <url>", "a whole URL to show, for anyone to connect to").conflicts("hideHost"),
+    );
 }
 
 async function publish(server: string, options: GlobalOptions & PublicFacts & { as?: string }): Promise<void> {
   const { workspace } = await openWorkspace(options);
-  const body = { workspace, server, name: options.as, hide_host: options.hideHost, credits: creditsOf([{}], options) };
+  const { as: name, hideHost: hide_host, connectUrl: connect_url } = options;
+  const body = { workspace, server, name, hide_host, connect_url, credits: creditsOf([{}], options) };
   const publishing = openGateway(options).call("POST /catalog/publish", body);
   show(options, await withProgress(`Publishing ${server}`, publishing), (published) => [
     importedLine(published),
@@ -80,10 +131,11 @@ async function list(options: GlobalOptions): Promise<void> {
     offset = page.next_offset;
   }
   show(options, { servers }, () =>
-    table(servers, "The catalogue is empty. Run: wicket catalog import SOURCE", {
+    table(servers, "The catalogue is empty. Run: wicket catalog sync REGISTRY-URL, or wicket catalog import SOURCE", {
       NAME: ({ name }) => name,
-      GRADE: ({ summary }) => summary.grade,
-      TOOLS: ({ summary }) => summary.tools,
+      GRADE: ({ summary }) => summary?.grade,
+      TOOLS: ({ summary }) => summary?.tools,
+      REGISTRY: ({ registry }) => registry,
       UPDATED: ({ updated_at }) => timeOf(updated_at),
       PAGE: ({ path }) => path,
     }),
@@ -96,7 +148,7 @@ async function search(words: string[], options: SearchOptions): Promise<void> {
   const results = await openGateway(options).call("GET /catalog/tools", asked);
   show(options, results, ({ tools }) =>
     table(tools, "No tool matches.", {
-      SERVER: (tool) => tool.server,
+      SERVER: (tool) => (tool.registry ? `${tool.server} (${tool.registry})` : tool.server),
       TOOL: ({ name }) => name,
       CATEGORY: (tool) => tool.category,
       SEVERITY: (tool) => tool.severity,

@@ -94,6 +94,7 @@ function welcome({ url, state, admin_token, dashboard, demo }: Started, root: st
     };
     sections.push(
       `The workspace "demo" guards a make-believe hosting panel.\n  URL  ${demo.url}\n  Key  ${demo.key}`,
+      `Its tools are rated in the catalogue:\n  ${url}/tools`,
       `Client configuration:\n${JSON.stringify(configuration, null, 2).replace(/^/gm, "  ")}`,
       `See the rules at work:\n  ${wicket} demo ${demo.url} ${demo.key}`,
     );

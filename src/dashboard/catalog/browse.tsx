@@ -8,21 +8,22 @@ import {
   serverList,
   serverNames,
 } from "../../control/catalog-reading.ts";
+import { listRegistries } from "../../control/catalog-registries.ts";
 import { CATEGORIES } from "../../policy/category.ts";
 import { ATTACKS } from "../../risk/attacks.ts";
 import { SEVERITIES } from "../../risk/tool.ts";
 import { plural } from "../../text/strings.ts";
 import type { PageRequest } from "../http/page-request.ts";
-import { Empty, Section } from "../ui/blocks.tsx";
+import { Empty, LinkButton, Section } from "../ui/blocks.tsx";
 import { Legend } from "../ui/charts.tsx";
 import { Filters, SearchFilter, SelectFilter } from "../ui/filters.tsx";
 import { choicesOf } from "../ui/forms.tsx";
 import { Page } from "../ui/page.tsx";
 import { Pager } from "../ui/table.tsx";
 import { type PublicPage, queryOf } from "./formats.ts";
-import { type Block, document, link, plain, section, table } from "./markdown.ts";
+import { type Block, document, link, list, plain, section, table } from "./markdown.ts";
 import { countsLine, FormatLinks, pageLink, ServerCards, sharesOf, ToolTable, toolTable } from "./parts.tsx";
-import { ABOUT_RATINGS, matchesOf } from "./wording.ts";
+import { ABOUT_RATINGS, HOW_TO_FILL, labelOf, matchesOf, REGISTRIES_PATH } from "./wording.ts";
 
 const SEARCH_PAGE = 50;
 /** With more servers than this, the filter takes a typed name. */
@@ -40,8 +41,8 @@ export const browse: PublicPage<ServerList | SearchResults> = {
 
   markdown: (data, req) => ("totals" in data ? serverListMarkdown(data, req) : searchMarkdown(data, req)),
 
-  async html(data, { env }) {
-    const servers = await serverNames(env, MAX_CHOICES);
+  async html(data, req) {
+    const servers = await serverNames(req.env, MAX_CHOICES);
     const size =
       "totals" in data && `${plural(data.totals.tools, "tool")} of ${plural(data.totals.servers, "server")}.`;
     return (
@@ -49,10 +50,17 @@ export const browse: PublicPage<ServerList | SearchResults> = {
         title="Tool catalogue"
         lead={`${size || ""} ${ABOUT_RATINGS}`}
         description={size ? `What ${size.slice(0, -1)} can do, and the rules that run them safely.` : undefined}
-        actions={<FormatLinks />}
+        actions={[
+          <FormatLinks />,
+          req.may(listRegistries) && <LinkButton href={REGISTRIES_PATH}>Registries</LinkButton>,
+        ]}
       >
         <SearchForm servers={servers} />
         {"totals" in data ? <Servers {...data} /> : <Results {...data} />}
+        <p class="muted small">
+          An agent or an editor can ask the catalogue too. It is a read-only MCP server at{" "}
+          <code>{req.url.origin}/catalog/mcp</code>.
+        </p>
       </Page>
     );
   },
@@ -79,9 +87,16 @@ function SearchForm({ servers }: { servers: { slug: string }[] | undefined }): J
 function Servers({ servers, totals, offset, limit, total }: ServerList): JSX.Element {
   if (total === 0) {
     return (
-      <Empty title="The catalogue is empty">
-        A workspace's servers are private. This gateway's owner can make one public with{" "}
-        <code>wicket catalog publish</code>, or add others with <code>wicket catalog import</code>.
+      <Empty
+        title="The catalogue is empty"
+        action={
+          <LinkButton href={REGISTRIES_PATH} primary>
+            Add a registry
+          </LinkButton>
+        }
+      >
+        A workspace's servers are private. This gateway's owner fills the catalogue:
+        {Object.entries(HOW_TO_FILL).map(([command, does]) => [<br />, <code>{command}</code>, ` ${does}.`])}
       </Empty>
     );
   }
@@ -124,6 +139,8 @@ function serverListMarkdown(page: ServerList, req: PageRequest): string {
     "# Tool catalogue",
     `${plural(tools, "tool")} of ${plural(servers, "server")}. ${ABOUT_RATINGS}`,
     `Search with \`/tools.md?q=words\`, and narrow with \`category\`, \`severity\` or \`server\`. See also the ${pageLink(req, "attacks", "/attacks")}.`,
+    servers === 0 && "The catalogue is empty. This gateway's owner fills it:",
+    servers === 0 && list(Object.entries(HOW_TO_FILL).map(([command, does]) => `\`${command}\` ${does}.`)),
     serverTable(page.servers, req),
     nextLink(page, req),
   );
@@ -143,9 +160,9 @@ function serverTable(servers: ServerEntry[], req: PageRequest): Block {
   return (
     servers.length > 0 &&
     table(servers, {
-      Server: ({ name, path }) => pageLink(req, plain(name), path),
-      Grade: ({ summary }) => summary.grade,
-      Tools: ({ summary }) => String(summary.tools),
+      Server: (server) => pageLink(req, plain(labelOf(server)), server.path),
+      Grade: ({ summary }) => summary?.grade ?? "None",
+      Tools: ({ summary }) => String(summary?.tools ?? "Not listed"),
       Categories: countsLine,
     })
   );

@@ -1,7 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ServerEntry, ToolEntry } from "../../control/catalog-reading.ts";
 import type { Grade } from "../../risk/summary.ts";
-import { plural } from "../../text/strings.ts";
+import { REASONS } from "../../state/catalog/sync/source.ts";
+import { clip, plural } from "../../text/strings.ts";
 import type { PageRequest } from "../http/page-request.ts";
 import { Badge, CategoryBadge, type Tone, toneOfCategory } from "../ui/badges.tsx";
 import { Bar, type Share } from "../ui/charts.tsx";
@@ -9,7 +10,7 @@ import { useRequest } from "../ui/page-context.ts";
 import { Table } from "../ui/table.tsx";
 import { Caption, count, NameLink, Text, TextLink } from "../ui/text.tsx";
 import { type Block, code, link, plain, table } from "./markdown.ts";
-import { type Counted, countsOf, creditsOf } from "./wording.ts";
+import { type Counted, countsOf, creditsOf, labelOf } from "./wording.ts";
 
 const GRADE_TONES: Record<Grade, Tone> = { A: "good", B: "good", C: "caution", D: "warning", F: "danger" };
 
@@ -46,23 +47,27 @@ export function ServerCards({ servers }: { servers: ServerEntry[] }): JSX.Elemen
 }
 
 function ServerCard(server: ServerEntry): JSX.Element {
-  const { name, path, summary } = server;
-  const shares = sharesOf(summary);
+  const { name, registry, path, source, summary } = server;
+  const entry = source.kind === "registry" ? source : undefined;
+  const shares = summary ? sharesOf(summary) : [];
   const grave = shares.filter(({ tone }) => tone === "danger" || tone === "warning");
-  const size = plural(summary.tools, "tool");
+  const size = summary
+    ? plural(summary.tools, "tool")
+    : `Not listed. ${REASONS[entry?.not_listed?.code ?? "no_tools"]}`;
   return (
     <li class="card stack">
       <div class="tile-head">
         <div>
           <TextLink href={path} value={name} />
-          <Caption value={creditsOf(server)} oneLine />
+          <Caption value={registry ? `From the registry ${registry}` : creditsOf(server)} oneLine />
         </div>
-        <GradeMark grade={summary.grade} />
+        {summary && <GradeMark grade={summary.grade} />}
       </div>
-      <Bar shares={shares} />
+      {summary && <Bar shares={shares} />}
       <p class="small muted">
         {[size, ...grave.map(({ label, value }) => `${count(value)} ${label.toLowerCase()}`)].join(" · ")}{" "}
-        {summary.flagged > 0 && <Flagged />}
+        {summary !== null && summary.flagged > 0 && <Flagged />}{" "}
+        {entry?.status === "deprecated" && <Badge tone="caution">Deprecated</Badge>}
       </p>
     </li>
   );
@@ -85,7 +90,10 @@ export function ToolTable({ tools, withServer = false }: { tools: ToolEntry[]; w
         withServer && {
           head: "Server",
           class: "tight wide-only",
-          cell: ({ server, server_path }) => <TextLink href={server_path} value={server} />,
+          cell: ({ server, registry, server_path }) => [
+            <TextLink href={server_path} value={clip(server, 48)} />,
+            registry && <Caption value={`From ${registry}`} />,
+          ],
         },
         {
           head: "Category",
@@ -94,7 +102,7 @@ export function ToolTable({ tools, withServer = false }: { tools: ToolEntry[]; w
             <CategoryBadge {...tool} />,
             withServer && (
               <div class="muted small one-line narrow-only phone-server">
-                <Text value={tool.server} />
+                <Text value={labelOf({ ...tool, name: tool.server })} />
               </div>
             ),
           ],
@@ -121,7 +129,9 @@ export function toolTable(tools: ToolEntry[], req: PageRequest, withServer: bool
     tools.length > 0 &&
     table<ToolEntry>(tools, {
       Tool: ({ name, path }) => pageLink(req, code(name), path),
-      ...(withServer && { Server: ({ server, server_path }) => pageLink(req, plain(server), server_path) }),
+      ...(withServer && {
+        Server: (tool) => pageLink(req, plain(labelOf({ ...tool, name: tool.server })), tool.server_path),
+      }),
       Category: ({ category }) => category,
       Severity: ({ severity }) => severity,
       Description: ({ flagged, summary }) => (flagged ? "**Signs of poisoning**" : plain(summary)),
@@ -130,7 +140,7 @@ export function toolTable(tools: ToolEntry[], req: PageRequest, withServer: bool
 }
 
 export function countsLine({ summary }: ServerEntry): string {
-  return countsOf(summary)
+  return countsOf(summary ?? { counts: {} })
     .map(([category, count]) => `${count} ${category}`)
     .join(", ");
 }

@@ -11,7 +11,7 @@ import { ToolRecordView } from "../ui/tool-record.tsx";
 import type { PublicPage } from "./formats.ts";
 import { code, document, facts, fenced, link, list, plain, quoted, section, table } from "./markdown.ts";
 import { FormatLinks, pageLink } from "./parts.tsx";
-import { ABOUT_RATINGS, creditsOf } from "./wording.ts";
+import { ABOUT_RATINGS, creditsOf, labelOf } from "./wording.ts";
 
 export const toolPage: PublicPage<PublicToolRecord> = {
   path: "/tools/:server/:tool",
@@ -23,11 +23,11 @@ export const toolPage: PublicPage<PublicToolRecord> = {
     const credit = creditsOf(server);
     return (
       <Page
-        title={`${name} · ${server.name}`}
+        title={`${name} · ${labelOf(server)}`}
         heading={<Name value={name} />}
-        parent={[visible(server.name), server.path]}
+        parent={[visible(labelOf(server)), server.path]}
         lead={findings.length === 0 && <Text value={summary} />}
-        description={`${name}, a tool of ${server.name}, is rated ${category} with ${severity} risk. ${tool.rationale}`}
+        description={`${name}, a tool of ${labelOf(server)}, is rated ${category} with ${severity} risk. ${tool.rationale}`}
         actions={<FormatLinks />}
       >
         <ToolRecordView
@@ -50,7 +50,7 @@ export const toolPage: PublicPage<PublicToolRecord> = {
     return document(
       `# ${code(tool.name)}`,
       facts({
-        Server: pageLink(req, plain(server.name), server.path),
+        Server: pageLink(req, plain(labelOf(server)), server.path),
         Category: tool.category,
         Severity: tool.severity,
         Signals: tool.signals.map((signal) => SIGNALS[signal as Signal] ?? signal).join("; "),

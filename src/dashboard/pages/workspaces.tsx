@@ -1,4 +1,5 @@
 import { createWorkspace, listWorkspaces } from "../../control/workspaces.ts";
+import { connectPath } from "../catalog/connect.tsx";
 import { redirect } from "../http/headers.ts";
 import { withQuery } from "../http/page-request.ts";
 import type { Screen } from "../http/screen.tsx";
@@ -63,10 +64,12 @@ export const workspaces: Screen = {
   actions: {
     async create(req, form) {
       const { id } = await req.run(createWorkspace, form.pick("id"));
-      // Someone who came from the catalogue goes on to the rule that they chose.
+      const notice = `The workspace ${id} is ready.`;
+      // Someone who came from the catalogue goes on to the server or the rule that they chose.
+      if (req.query.has("connect")) return { notice, to: connectPath(req.query.text("connect"), id) };
       const rule = req.query.pick(...RULE_PARAMETERS);
       return {
-        notice: `The workspace ${id} is ready.`,
+        notice,
         to: Object.keys(rule).length > 0 ? withQuery(`/w/${id}/policy/recommended`, rule) : `/w/${id}`,
       };
     },

@@ -1,4 +1,5 @@
 // A slug has no dot, so `.md` or `.json` after it always names a format.
+import { keyedHash } from "../../security/digest.ts";
 import { fingerprint, partsIn } from "./words.ts";
 
 const MAX_LENGTH = 80;
@@ -21,6 +22,11 @@ export function freeSlug(name: string, plain: string, fallback: string, isTaken:
 /** A valid workspace server name is its own slug. Other names are not split at capitals: GitHub becomes `github`. */
 export function plainServerSlug(name: string): string {
   return /^[a-z0-9][a-z0-9_-]{0,62}$/.test(name) ? name : plainSlug(name.toLowerCase());
+}
+
+/** No import's slug has a `~`, and the hash keeps `io.a-b/c` from taking the address of `io.a/b-c`. */
+export function entrySlug(registry: string, name: string): string {
+  return `${plainSlug(name.toLowerCase())}~${keyedHash(registry)(name).slice(0, 12)}`;
 }
 
 /** Assigns slugs to new names. If several want the same slug, the name closest to it wins, whatever their order. */

@@ -30,6 +30,8 @@ export interface Submission {
   source: CatalogSource;
   credits: Credit[];
   instructionFindings: number;
+  /** The whole address, which the owner chose to make public. */
+  connectUrl?: string | undefined;
   /** The ids of earlier uploads. The server gets their tools, followed by `tools`. */
   uploads: string[];
   tools: SubmittedTool[];

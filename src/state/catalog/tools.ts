@@ -32,6 +32,15 @@ export interface CatalogTool {
 
 export type Changes = Record<"added" | "changed" | "removed" | "unchanged", number>;
 
+type Rated = Pick<ToolRecord, "category"> & { flagged: boolean };
+
+/** A new tool has no `before`, and a removed one no `after`. */
+export interface ToolChange {
+  name: string;
+  before?: Rated;
+  after?: Rated;
+}
+
 /** The `tools`, `definitions` and `slugs` tables, with the search index kept in step. */
 export class CatalogTools {
   constructor(
@@ -63,22 +72,23 @@ export class CatalogTools {
   }
 
   /** Rates every tool afresh, and writes only what differs. Call it in a transaction. */
-  replace(server: ServerKey, tools: PendingTool[]): Changes {
+  replace(server: ServerKey, tools: PendingTool[]): ToolChange[] {
     const names = tools.map(({ name }) => name);
     const places = this.placesOf(server.id, names);
     const [related, neighbours] = [relatedNames(names), neighboursOf(names.toSorted(), [])];
     const linkTo = (name: string): CatalogLink => ({ name, slug: places.get(name)?.slug ?? "" });
     const placed = tools.map((tool) => ({ tool, id: places.get(tool.name)?.id ?? 0 })).sort((a, b) => a.id - b.id);
-    const changes: Changes = { added: 0, changed: 0, removed: 0, unchanged: 0 };
+    const changes: ToolChange[] = [];
 
     const kept = new Set(placed.map(({ id }) => id));
     for (const id of this.idsOf(server.id).filter((each) => !kept.has(each))) {
+      for (const { tool } of this.withIds([id])) changes.push({ name: tool.name, before: ratingOf(tool) });
       this.remove(id);
-      changes.removed++;
     }
     for (const { id, tool } of placed) {
       const links = (related.get(tool.name) ?? []).map(linkTo);
-      changes[this.put(id, server, { ...tool, ...linkTo(tool.name) }, links, neighbours)]++;
+      const change = this.put(id, server, { ...tool, ...linkTo(tool.name) }, links, neighbours);
+      if (change) changes.push(change);
     }
     return changes;
   }
@@ -112,7 +122,7 @@ export class CatalogTools {
     tool: PendingTool & CatalogLink,
     links: CatalogLink[],
     neighbours: Neighbours,
-  ): keyof Changes {
+  ): ToolChange | undefined {
     const definition = tool.read();
     const parsed = parseJson(definition) as JsonObject;
     const options = {
@@ -128,10 +138,11 @@ export class CatalogTools {
     const isSame = this.db.value<0 | 1>(query, definition, assessment, id);
     if (isSame) {
       this.db.run("UPDATE tools SET related = ?1 WHERE id = ?2 AND related != ?1", related, id);
-      return "unchanged";
+      return undefined;
     }
 
-    if (isSame !== undefined) this.index.remove(id);
+    const [old] = isSame === undefined ? [] : this.withIds([id]);
+    if (old) this.index.remove(id);
     this.index.add(id, record, server);
     this.db.put("tools", {
       id,
@@ -141,7 +152,7 @@ export class CatalogTools {
       related,
     });
     this.db.put("definitions", { id, definition, assessment });
-    return isSame === undefined ? "added" : "changed";
+    return { name: tool.name, before: old && ratingOf(old.tool), after: ratingOf(record) };
   }
 
   private remove(id: number): void {
@@ -160,6 +171,10 @@ export class CatalogTools {
       .all<{ server: number; slug: string; listing: string }>(query, binding)
       .map(({ server, slug, listing }) => ({ server, tool: { ...JSON.parse(listing), slug } }));
   }
+}
+
+function ratingOf({ category, findings }: Pick<ToolRecord, "category" | "findings">): Rated {
+  return { category, flagged: findings.length > 0 };
 }
 
 /** The part of a tool's record that lists, grades and policies need, with a short description and one finding. */

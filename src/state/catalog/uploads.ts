@@ -29,34 +29,28 @@ export class Uploads {
 
   /** Collects the tools of a submission without duplicates. Throws if any part of it cannot be imported. */
   gather({ uploads, tools }: Submission, now: number): PendingTool[] {
-    const byName = new Map<string, PendingTool>();
-    let bytes = 0;
-    const take = (tool: PendingTool): void => {
-      const duplicate = byName.get(tool.name);
-      if (duplicate && canonical(parseJson(duplicate.read())) !== canonical(parseJson(tool.read())))
-        throw new Rejection("invalid_input", `Two different tools are named ${quote(tool.name)}.`);
-      if (!duplicate) bytes += tool.size;
-      byName.set(tool.name, tool);
-      if (byName.size > MAX_LIST_ITEMS)
-        throw new Rejection("limit_reached", `A server has at most ${plural(MAX_LIST_ITEMS, "tool")}.`);
-      if (bytes > MAX_SERVER_BYTES)
-        throw new Rejection("limit_reached", "A server's definitions are at most 64 MiB together.");
-    };
-    for (const id of uploads) this.toolsOf(id, now).forEach(take);
-    tools.map(pendingOf).forEach(take);
+    const all = distinctTools(this.partsOf(uploads, tools, now));
     // An empty list is more likely a failed export than a wish to empty the pages.
-    if (byName.size === 0) throw new Rejection("invalid_input", "There are no tools to put in the catalogue.");
-    return [...byName.values()];
+    if (all.length === 0) throw new Rejection("invalid_input", "There are no tools to put in the catalogue.");
+    return all;
   }
 
   remove(ids: string[]): void {
     for (const id of ids) this.db.run("DELETE FROM uploads WHERE upload = ?", id);
   }
 
-  /** Returns when the next one expires. */
-  removeExpired(now: number): number | undefined {
+  removeExpired(now: number): void {
     this.db.run("DELETE FROM uploads WHERE expires_at <= ?", now);
+  }
+
+  nextExpiry(): number | undefined {
     return this.db.value("SELECT min(expires_at) FROM uploads");
+  }
+
+  /** One upload at a time, so that an import past the limits is refused before the rest is read. */
+  private *partsOf(uploads: string[], tools: SubmittedTool[], now: number): Generator<PendingTool> {
+    for (const id of uploads) yield* this.toolsOf(id, now);
+    yield* tools.map(pendingOf);
   }
 
   private toolsOf(upload: string, now: number): PendingTool[] {
@@ -82,4 +76,22 @@ export function pendingOf({ name, definition, override }: SubmittedTool): Pendin
   if (size > MAX_DEFINITION_BYTES)
     throw new Rejection("limit_reached", `The definition of ${quote(name)} is larger than the limit of 1 MiB.`);
   return { name, override, size, read: () => definition };
+}
+
+/** Drops exact repeats. Throws if two tools share a name, or the server is past a limit. */
+export function distinctTools(tools: Iterable<PendingTool>): PendingTool[] {
+  const byName = new Map<string, PendingTool>();
+  let bytes = 0;
+  for (const tool of tools) {
+    const duplicate = byName.get(tool.name);
+    if (duplicate && canonical(parseJson(duplicate.read())) !== canonical(parseJson(tool.read())))
+      throw new Rejection("invalid_input", `Two different tools are named ${quote(tool.name)}.`);
+    if (!duplicate) bytes += tool.size;
+    byName.set(tool.name, tool);
+    if (byName.size > MAX_LIST_ITEMS)
+      throw new Rejection("limit_reached", `A server has at most ${plural(MAX_LIST_ITEMS, "tool")}.`);
+    if (bytes > MAX_SERVER_BYTES)
+      throw new Rejection("limit_reached", "A server's definitions are at most 64 MiB together.");
+  }
+  return [...byName.values()];
 }

@@ -6,7 +6,7 @@ import { Rejection } from "../../../state/rejection.ts";
 import { dropWarningIn } from "../../../state/workspace/credentials.ts";
 import { plural, quote } from "../../../text/strings.ts";
 import type { FormValues } from "../../http/form.ts";
-import type { FormAction } from "../../http/screen.tsx";
+import type { PageRequest } from "../../http/page-request.ts";
 import { Disclosure } from "../../ui/blocks.tsx";
 import { HeadersField, readHeaders } from "../../ui/fields.tsx";
 import { Checkboxes, type Choice, choicesOf, Form, Input, Select, Submit, useWasRefused } from "../../ui/forms.tsx";
@@ -17,7 +17,7 @@ const MODES: Choice[] = [
   ["personal", "Personal credentials only"],
 ];
 
-export const addServer: FormAction = async (req, form) => {
+export async function addServer(req: PageRequest, form: FormValues): Promise<{ notice: string; to?: string }> {
   const server = form.text("server").trim();
   // `putServer` would replace an existing server, so the name is checked first.
   if ((await req.run(listServers)).servers.some(({ name }) => name === server))
@@ -35,15 +35,16 @@ export const addServer: FormAction = async (req, form) => {
       to: req.link(`/connect/${server}`),
     };
   return { notice: `Connected ${server}, with ${plural(tool_count, "tool")}.${masking}` };
-};
+}
 
-export function ConnectForm(): JSX.Element {
+export function ConnectForm({ name, url }: { name?: string; url?: string | null }): JSX.Element {
   return (
     <Form name="server">
       <div class="fields">
         <Input
           name="server"
           label="Server's name"
+          value={name}
           placeholder="github"
           hint="Lower-case letters, digits, _ and -."
           required
@@ -51,6 +52,7 @@ export function ConnectForm(): JSX.Element {
         <Input
           name="url"
           label="URL"
+          value={url}
           type="url"
           placeholder="https://example.com/mcp"
           hint="Its MCP endpoint."
