@@ -5,7 +5,7 @@ import { isObject } from "../json/value.ts";
 import { BASELINE } from "../policy/baseline.ts";
 import { type Effect, effectOf } from "../policy/effect/effect.ts";
 import { Rejection } from "../state/rejection.ts";
-import { foreseenIn } from "../state/workspace/dry-run.ts";
+import { foreseenIn, withTwins } from "../state/workspace/dry-run.ts";
 import { quote } from "../text/strings.ts";
 import { compareUnder, effectBetween, readState, usable, type WorkspaceState } from "./effects.ts";
 import {
@@ -16,12 +16,14 @@ import {
   workspaceOperation,
 } from "./operation.ts";
 import { validPolicy } from "./policy-context.ts";
-import { routeFinder, routesSince, shareUnchanged } from "./snapshot.ts";
+import { routeFinder, routesSince, shareUnchanged, snapshotOf } from "./snapshot.ts";
 
 /** What an operation may change. */
 interface Reach {
   policies?: string[];
   tools?: true;
+  /** The one server whose tools it is about. */
+  server?: string;
   agents?: true;
 }
 
@@ -37,7 +39,7 @@ type WithEffect<Reply> = Reply extends object ? Reply & { effect?: Effect } : Re
 
 export const ITS_POLICY = ({ policy }: { policy: string }): Reach => ({ policies: [policy] });
 export const AGENTS = (): Reach => ({ agents: true });
-export const TOOLS = (): Reach => ({ tools: true });
+export const TOOLS = ({ server }: { server: string }): Reach => ({ tools: true, server });
 
 export function accessOperation<Schema extends z.ZodObject, Reply>({
   changes,
@@ -85,15 +87,20 @@ async function effectSince(context: WorkspaceContext, before: WorkspaceState, re
 async function foresee(
   context: WorkspaceContext,
   before: WorkspaceState,
-  { tools, agents, policies = [] }: Reach,
+  { tools, server, agents, policies = [] }: Reach,
   run: (context: WorkspaceContext) => Promise<unknown>,
 ): Promise<WorkspaceState> {
-  const act = { ...context.act, dryRun: { tools, agents, policies } };
+  // A second copy of every server's routes may not fit in memory.
+  const servers = server === undefined ? undefined : withTwins([server], (await snapshotOf(context)).servers);
+  const act = { ...context.act, dryRun: { tools, servers, agents, policies } };
   const foreseen = await run({ ...context, act }).then(() => undefined, foreseenIn);
   // The operation found nothing to change.
   if (!foreseen) return before;
+  const others = before.routes.filter((route) => foreseen.servers?.includes(route.server) === false);
   const after: WorkspaceState = {
-    routes: foreseen.routes ? shareUnchanged(foreseen.routes, routeFinder(before.routes)) : before.routes,
+    routes: foreseen.routes
+      ? others.concat(shareUnchanged(foreseen.routes, routeFinder(before.routes)))
+      : before.routes,
     agents: foreseen.agents ?? before.agents,
     policies: new Map(),
   };

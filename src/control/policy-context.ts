@@ -155,6 +155,8 @@ export async function policyToTry(
   name: string,
   draft: FileText | undefined,
 ): Promise<Trial> {
+  // Routes take twice their memory while they arrive, so they come before the policies.
+  await snapshotOf(context);
   const reading = requireValid(
     draft === undefined
       ? foundPolicy(await storedPolicy(context, name), name).reading

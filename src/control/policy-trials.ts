@@ -23,10 +23,12 @@ import {
   policyName,
   policyToTry,
   readRemembered,
+  storedFile,
   storedPolicy,
   trialContext,
   warningsFor,
 } from "./policy-context.ts";
+import { snapshotOf } from "./snapshot.ts";
 
 const MAX_REPLAYED = { calls: 50_000, characters: 16_000_000, policyBytes: 2 * 1024 * 1024 };
 
@@ -38,11 +40,15 @@ export const checkPolicy = workspaceOperation({
   role: "viewer",
   input: inputOf({ policy: policyName, text: policyFile }),
   async run(context, { policy, text: draft }) {
-    const stored = await storedPolicy(context, policy);
     const reading = await readRemembered(context, draft);
-    const revision = stored?.revision ?? 0;
-    if (!reading.valid)
+    if (!reading.valid) {
+      const revision = (await storedFile(context, policy))?.revision ?? 0;
       return { valid: false, errors: reading.errors, warnings: [], revision, diff: null, effect: null };
+    }
+    // Routes take twice their memory while they arrive, so they come before the second policy.
+    await snapshotOf(context);
+    const stored = await storedPolicy(context, policy);
+    const revision = stored?.revision ?? 0;
     const diff = unifiedDiff(
       { name: `revision ${revision}`, text: stored?.text ?? "" },
       { name: "draft", text: reading.source.text },

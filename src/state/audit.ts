@@ -17,6 +17,8 @@ export interface AuditContext {
 /** The parts of a workspace that a dry run reports. */
 export interface DryRunScope {
   tools: true | undefined;
+  /** Only the tools of these servers, and of any that then have the same address. */
+  servers?: string[] | undefined;
   agents: true | undefined;
   policies: string[];
 }

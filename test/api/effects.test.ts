@@ -213,3 +213,18 @@ describe("a rule from the catalogue", () => {
     });
   });
 });
+
+test("a dry run on one server counts the other servers' tools, and what a second registration does to its aliases", async () => {
+  const [server, other] = [await mockServer(["get_a"]), await mockServer(["get_b"])];
+  const servers = { one: { url: server.url }, other };
+  const space = await newWorkspace({ servers, policy: { default: "allow", hide: ["two__get_a"] } });
+  for (const request of [
+    ["PUT", "/servers/two", { url: server.url }],
+    ["PUT", "/servers/two", { url: other.url }],
+  ]) {
+    const { effect } = await space.must(request[0], `${request[1]}?dry_run=true`, request[2]);
+    expect(effect.agents[0].changes.flatMap(({ tools }) => tools.map(({ name }) => name))).toContain("get_a");
+    expect(effect.takes_all).toBe(false);
+    expect((await space.must(...request)).effect).toEqual(effect);
+  }
+});

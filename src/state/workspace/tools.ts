@@ -48,6 +48,13 @@ export interface Route extends ToolIdentity, ToolTraits {
   size: number;
 }
 
+export interface RouteSelection {
+  offset?: number;
+  limit?: number;
+  /** Names of servers. */
+  only?: string[] | undefined;
+}
+
 export interface SyncResult {
   isChanged: boolean;
   /** The tools whose definition has just changed, and awaits a review. */
@@ -269,7 +276,7 @@ export class Tools {
     this.dropUnused(server);
   }
 
-  routes(servers: Server[], { offset, limit } = { offset: 0, limit: -1 }): Route[] {
+  routes(servers: Server[], { offset = 0, limit = -1, only }: RouteSelection = {}): Route[] {
     const upstreamOf = new Map(servers.map(({ name, upstream_id }) => [name, upstream_id]));
     const unrated = new Set(servers.flatMap(({ name, rules_version }) => (rules_version === 0 ? name : [])));
     // One server registered twice offers each tool under two names, and neither may dodge the other's rules.
@@ -287,8 +294,9 @@ export class Tools {
     }
     const serverNames = new Map(servers.map(({ name }) => [name, name]));
     // Row by row, since the rows take three times the memory of their routes.
-    const query = `SELECT * FROM tools WHERE ${OFFERED} ORDER BY id LIMIT ? OFFSET ?`;
-    return Array.from(this.db.each<OfferedRow>(query, limit, offset), (row) => {
+    const query = `SELECT * FROM tools WHERE ${OFFERED}
+      AND (?1 IS NULL OR server IN (SELECT value FROM json_each(?1))) ORDER BY id LIMIT ?2 OFFSET ?3`;
+    return Array.from(this.db.each<OfferedRow>(query, only ? JSON.stringify(only) : null, limit, offset), (row) => {
       const names = twins.get(sameTool(row)) ?? [row.name];
       const aliases = [...new Set([row.own_name, ...names].filter((alias) => alias !== row.name))];
       return {
