@@ -15,8 +15,9 @@ export function noteHealth(
   server: Server,
   failure?: UpstreamFailure,
 ): void {
-  // Neither a fault of the gateway nor one person's credential says anything of the server.
-  if (failure?.kind === "gateway" || (server.personal && needsCredential(failure))) return;
+  // Neither an answer that the gateway could not read nor one person's credential says anything of the server.
+  if ((failure?.kind === "gateway" && failure.delivery === "unknown") || (server.personal && needsCredential(failure)))
+    return;
   const key = `${claim.workspaceId} ${server.name} ${server.listed_at}`;
   const status = failure?.kind === "credentials" ? ` (HTTP ${failure.status})` : "";
   const error = failure ? `The server ${quote(server.name)} ${failure.message}${status}.` : null;
