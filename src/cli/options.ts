@@ -71,13 +71,14 @@ export function orNull<Value>(value: Value | false | undefined): Value | null | 
   return value === false ? null : value;
 }
 
-export function withProfileOptions(command: CliCommand): CliCommand {
+export function withProfileOptions(command: CliCommand, { hasLog = false } = {}): CliCommand {
+  const learned = hasLog ? "learned allows only what the logged calls needed; " : "";
   const profile = new Option(
     "--profile <name>",
-    "guarded also contains an agent that obeys a planted order; default: basic",
+    `guarded also contains an agent that obeys a planted order; ${learned}default: basic`,
   );
   return command
-    .addOption(profile.choices(["basic", "guarded"]))
+    .addOption(profile.choices(["basic", "guarded", ...(hasLog ? ["learned"] : [])]))
     .option(
       "--trust <domains>",
       "with guarded: your own domains, addresses or accounts, separated by commas",

@@ -21,7 +21,8 @@ import { commaSeparated, plural, quote } from "../text/strings.ts";
 import { accessOperation, ITS_POLICY } from "./access-operation.ts";
 import { descriptionOf, withDefinitions } from "./definitions.ts";
 import { effectOfDraft } from "./effects.ts";
-import { flag, inputOf, invalid, oneOf, text } from "./inputs.ts";
+import { flag, inputOf, invalid, oneOf, text, time } from "./inputs.ts";
+import { type Learned, learn, replayLearned } from "./learning.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { checkRevision, ifMatch, savePolicy } from "./policies.ts";
 import {
@@ -47,6 +48,9 @@ export interface Proposal {
   effect?: Effect | undefined;
   /** Points to the guarded profile, if the policy has no `flow` rule. */
   hint?: string;
+  /** With the learned profile: what each rule rests on, and what the policy would have done with the logged calls. */
+  learned?: Learned | undefined;
+  replay?: Awaited<ReturnType<typeof replayLearned>>;
   /** In a preview, this is the revision that it is based on, or 0 if there is no policy yet. */
   revision: number;
 }
@@ -75,7 +79,12 @@ const trust = z
 
 const subject = {
   policy: policyName,
-  profile: oneOf(["basic", "guarded"]).optional().describe("guarded adds flow, and approval for code. Default: basic."),
+  profile: oneOf(["basic", "guarded", "learned"])
+    .optional()
+    .describe("guarded adds flow, and approval for code. learned allows what the logged calls needed. Default: basic."),
+  agent: text.optional().describe("With learned: this agent's calls, whichever policy it had. Its id or name."),
+  since: time.optional().describe("With learned: only the calls from this time on."),
+  until: time.optional().describe("With learned: only the calls before this time."),
   trust: trust.optional().describe("With guarded: your own domains, and single addresses, hosts or accounts."),
   server: text.optional().describe("Only this server's tools. Default: the whole workspace."),
   tool: text.optional().describe("Only this tool's rule, for each server that offers it."),
@@ -89,6 +98,18 @@ const subject = {
 };
 
 type RecommendationInput = z.output<z.ZodObject<typeof subject>>;
+
+const OF_LEARNED = ["agent", "since", "until"] as const;
+const OF_OTHER_PROFILES = [
+  "trust",
+  "server",
+  "tool",
+  "only",
+  "category",
+  "suspect",
+  "catalog_server",
+  "attack",
+] as const;
 
 export const previewRecommendation = workspaceOperation({
   summary: "Shows the policy with the recommended rules added. The operator's own rules and comments stay.",
@@ -127,20 +148,30 @@ async function previewOf(
 
 async function propose(context: WorkspaceContext, input: RecommendationInput): Promise<RecommendedDraft> {
   const stored = await storedPolicy(context, input.policy);
-  const edit = await edited(context, stored, input);
+  const { policy, profile, agent, since, until } = input;
+  const isLearned = profile === "learned";
+  const stray = (isLearned ? OF_OTHER_PROFILES : OF_LEARNED).find((key) => (input[key] ?? false) !== false);
+  if (stray)
+    throw invalid(stray, isLearned ? "The profile learned does not take this." : "This needs the profile learned.");
+  const selection = { policy, agent, since, until };
+  const edit: PolicyEdit & { learned?: Learned } = await (isLearned
+    ? learn(context, stored, selection)
+    : edited(context, stored, input));
   if (!edit.valid)
     throw new Rejection("invalid_policy", `The rules cannot be added. ${summarize(edit.errors)}`, edit.errors);
   const revision = stored?.revision ?? 0;
   const notes = [...edit.notes, ...(input.tool === undefined ? [] : await uncoveredAgents(context, input.policy))];
   const isUnguarded =
-    input.profile !== "guarded" &&
+    (profile ?? "basic") === "basic" &&
     (input.tool ?? input.attack) === undefined &&
     !(stored?.reading.valid && stored.reading.policy.flow);
   const diff = unifiedDiff(
     { name: `revision ${revision}`, text: stored?.text ?? "" },
     { name: "recommended", text: edit.text },
   );
-  return { text: edit.text, diff, notes, revision, stored, ...(isUnguarded && { hint: GUARDED_HINT }) };
+  const draft = { text: edit.text, diff, notes, revision, stored, ...(isUnguarded && { hint: GUARDED_HINT }) };
+  if (!isLearned) return draft;
+  return { ...draft, learned: edit.learned, replay: await replayLearned(context, selection, edit.text, !stored) };
 }
 
 /** Someone who applies one tool's rule expects it to hold for every agent. */

@@ -5,6 +5,7 @@ import { importBundled } from "../support/import-bundled.ts";
 import { benchCalls, benchGuard, benchScale } from "./calls.ts";
 import { benchCatalog } from "./catalog.ts";
 import { benchCredentials } from "./credentials.ts";
+import { benchLearning } from "./learning.ts";
 import { benchLog } from "./log.ts";
 import { benchPaging, benchSearch } from "./many-tools.ts";
 import { benchPeople } from "./people.ts";
@@ -28,6 +29,7 @@ const BENCHMARKS = {
   credentials: withGateway(benchCredentials),
   paging: withGateway(benchPaging),
   search: withGateway(benchSearch),
+  learning: benchLearning,
   scale: benchScale,
   people: benchPeople,
 };

@@ -106,7 +106,11 @@ function addStorage(command: (usage: string, description: string) => CliCommand)
     .action(deferred(store, "rollback"));
   withProfileOptions(
     command("recommend", "show the recommended rules for the tools that the policy leaves to its default"),
+    { hasLog: true },
   )
+    .option("--agent <agent>", "with learned: this agent's calls, whichever policy it had")
+    .option("--since <when>", "with learned: a span back from now, such as 7d, or a date or time", pastTime)
+    .option("--until <when>", "the same; exclusive", pastTime)
     .option("--server <name>", "only this server's tools")
     .option("--tool <name>", "only this tool's rule")
     .option("--catalog-server <slug>", "only the rules for this catalogue server's tools")
@@ -116,11 +120,12 @@ function addStorage(command: (usage: string, description: string) => CliCommand)
     .addOption(ifMatch)
     .examples(
       "wicket policy recommend --profile guarded --trust example.com --apply",
+      "wicket policy recommend --profile learned --since 30d",
       "wicket policy recommend --server billing",
       "wicket policy recommend --tool search --only --apply",
     )
     .changesAccess()
-    .action(deferred(store, "recommend"));
+    .action(deferred(() => import("../policy/recommend.ts"), "recommend"));
   command("tool-search", "show the tokens that find_tools and call_tool save, or turn them on or off")
     .addArgument(new Argument("[state]", "on lists those two in place of all the tools").choices(["on", "off"]))
     .addOption(ifMatch)

@@ -9,7 +9,6 @@ import { describeSaving } from "../../mcp/tool-search.ts";
 import { BASELINE } from "../../policy/baseline.ts";
 import { messageOf, plural } from "../../text/strings.ts";
 import { type PolicyApi, readPages, undefinedIf } from "../api-client.ts";
-import { effectLines } from "../change-review.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { openWorkspace } from "../connection.ts";
 import { Failure, Misuse } from "../failure.ts";
@@ -28,7 +27,7 @@ import {
 } from "../output.ts";
 import { openPolicy, type PolicyOptions, reportInFile } from "./subject.ts";
 
-interface SaveOptions extends PolicyOptions, ConfirmOptions {
+export interface SaveOptions extends PolicyOptions, ConfirmOptions {
   ifMatch?: number;
 }
 
@@ -36,17 +35,6 @@ interface DiffOptions extends PolicyOptions {
   from?: number;
   to?: number;
   exitCode?: boolean;
-}
-
-interface RecommendOptions extends SaveOptions {
-  server?: string;
-  tool?: string;
-  catalogServer?: string;
-  attack?: string;
-  only?: boolean;
-  apply?: boolean;
-  profile?: string;
-  trust?: string[];
 }
 
 export async function push(file: string, options: SaveOptions): Promise<void> {
@@ -106,37 +94,6 @@ export async function rollback(revision: number, options: SaveOptions): Promise<
   show(options, saved, ({ warnings }) => [
     ...warningLines(warnings),
     `Saved revision ${revision} of ${title} again, as revision ${saved.revision}. It binds the next call.`,
-  ]);
-}
-
-export async function recommend(options: RecommendOptions): Promise<void> {
-  const { server, tool, only, apply, profile, trust } = options;
-  if (only && tool === undefined) throw new Misuse("--only needs --tool.");
-  if (trust && profile !== "guarded") throw new Misuse("--trust needs --profile guarded.");
-  const { api, title } = await openPolicy(options);
-  const subject = {
-    server,
-    tool,
-    only,
-    profile,
-    trust: trust?.join(","),
-    catalog_server: options.catalogServer,
-    attack: options.attack,
-  };
-  const proposal = apply
-    ? await api.call("POST /recommend", { ...subject, ...precondition(options) })
-    : await api.call("GET /recommend", subject);
-  const { diff, notes, warnings, revision, hint } = proposal;
-  const ending = apply
-    ? `Saved ${title} as revision ${revision}. It binds the next call.`
-    : `Nothing was changed. To save this, add: --apply --if-match ${revision}`;
-  show(options, proposal, () => [
-    ...linesOf(diff),
-    ...notes.map((text) => `note: ${text}`),
-    ...warningLines(warnings),
-    ...(hint ? [`note: ${hint} Add: --profile guarded --trust YOUR-DOMAIN`] : []),
-    ...(apply || diff === "" ? [] : ["Once it is saved:", ...effectLines(proposal.effect)]),
-    diff === "" ? `There is nothing to add to ${title}.` : ending,
   ]);
 }
 
@@ -212,6 +169,6 @@ async function diffWithFile(
   return { from: revision, diff: unifiedDiff(before, { name: labelOf(file), text }) };
 }
 
-function precondition({ ifMatch }: { ifMatch?: number }): { if_match?: number[] } {
+export function precondition({ ifMatch }: { ifMatch?: number }): { if_match?: number[] } {
   return ifMatch === undefined ? {} : { if_match: [ifMatch] };
 }

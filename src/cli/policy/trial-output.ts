@@ -46,7 +46,7 @@ export function casesLines({ passed, failed, results }: CasesReport, file: strin
   return [...results.filter((result) => !result.passed).flatMap(failure), `${passed} passed, ${failed} failed.`];
 }
 
-export function replayLines(report: ReplyOf<typeof replayPolicy>): string[] {
+export function replayLines(report: ReplyOf<typeof replayPolicy>, advice = "Raise --limit to replay them."): string[] {
   const { calls, unchanged, changed_count, undetermined_count } = report;
   const changes = report.changed.map(({ tool, before, after }) => [tool, `${outcomeOf(before)} -> ${rulingOf(after)}`]);
   const gaps = report.undetermined.map(({ tool, rule, reason }) => [tool, `${rule}: ${reason}`]);
@@ -62,7 +62,7 @@ export function replayLines(report: ReplyOf<typeof replayPolicy>): string[] {
     ),
     ...tally("Cannot be told", gaps, undetermined_count),
     `${plural(calls, "call")} replayed${report.against === "policy" ? " against the policy in force" : ""}: ${unchanged} unchanged, ${changed_count} changed, ${undetermined_count} cannot be told.`,
-    ...(report.truncated ? ["The log has older calls. Raise --limit to replay them."] : []),
+    ...(report.truncated ? [`The log has older calls. ${advice}`] : []),
   ];
 }
 

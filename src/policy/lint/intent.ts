@@ -41,7 +41,7 @@ export function* surprises({ policy, source }: Subject): Generator<Warning> {
 }
 
 /** Anybody can get an address or a page at these. */
-const OPEN_TO_ALL =
+export const OPEN_TO_ALL =
   /^(?:gmail|googlemail|outlook|hotmail|live|yahoo|icloud|me|aol|proton(?:mail)?|gmx|yandex|qq|163|mail|pastebin|github|gitlab|githubusercontent|google|dropbox|amazonaws|workers|pages|vercel|netlify|herokuapp|ngrok|bit|co|com)\.[a-z]{2,4}$/;
 
 export function* broadTrust({ policy: { flow } }: Subject): Generator<Warning> {

@@ -1,21 +1,25 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Learned } from "../../../control/learning.ts";
 import { listPermissions } from "../../../control/permissions.ts";
 import { authorRole } from "../../../control/policy-context.ts";
 import { applyRecommendation, previewRecommendation } from "../../../control/recommendations.ts";
 import { listWorkspaces } from "../../../control/workspaces.ts";
 import { BASELINE } from "../../../policy/baseline.ts";
+import { Rejection } from "../../../state/rejection.ts";
+import { plural } from "../../../text/strings.ts";
 import { redirect } from "../../http/headers.ts";
 import { type PageRequest, withQuery } from "../../http/page-request.ts";
 import { reviewedField } from "../../http/review.tsx";
 import type { Screen } from "../../http/screen.tsx";
-import { Cautions, Empty, LinkButton } from "../../ui/blocks.tsx";
+import { Cautions, Disclosure, Empty, LinkButton } from "../../ui/blocks.tsx";
 import { Diff } from "../../ui/diff.tsx";
 import { EffectNotice } from "../../ui/effect.tsx";
 import { ActionButton, type Choice, choicesOf, Hidden, Input, Select } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
-import { Name } from "../../ui/text.tsx";
+import { Table } from "../../ui/table.tsx";
+import { count, Name, Text, Time } from "../../ui/text.tsx";
 import { policyLink, policyNames, policyTitle, saved, saveTarget } from "./choice.tsx";
 import { ReplayResult, tryReplay } from "./replay.tsx";
 import { Problems } from "./trials.tsx";
@@ -23,7 +27,9 @@ import { Problems } from "./trials.tsx";
 const PROFILES: Choice[] = [
   ["guarded", "Guarded: also stops a planted order"],
   ["basic", "Basic: a rule for each tool"],
+  ["learned", "Learned: what was really used"],
 ];
+const MAX_LEARNED_ROWS = 200;
 
 /** What a link from the catalogue says of its rule. */
 export const RULE_PARAMETERS = ["tool", "category", "suspect", "only", "catalog_server", "attack"] as const;
@@ -35,6 +41,8 @@ interface Subject {
   only: boolean;
   profile?: string;
   trust?: string;
+  agent?: string;
+  since?: string;
 }
 
 /** Where the catalogue's “apply this rule” leads. */
@@ -69,15 +77,29 @@ export const recommendation: Screen = {
     const isOneRule = Boolean(subject.tool ?? subject.attack);
     if (!isOneRule && !subject.catalog_server && (await req.run(listPermissions, { limit: 1 })).total === 0)
       return redirect(policyLink(req, "/tools"));
-    const { text, diff, notes, warnings, revision, hint, effect } = await req.run(previewRecommendation, subject);
-    const report = diff === "" ? undefined : await tryReplay(req, text);
-    return (
+    const form = isOneRule ? <PolicyChoice policies={await policyNames(req)} /> : <ProfileForm {...subject} />;
+    const page = (content: Child): JSX.Element => (
       <Page
         title={isOneRule ? "Apply this rule" : "Recommended rules"}
         lead={leadOf(subject)}
         parent={[policyTitle(req), policyLink(req, "/policy")]}
       >
-        {isOneRule ? <PolicyChoice policies={await policyNames(req)} /> : <ProfileForm {...subject} />}
+        {form}
+        {content}
+      </Page>
+    );
+    const proposal = await req.run(previewRecommendation, subject).catch((error: unknown) => {
+      // The form stays, so that other calls can be chosen.
+      const isOfChoice = error instanceof Rejection && ["conflict", "invalid_input"].includes(error.code);
+      if (isOfChoice && subject.profile === "learned") return error;
+      throw error;
+    });
+    if (proposal instanceof Rejection) return page(<Cautions messages={[proposal.message]} />);
+    const { text, diff, notes, warnings, revision, hint, effect, learned, replay } = proposal;
+    const report = diff === "" ? undefined : (replay ?? (await tryReplay(req, text)));
+    return page(
+      <>
+        {learned && <LearnedFrom {...learned} />}
         <Cautions messages={hint ? [hint, ...notes] : notes} />
         {diff !== "" ? (
           [
@@ -86,7 +108,11 @@ export const recommendation: Screen = {
             <Problems kind="warning" problems={warnings} />,
             <ReplayResult report={report} />,
             req.may(applyRecommendation) ? (
-              <ActionButton action="apply" look="primary" hidden={{ revision, ...(await reviewedField(effect)) }}>
+              <ActionButton
+                action="apply"
+                look="primary"
+                hidden={{ revision, until: learned?.until, ...(await reviewedField(effect)) }}
+              >
                 Apply and save
               </ActionButton>
             ) : (
@@ -98,18 +124,55 @@ export const recommendation: Screen = {
             The policy already covers this.
           </Empty>
         )}
-      </Page>
+      </>,
     );
   },
   actions: {
     async apply(req, form) {
-      const applied = await req.run(applyRecommendation, { ...subjectOf(req), ...saveTarget(req, form) });
+      // Calls that were made since the preview have not been seen, so nothing is learned from them.
+      const until = form.text("until") || undefined;
+      const applied = await req.run(applyRecommendation, { ...subjectOf(req), until, ...saveTarget(req, form) });
       return saved(applied, policyLink(req, "/tools"));
     },
   },
 };
 
-function leadOf({ tool, attack, only }: Subject): Child {
+function LearnedFrom({ calls, since, until, has_comments, tools }: Learned): JSX.Element {
+  const reasons = (
+    <Table
+      label="What was learned"
+      stacks
+      rows={tools.slice(0, MAX_LEARNED_ROWS)}
+      columns={[
+        { head: "Tool", class: "capped", cell: ({ name }) => <Name value={name} /> },
+        { head: "Calls", class: "tight", cell: (tool) => plural(tool.calls, "call") },
+        {
+          head: "Rules",
+          class: "grow",
+          cell: (tool) =>
+            tool.reasons.map((reason) => (
+              <div>
+                <Text value={reason} />
+              </div>
+            )),
+        },
+      ]}
+    />
+  );
+  const which = tools.length > MAX_LEARNED_ROWS ? `the first ${count(MAX_LEARNED_ROWS)} tools` : "each tool";
+  return (
+    <>
+      <p>
+        Learned from {plural(calls, "call")} of {plural(tools.length, "tool")}, <Time value={since} /> to{" "}
+        <Time value={until} />. The rules are only as safe as those calls were, so read them before you save.
+      </p>
+      {!has_comments && <Disclosure summary={`The reasons for ${which}`}>{reasons}</Disclosure>}
+    </>
+  );
+}
+
+function leadOf({ tool, attack, only, profile }: Subject): Child {
+  if (profile === "learned") return "Allows what the logged calls needed, and little else. Your own restrictions stay.";
   if (attack) return "Adds the rule that helps against this attack. Your own rules and comments stay.";
   if (!tool) return "Adds a rule for each tool that the policy does not decide yet. Your own rules and comments stay.";
   return only
@@ -146,14 +209,28 @@ export function TrustField({ value }: { value?: string | undefined }): JSX.Eleme
 }
 
 /** Only changes what the page shows, so it is a plain query. */
-function ProfileForm({ profile, trust }: Subject): JSX.Element {
+function ProfileForm({ profile, trust, agent, since }: Subject): JSX.Element {
   const { query } = useRequest();
+  // What was learned is about all tools.
+  const profiles = query.text("server") || query.text("catalog_server") ? PROFILES.slice(0, -1) : PROFILES;
   return (
     <form class="card stack">
       <Hidden values={query.pick("policy", "server", "catalog_server")} />
       <div class="fields">
-        <Select name="profile" label="Profile" choices={PROFILES} value={profile} />
-        <TrustField value={trust} />
+        <Select name="profile" label="Profile" choices={profiles} value={profile} />
+        {profile === "learned" ? (
+          <>
+            <Input
+              name="since"
+              label="Calls since"
+              value={since}
+              hint="Such as 2027-01-31 or 2027-01-31T09:00Z. Empty for all."
+            />
+            <Input name="agent" label="Agent" value={agent} hint="A name or an id. Empty for all." />
+          </>
+        ) : (
+          <TrustField value={trust} />
+        )}
       </div>
       <div class="row">
         <button type="submit">Show the rules</button>
@@ -170,5 +247,6 @@ function subjectOf({ query }: PageRequest): Subject {
   };
   if (subject.tool || subject.attack) return subject;
   const profile = query.text("profile") || (subject.catalog_server ? "basic" : "guarded");
+  if (profile === "learned") return { ...subject, profile, ...query.pick("agent", "since") };
   return { ...subject, profile, ...(profile === "guarded" && query.pick("trust")) };
 }
