@@ -5,6 +5,7 @@ import type { Requester } from "../control/operation.ts";
 import { discardBody } from "../gateway/http/body.ts";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json } from "../json/value.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import type { Env } from "../state/env.ts";
 import { asRejection, Rejection, STATUS_OF } from "../state/rejection.ts";
 import { quote } from "../text/strings.ts";
@@ -23,7 +24,8 @@ for (const route of ROUTES) {
   api.on(route.method, route.path, async ({ req, env }) => {
     const { workspace, ...params } = req.param() as Record<string, string>;
     const requester = await authenticate(req.raw, env);
-    const input = (): Promise<object> => readInput(req.raw, route, { ...params, ...route.implied });
+    const input = (memory: Reservation): Promise<object> =>
+      readInput(req.raw, route, { ...params, ...route.implied }, memory);
     if (asksForDryRun(req.raw, route)) return json(await dryRun(route, requester, workspace, input), 200, {});
     return reply(await route.perform(requester, workspace, input), route);
   });

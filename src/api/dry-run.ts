@@ -1,6 +1,7 @@
 // `?dry_run=true`: a change is checked and its effect is returned, and nothing is saved.
 import { flag, inputOf, invalid, validate } from "../control/inputs.ts";
 import type { Operation, Requester } from "../control/operation.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import type { Effect } from "../policy/effect/effect.ts";
 
 export const DRY_RUN = "dry_run";
@@ -28,7 +29,7 @@ export async function dryRun(
   operation: Operation,
   requester: Requester,
   workspace: string | undefined,
-  input: () => Promise<object>,
+  input: (memory: Reservation) => Promise<object>,
 ): Promise<DryRunReply> {
   const review = (effect: Effect): never => {
     throw new Reviewed(effect);

@@ -1,7 +1,7 @@
-import { DISCARDED_BYTES, MAX_BODY_BYTES } from "../gateway/http/body.ts";
+import { MAX_BODY_BYTES, readWithin } from "../gateway/http/body.ts";
 import { JsonError, parseJson } from "../json/parse.ts";
 import { isObject } from "../json/value.ts";
-import { readBounded } from "../security/read-bounded.ts";
+import type { Reservation } from "../memory/reservation.ts";
 import { Rejection } from "../state/rejection.ts";
 import { decodeFile, Undecodable } from "../text/decode.ts";
 import { messageOf, quote } from "../text/strings.ts";
@@ -18,10 +18,19 @@ const EXPORT_TOO_LARGE =
   "The document is larger than the limit of 16 MiB and 600,000 values for one request. Nothing was imported. Use wicket workspace import, which sends it in parts, or post the policies first and then a few servers at a time.";
 
 /** An operation's input: the path's parameters with the query of a GET or DELETE, or else with the body. */
-export async function readInput(request: Request, route: ApiRoute, params: Record<string, string>): Promise<object> {
+export async function readInput(
+  request: Request,
+  route: ApiRoute,
+  params: Record<string, string>,
+  memory: Reservation,
+): Promise<object> {
   const hasBody = route.method !== "GET" && route.method !== "DELETE";
-  const given = hasBody ? await readBody(request, route) : readQuery(request);
-  const unread = hasBody ? pairsInQuery(request) : route.method === "DELETE" ? await pairsInBody(request, route) : [];
+  const given = hasBody ? await readBody(request, route, memory) : readQuery(request);
+  const unread = hasBody
+    ? pairsInQuery(request)
+    : route.method === "DELETE"
+      ? await pairsInBody(request, route, memory)
+      : [];
   refuseMisplaced(unread, { ...given, ...params }, route);
   const clash = Object.keys(params).find((key) => Object.hasOwn(given, key));
   if (clash !== undefined)
@@ -35,8 +44,12 @@ function pairsInQuery({ url }: Request): [key: string, value: string][] {
   return [...new URL(url).searchParams].filter(([key, value]) => value !== "" && key !== DRY_RUN);
 }
 
-async function pairsInBody(request: Request, route: ApiRoute): Promise<[key: string, value: unknown][]> {
-  return Object.entries(await readBody(request, route).catch(() => ({})));
+async function pairsInBody(
+  request: Request,
+  route: ApiRoute,
+  memory: Reservation,
+): Promise<[key: string, value: unknown][]> {
+  return Object.entries(await readBody(request, route, memory).catch(() => ({})));
 }
 
 /** Refuses an input in the wrong place: to ignore `?policy=lenient` would replace the wrong policy. */
@@ -62,8 +75,12 @@ function readQuery(request: Request): object {
   return Object.fromEntries(Array.from(byKey, ([key, pairs]) => [key, pairs.map(([, value]) => value).join(",")]));
 }
 
-async function readBody(request: Request, { takesFile, takesExport, readOnly }: ApiRoute): Promise<object> {
-  const bytes = await readBounded(request.body, takesExport ? MAX_EXPORT.bytes : MAX_BODY_BYTES, DISCARDED_BYTES);
+async function readBody(
+  request: Request,
+  { takesFile, takesExport, readOnly }: ApiRoute,
+  memory: Reservation,
+): Promise<object> {
+  const bytes = await readWithin(request, takesExport ? MAX_EXPORT.bytes : MAX_BODY_BYTES, memory);
   if (!bytes && takesExport) throw new Rejection("too_large", EXPORT_TOO_LARGE);
   if (!bytes)
     throw new Rejection(

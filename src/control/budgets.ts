@@ -13,6 +13,7 @@ import type { Route } from "../state/workspace/tools.ts";
 import { inputOf, iso, text } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { validPolicy } from "./policy-context.ts";
+import { snapshotOf } from "./snapshot.ts";
 
 /** The list is limited because each agent needs one call to its Durable Object. */
 const MAX_AGENTS = 40;
@@ -33,7 +34,7 @@ export const listBudgets = workspaceOperation({
     const [agents, connected, { routes }] = await Promise.all([
       id === undefined ? store.agents.list() : Promise.all([store.agents.get(id)]),
       store.agents.connected().then((ids) => new Set(ids)),
-      store.directory.snapshot(),
+      snapshotOf(context),
     ]);
     const listed = new Set(
       agents.toSorted((a, b) => Number(connected.has(b.id)) - Number(connected.has(a.id))).slice(0, MAX_AGENTS),

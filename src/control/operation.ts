@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { type Reservation, withReservation } from "../memory/reservation.ts";
 import type { Effect } from "../policy/effect/effect.ts";
 import type { AuditContext } from "../state/audit.ts";
 import type { Env } from "../state/env.ts";
@@ -42,10 +43,14 @@ export interface Requester {
   report?: (effect: Effect) => void;
   /** The operation is one step of another, which works out the effect of the whole. */
   isPartOfChange?: true;
+  /** Of the operation that this one is a step of. */
+  memory?: Reservation;
 }
 
 export interface Context extends Requester {
   act: AuditContext;
+  /** Released when the operation ends. */
+  memory: Reservation;
 }
 
 export interface WorkspaceContext extends Context {
@@ -78,7 +83,11 @@ export interface Operation<Input = never, Reply = unknown> {
    * Checks the role, validates the input and runs the operation. Input of an unknown shape, such as a request's body,
    * is given as a function, which is called only once the operator is known to be allowed.
    */
-  perform(requester: Requester, workspace: string | undefined, input: Input | (() => Promise<unknown>)): Promise<Reply>;
+  perform(
+    requester: Requester,
+    workspace: string | undefined,
+    input: Input | ((memory: Reservation) => Promise<unknown>),
+  ): Promise<Reply>;
 }
 
 export type InputOf<T> = T extends Operation<infer Input> ? Input : never;
@@ -99,21 +108,21 @@ export function mayAct({ role }: SignedInOperator, needed: OperatorRole): boolea
 export function gatewayOperation<Schema extends z.ZodObject, Reply>(
   definition: OperationDefinition<Schema, Reply, Context>,
 ): Operation<z.input<Schema>, Reply> {
-  return operation(definition, async (context) => context);
+  return operation(definition, async () => ({}));
 }
 
 export function workspaceOperation<Schema extends z.ZodObject, Reply>(
   definition: OperationDefinition<Schema, Reply, WorkspaceContext>,
 ): Operation<z.input<Schema>, Reply> {
-  return operation(definition, async (context, name = "") => {
-    const workspace = await enter(context, name);
-    return { ...context, workspace, store: storeOf(context.env, workspace.id) };
+  return operation(definition, async (requester, name = "") => {
+    const workspace = await enter(requester, name);
+    return { workspace, store: storeOf(requester.env, workspace.id) };
   });
 }
 
-function operation<Schema extends z.ZodObject, Reply, Scope>(
-  { summary, role, audit, input, run }: OperationDefinition<Schema, Reply, Scope>,
-  prepare: (context: Context, workspace: string | undefined) => Promise<Scope>,
+function operation<Schema extends z.ZodObject, Reply, Scope extends { workspace?: WorkspaceName }>(
+  { summary, role, audit, input, run }: OperationDefinition<Schema, Reply, Context & Scope>,
+  scopeOf: (requester: Requester, workspace: string | undefined) => Promise<Scope>,
 ): Operation<z.input<Schema>, Reply> {
   const perform = async (requester: Requester, workspace: string | undefined, given: unknown): Promise<Reply> => {
     const { operator } = requester;
@@ -122,8 +131,13 @@ function operation<Schema extends z.ZodObject, Reply, Scope>(
       throw new Rejection("forbidden", `This needs ${needed}, and your role is ${operator.role}.`);
     }
     const act = { actor: { id: operator.id, name: operator.name }, action: audit ?? "" };
-    const context = await prepare({ ...requester, act }, workspace);
-    return run(context, validate(input, typeof given === "function" ? await given() : given));
+    const scope = await scopeOf(requester, workspace);
+    const runWith = async (memory: Reservation): Promise<Reply> =>
+      run(
+        { ...requester, ...scope, act, memory },
+        validate(input, typeof given === "function" ? await given(memory) : given),
+      );
+    return requester.memory ? runWith(requester.memory) : withReservation(scope.workspace?.id ?? "", runWith);
   };
   return { summary, role, audit, input, perform };
 }

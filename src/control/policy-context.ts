@@ -4,6 +4,7 @@ import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json } from "../json/value.ts";
+import { Cache } from "../memory/cache.ts";
 import { BASELINE, policyPhrase } from "../policy/baseline.ts";
 import { needsSchema } from "../policy/decide.ts";
 import type { Editable } from "../policy/edit/rewrite.ts";
@@ -13,6 +14,7 @@ import { conditionsIn, type Policy, type Problem } from "../policy/model.ts";
 import { NONE } from "../policy/none.ts";
 import { isCallable, planFor } from "../policy/plan.ts";
 import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
+import { compiledBytes, READING_BYTES_PER_CHARACTER } from "../policy/read/size.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
 import { InputSchema } from "../policy/schema/input-schema.ts";
 import type { Trial } from "../policy/simulate/trial.ts";
@@ -74,25 +76,36 @@ export interface StoredPolicy {
   reading: PolicyReading;
 }
 
-function byTextUpTo<Value extends object>(bytes: number): LRUCache<string, Value> {
-  return new LRUCache({ maxSize: bytes, sizeCalculation: (_, text) => text.length + 1000 });
-}
-
 /** Every page of the dashboard needs the policy, and a large one takes far longer to parse than to fetch. */
-const recentlyRead = byTextUpTo<PolicyReading>(1.25 * MAX_FILE_BYTES);
+const recentlyRead = new Cache<PolicyReading>({
+  bytesOf: (reading, text) =>
+    text.length * READING_BYTES_PER_CHARACTER + (reading.valid ? compiledBytes(reading.policy, reading.source) : 0),
+  isCheap: true,
+});
 /** An operation reads a policy and its successor several times each. It keeps both for as long as it runs. */
-const readByOperation = new WeakMap<Store, LRUCache<string, Promise<PolicyReading>>>();
+const readByOperation = new WeakMap<Store, { kept: LRUCache<string, Promise<PolicyReading>>; reserved: number }>();
 
-export async function readRemembered({ store }: WorkspaceContext, file: FileText): Promise<PolicyReading> {
-  if (file instanceof Undecodable) return readPolicy(file);
-  const own = readByOperation.get(store) ?? byTextUpTo(2.25 * MAX_FILE_BYTES);
+export async function readRemembered({ store, memory }: WorkspaceContext, file: FileText): Promise<PolicyReading> {
+  if (file instanceof Undecodable || file.length > MAX_FILE_BYTES) return readPolicy(file);
+  const own = readByOperation.get(store) ?? {
+    kept: new LRUCache({ maxSize: 2.25 * MAX_FILE_BYTES, sizeCalculation: (_, text) => text.length + 1000 }),
+    reserved: 0,
+  };
   readByOperation.set(store, own);
+  const read = async (): Promise<PolicyReading> => {
+    // However many policies an operation goes through, it works on two at a time.
+    const characters = Math.max(Math.min(file.length, 2 * file.length - own.reserved), 0);
+    own.reserved += characters;
+    const known = recentlyRead.get(file);
+    await memory.reserve(characters * READING_BYTES_PER_CHARACTER);
+    const reading = known ?? (await readPolicy(file));
+    if (!known) recentlyRead.set(file, reading);
+    return reading;
+  };
   // It enters the cache before it is parsed, so that the reading which it displaces can be freed first.
-  const pending = own.get(file) ?? Promise.resolve(file).then((each) => recentlyRead.get(each) ?? readPolicy(each));
-  own.set(file, pending);
-  const reading = await pending;
-  recentlyRead.set(file, reading);
-  return reading;
+  const pending = own.kept.get(file) ?? read();
+  own.kept.set(file, pending);
+  return pending;
 }
 
 /** A text for an edit to start from. The operation then reads neither it nor the result again. */

@@ -9,8 +9,12 @@ const ROUTES_PER_PAGE = 20_000;
 const snapshots = new WeakMap<Store, Promise<Snapshot>>();
 
 /** The servers and routes as the operation first saw them. It has one copy, since 100,000 routes take 20 MB. */
-export function snapshotOf({ store }: WorkspaceContext): Promise<Snapshot> {
-  const snapshot = snapshots.get(store) ?? store.directory.snapshot().then(shareStrings);
+export function snapshotOf({ store, memory }: WorkspaceContext): Promise<Snapshot> {
+  const load = async (): Promise<Snapshot> => {
+    await memory.reserve(await store.tools.routeBytes());
+    return shareStrings(await store.directory.snapshot());
+  };
+  const snapshot = snapshots.get(store) ?? load();
   snapshots.set(store, snapshot);
   return snapshot;
 }

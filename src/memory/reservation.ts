@@ -44,6 +44,7 @@ export function reservedBytes(): number {
 export class Reservation {
   private bytes = 0;
   private isGrowing = false;
+  private isClosed = false;
   private timer: ReturnType<typeof setInterval> | undefined;
 
   /** `signal` ends a wait, and frees the memory of work that was abandoned. */
@@ -70,6 +71,12 @@ export class Reservation {
 
   release(bytes = this.bytes): void {
     this.resize(Math.max(this.bytes - bytes, 0));
+  }
+
+  /** Releases everything for good, since a branch of the work may still be waiting to reserve. */
+  close(): void {
+    this.release();
+    this.isClosed = true;
   }
 
   private add(bytes: number, mayStart: (own: Holding[]) => boolean): Promise<void> | undefined {
@@ -108,6 +115,7 @@ export class Reservation {
   }
 
   private resize(bytes: number): void {
+    if (this.isClosed) return;
     this.bytes = bytes;
     if (bytes > UNCOUNTED_BYTES) {
       holders.set(this, { ...this.holdingOf(bytes), renewedAt: Date.now() });
@@ -126,7 +134,7 @@ export async function withReservation<T>(workspace: string, work: (memory: Reser
   try {
     return await work(memory);
   } finally {
-    memory.release();
+    memory.close();
   }
 }
 

@@ -21,6 +21,8 @@ export interface Plan {
 
 /** Of all policies together. One for each policy and each of 100,000 tools would not fit in memory. */
 const MAX_REMEMBERED = 10_000;
+/** A list of this many takes as much memory as the rest of a plan. */
+const ENTRIES_PER_PLAN = 50;
 
 let remembered = { count: 0, plans: new WeakMap<Policy, WeakMap<ToolIdentity, Plan>>() };
 
@@ -29,7 +31,8 @@ export function planFor(policy: Policy, tool: ToolIdentity, steps?: StepBudget):
   const known = remembered.plans.get(policy)?.get(tool);
   if (known) return known;
   const plan = makePlan(policy, tool, steps);
-  if (++remembered.count > MAX_REMEMBERED) remembered = { count: 1, plans: new WeakMap() };
+  remembered.count += 1 + plan.entries.length / ENTRIES_PER_PLAN;
+  if (remembered.count > MAX_REMEMBERED) remembered = { count: 0, plans: new WeakMap() };
   const { plans } = remembered;
   plans.set(policy, (plans.get(policy) ?? new WeakMap<ToolIdentity, Plan>()).set(tool, plan));
   return plan;

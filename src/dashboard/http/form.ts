@@ -1,8 +1,8 @@
 import type { SignedIn } from "../../auth/session.ts";
-import { DISCARDED_BYTES } from "../../gateway/http/body.ts";
+import { readWithin } from "../../gateway/http/body.ts";
 import { isObject } from "../../json/value.ts";
+import { withReservation } from "../../memory/reservation.ts";
 import { secretsMatch } from "../../security/digest.ts";
-import { readBounded } from "../../security/read-bounded.ts";
 import { Rejection } from "../../state/rejection.ts";
 
 const FORM_LIMITS = {
@@ -64,7 +64,7 @@ export class FormValues extends URLSearchParams {
 /** A page that needs no sign-in has only small forms. */
 export async function readForm(request: Request, isPublic: boolean): Promise<FormValues> {
   const { bytes: limit, words } = FORM_LIMITS[isPublic ? "public" : "signedIn"];
-  const bytes = await readBounded(request.body, limit, DISCARDED_BYTES);
+  const bytes = await withReservation("", (memory) => readWithin(request, limit, memory));
   if (!bytes) throw new Rejection("too_large", `The form is larger than the limit of ${words}.`);
   checkIsFromHere(request);
   const text = new TextDecoder().decode(bytes);

@@ -1,4 +1,5 @@
-import { LRUCache } from "lru-cache";
+import { Cache } from "../../memory/cache.ts";
+import { withReservation } from "../../memory/reservation.ts";
 import { BASELINE, baselineRule } from "../../policy/baseline.ts";
 import type { Policy } from "../../policy/model.ts";
 import { type Refusal, violation } from "../../policy/verdict.ts";
@@ -12,8 +13,6 @@ import type { CachedWorkspace } from "./workspaces.ts";
 
 /** After `soon`, KV is read again in the background. After `now`, a call waits for that read. */
 const REREAD_MS = { soon: 2000, now: 4000 };
-/** In bytes of policy text. Compiled, a policy takes about ten times that. */
-const CAPACITY = 3 * 1024 * 1024;
 
 /** A compiled policy, or the refusal that every call gets in its place. A missing baseline has neither. */
 export interface CachedPolicy {
@@ -21,11 +20,12 @@ export interface CachedPolicy {
   revision: number | null;
   rules?: Policy;
   fault?: Refusal;
+  /** An estimate of the heap that `rules` holds. */
+  bytes?: number;
 }
 
 interface CacheEntry {
   policy: CachedPolicy;
-  size: number;
   /** Which version KV gave. */
   seen: string;
   readAt: number;
@@ -33,7 +33,7 @@ interface CacheEntry {
   until: number;
 }
 
-const policies = new LRUCache<string, CacheEntry>({ maxSize: CAPACITY, sizeCalculation: ({ size }) => size + 1000 });
+const policies = new Cache<CacheEntry>({ bytesOf: ({ policy }) => (policy.bytes ?? 0) + 1000 });
 const loads = new SharedLoads<CachedPolicy>();
 
 /**
@@ -75,9 +75,9 @@ async function load(
   if (entry?.seen !== seen || entry.workspaceRevision < workspaceRevision || entry.until <= readAt) {
     // Only the Workspace object knows whether this is a new text or one that KV is late in replacing.
     const inForce = await workspaceOf(env, workspace.id).resolvePolicy(name, inKv);
-    const policy = entry?.policy.revision === inForce.revision ? entry.policy : await compile(name, inForce);
-    const size = inForce.content?.byteLength ?? 0;
-    entry = { policy, size, seen, readAt, workspaceRevision, until: inForce.until ?? Infinity };
+    const policy =
+      entry?.policy.revision === inForce.revision ? entry.policy : await compile(workspace.id, name, inForce);
+    entry = { policy, seen, readAt, workspaceRevision, until: inForce.until ?? Infinity };
   }
   const newest = policies.get(key);
   if (!newest || (newest.workspaceRevision <= entry.workspaceRevision && newest.readAt <= readAt))
@@ -85,7 +85,7 @@ async function load(
   return entry.policy;
 }
 
-async function compile(name: string, { revision, content }: PolicyInForce): Promise<CachedPolicy> {
+async function compile(workspaceId: string, name: string, { revision, content }: PolicyInForce): Promise<CachedPolicy> {
   const label = policyLabel(name);
   const which = name === "" ? "the workspace's policy" : `the policy "${name}"`;
   if (!content && name === BASELINE) return { label, revision };
@@ -95,8 +95,13 @@ async function compile(name: string, { revision, content }: PolicyInForce): Prom
   }
   // With zod and RE2 it is half of the code, which an isolate that only holds objects never needs.
   const { readPolicy, summarize } = await import("../../policy/read/read.ts");
-  const reading = await readPolicy(decodeFile(content));
-  if (reading.valid) return { label, revision, rules: reading.policy };
+  const { compiledBytes, READING_BYTES_PER_CHARACTER } = await import("../../policy/read/size.ts");
+  const reading = await withReservation(workspaceId, async (memory) => {
+    await memory.reserve(content.byteLength * READING_BYTES_PER_CHARACTER);
+    return readPolicy(decodeFile(content));
+  });
+  if (reading.valid)
+    return { label, revision, rules: reading.policy, bytes: compiledBytes(reading.policy, reading.source) };
   const explanation = `is invalid, so every call is refused. Tell the gateway's operator: ${summarize(reading.errors)}`;
   const fault =
     name === BASELINE

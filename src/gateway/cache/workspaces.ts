@@ -1,5 +1,6 @@
 import { LIST_TTL_MS } from "../../mcp/translate.ts";
 import { Cache } from "../../memory/cache.ts";
+import { withReservation } from "../../memory/reservation.ts";
 import type { Digester } from "../../policy/observation.ts";
 import { idsOf } from "../../state/agent/caller.ts";
 import type { Background, Env } from "../../state/env.ts";
@@ -136,11 +137,15 @@ export async function loadWorkspace(
 ): Promise<CachedWorkspace | undefined> {
   const cached = workspaces.get(id);
   if (cached && cached.revision >= revision) return cached;
-  return loads.run(`${id} ${revision}`, background, async () => {
-    const [snapshot, mint] = await Promise.all([workspaceOf(env, id).snapshot(), mintOf(env)]);
-    const loaded = snapshot && new CachedWorkspace(id, snapshot, await mint.digester(id));
-    if (!loaded) workspaces.delete(id);
-    else if (loaded.revision > (workspaces.get(id)?.revision ?? -1)) workspaces.set(id, loaded);
-    return loaded;
-  });
+  return loads.run(`${id} ${revision}`, background, () =>
+    withReservation(id, async (memory) => {
+      await memory.reserve(await workspaceOf(env, id).routeBytes());
+      const [snapshot, mint] = await Promise.all([workspaceOf(env, id).snapshot(), mintOf(env)]);
+      memory.release();
+      const loaded = snapshot && new CachedWorkspace(id, snapshot, await mint.digester(id));
+      if (!loaded) workspaces.delete(id);
+      else if (loaded.revision > (workspaces.get(id)?.revision ?? -1)) workspaces.set(id, loaded);
+      return loaded;
+    }),
+  );
 }

@@ -1,6 +1,11 @@
 import { isObject, type Json, type JsonObject, listOf } from "../../json/value.ts";
+import { allEntries, conditionsIn, type Policy } from "../model.ts";
+import { Pattern } from "../pattern.ts";
+import type { Source } from "./source-map.ts";
 
-/** Each takes about 300 bytes once it is compiled, and an edit holds a policy twice. */
+const BYTES = { perRule: 250, perListedValue: 60, perInstruction: 400 };
+
+/** An edit holds a policy twice, and both must fit in memory. */
 export const MAX_RULES = 75_000;
 
 /**
@@ -20,4 +25,24 @@ function countWithin(value: Json | undefined): number {
   for (const key of Object.keys(value)) count += countWithin(key) + countWithin(value[key]);
   if (value.rate_limit) count++;
   return count + (typeof value.path === "string" ? value.path.split(/[.[]/).length - 1 : 0);
+}
+
+/** The heap that reading a policy takes at its peak, for each character of a text as people write it. */
+export const READING_BYTES_PER_CHARACTER = 24;
+
+/** Estimates the heap that a compiled policy keeps. Its names are slices of its text, which therefore stays too. */
+export function compiledBytes(policy: Policy, { text, value }: Source): number {
+  const operands = new Set(
+    allEntries(policy)
+      .flatMap(conditionsIn)
+      .map(({ test }) => test.operand),
+  );
+  const instructions = [...operands].reduce<number>((sum, each) => sum + (each instanceof Pattern ? each.size : 0), 0);
+  const values = isObject(value) ? countRules(value) * BYTES.perRule + countListed(value) * BYTES.perListedValue : 0;
+  return text.length + values + instructions * BYTES.perInstruction;
+}
+
+function countListed(value: Json | undefined): number {
+  const members = isObject(value) ? Object.values(value) : listOf(value);
+  return members.reduce<number>((sum, member) => sum + countListed(member), listOf(value).length);
 }

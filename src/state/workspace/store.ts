@@ -11,7 +11,7 @@ export interface Store {
   directory: Only<"directory", "details" | "snapshot" | "held" | "accountsOf">;
   dryRun: Only<"dryRun", "routes">;
   inventory: Only<"inventory", "put" | "refresh" | "remove" | "putCredential" | "removeCredential">;
-  tools: Only<"tools", "of" | "definitions" | "signals" | "suspects" | "search" | "removedFrom">;
+  tools: Only<"tools", "routeBytes" | "of" | "definitions" | "signals" | "suspects" | "search" | "removedFrom">;
   reviews: Only<"reviews", "read" | "ratingStatus" | "accept" | "decline" | "override">;
   policies: Only<"policies", "current" | "named" | "save" | "revisions" | "revision">;
   agents: Only<

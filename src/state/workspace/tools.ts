@@ -67,6 +67,7 @@ export interface SyncResult {
 export const CHARACTERS_PER_REPLY = 4_000_000;
 /** The size of a route's keys, hash and category. */
 const ROUTE_OVERHEAD_BYTES = 170;
+const LOADED_ROUTE_BYTES = 250;
 export const OFFERED = "present AND name IS NOT NULL AND problem IS NULL";
 
 /** The `tools` and `definitions` tables. */
@@ -100,6 +101,11 @@ export class Tools {
     const bytes = `total(length(CAST(server || name || own_name || traits || facts AS BLOB)) + ${ROUTE_OVERHEAD_BYTES})`;
     const query = `SELECT count(*) AS count, ${bytes} AS bytes FROM tools WHERE ${OFFERED}`;
     return this.db.one(query) ?? { count: 0, bytes: 0 };
+  }
+
+  /** About how much memory the routes take where they are loaded. It is quick, and counts withheld tools too. */
+  routeBytes(): number {
+    return (this.db.value<number>("SELECT count(*) FROM tools WHERE present") ?? 0) * LOADED_ROUTE_BYTES;
   }
 
   /** The server that has this name, or had it first. */

@@ -81,6 +81,10 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
     return this.parts.directory.snapshot();
   }
 
+  routeBytes(): number {
+    return this.core.exists ? this.parts.tools.routeBytes() : 0;
+  }
+
   async lease(agentId: string): Promise<Lease> {
     await this.leaseRequests.join();
     return this.parts.agents.lease(agentId);

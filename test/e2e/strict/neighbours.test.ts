@@ -1,6 +1,8 @@
 // One workspace's large work, in a heap that is capped well below a Worker's, beside a second that keeps calling.
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { toolServer } from "../../bench/heap-cases.ts";
+import { USUAL } from "../../policy/large-policies.ts";
 import { textOf } from "../../support/clients.ts";
 import { says } from "../../support/mock-server.ts";
 import { startStrict } from "../../support/strict-gateway.ts";
@@ -85,6 +87,28 @@ test("twenty-four calls with 4 MiB of arguments at once all run", async () => {
   const outcomes = await besideNeighbour(() => times(24, () => client.outcome("upload", { text })));
   expect(tally(outcomes)).toEqual({ allowed: 24 });
 });
+
+test("a recommendation for 50,000 tools is refused clearly, and edits of a 1 MiB policy finish", async () => {
+  const space = await newWorkspace({ gateway, policy: { default: "deny" } });
+  const server = await toolServer();
+  onTestFinished(server.close);
+  for (let index = 0; index < 10; index++) await space.addServer(`s${index}`, { url: `${server.origin}/s${index}` });
+  const large = await guarded(["large"], OPEN, { gateway });
+  large.server.on["tools/call"] = () => says(LARGE);
+
+  await besideNeighbour(async () => {
+    const refusals = await times(3, () => space.api("GET", "/policy/recommend"));
+    for (const { status, json } of refusals)
+      expect([status, json.error.message]).toEqual([422, expect.stringContaining("limit of 1 MiB")]);
+    await space.setPolicy(USUAL["flow maps"]());
+    const [edited, ...lengths] = await Promise.all([
+      space.api("POST", "/policy/recommend", { tool: "delete_thing_s0_4" }),
+      ...[1, 2, 3].map(() => large.client.call("large").then(lengthOf)),
+    ]);
+    expect([edited.status, edited.json.changed, lengths]).toEqual([200, true, Array(3).fill(LARGE.length)]);
+    expect((await (await space.agent.raw("modern")).call("run_thing_s0_5")).decision.rule).toBe("(default deny)");
+  });
+}, 240_000);
 
 test("a server that stalls its large answers costs only its own workspace, whose calls say why", async () => {
   const { server, space, client } = await guarded(["stall", "large"], OPEN, { gateway });
