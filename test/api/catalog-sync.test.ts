@@ -1,6 +1,9 @@
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { signedIn } from "../dashboard/visitor.ts";
 import { wicket } from "../support/cli.ts";
+import { listenOnLoopback } from "../support/loopback.ts";
 import {
   entriesOf,
   mockHost,
@@ -38,6 +41,10 @@ async function newRegistry(options) {
   onTestFinished(() => ask("DELETE", `/catalog/registries/${registry.name}`));
   return registry;
 }
+
+test("an empty catalogue says how to fill it", async () => {
+  for (const path of ["/tools", "/tools.md"]) expect(await textAt(path)).toContain("wicket catalog sync URL");
+});
 
 test("open servers are listed, the rest have a reason, and a bad entry costs only itself", async () => {
   const [legacy, modern, locked, unasked, closed] = await Promise.all([
@@ -99,6 +106,23 @@ test("open servers are listed, the rest have a reason, and a bad entry costs onl
     for (const suffix of ["", ".md"]) expect((await read(path + suffix)).status, path).toBe(200);
 });
 
+test("a server of the older HTTP+SSE transport is listed, and its stream is closed", async () => {
+  const server = new McpServer({ name: "old", version: "1" });
+  server.registerTool("get_note", { description: "Get a note." }, () => ({ content: [] }));
+  let transport;
+  const http = await listenOnLoopback((request, response) => {
+    if (request.url.startsWith("/messages")) return transport.handlePostMessage(request, response);
+    if (request.method !== "GET") return response.writeHead(405).end();
+    transport = new SSEServerTransport("/messages", response);
+    return server.connect(transport);
+  });
+  onTestFinished(http.close);
+  const registry = await newRegistry();
+  registry.publish("com.example/old", remote(`${http.origin}/sse`, { type: "sse" }));
+  expect((await synced(gateway, registry)).entries.listed).toBe(1);
+  await vi.waitUntil(() => !server.isConnected(), 10_000);
+});
+
 test("a later sync fetches only what changed, and the page tells the history", async () => {
   const tools = { "/a": [tool("get_note", "Get a note."), tool("list_notes")], "/b": [tool("b")], "/c": [tool("c")] };
   const host = await mockHost((path) => tools[path] ?? [tool("other")]);
@@ -136,6 +160,7 @@ test("a later sync fetches only what changed, and the page tells the history", a
   await synced(gateway, registry, { full: true });
   expect(Object.keys(await outcomesOf(registry))).toEqual(["a", "b", "e"].map((name) => `com.example/${name}`));
   registry.versions.clear();
+  registry.publish("no valid name");
   expect((await synced(gateway, registry, { full: true })).entries.listed).toBe(3);
 });
 
@@ -249,7 +274,12 @@ test("the CLI syncs, schedules, explains and removes", async () => {
   expect(scheduled.stdout).toContain("every 24 hours. The next sync is due");
   registry.before = (_, response) => response.writeHead(404).end();
   expect(await run(`sync ${registry.name}`)).toMatchObject({ status: 1, stdout: expect.stringContaining("HTTP 404") });
-  const { path } = await pageOf(registry, "com.example/notes");
+  const { path, connect } = await pageOf(registry, "com.example/notes");
+  const space = await newWorkspace({ gateway });
+  for (const command of [connect.add_command, connect.guard_command])
+    expect((await wicket(command.split(" ").slice(1), { gateway, workspace: space.id })).status, command).toBe(0);
+  expect((await space.must("GET", "/policy")).text).toMatch(/flow:.*get_note/s);
+  await space.must("DELETE", "");
   expect((await run(`registry remove ${registry.name} -y`)).status).toBe(0);
   expect([await statusOf(gateway, registry), (await read(path)).status]).toEqual([undefined, 404]);
 });

@@ -28,7 +28,8 @@ interface EntryOptions extends GlobalOptions {
 export async function sync(given: string | undefined, options: SyncOptions): Promise<void> {
   const api = openGateway(options);
   const { full, restore } = options;
-  const wanted = given === undefined ? (await registriesOf(api)).map(({ name }) => name) : [given];
+  const known = (await registriesOf(api)).filter((each) => each.sync.status !== "removing");
+  const wanted = given === undefined ? known.map(({ name }) => name) : [given];
   if (wanted.length === 0) throw new Misuse(NO_REGISTRY);
   const started: RegistryJson[] = [];
   for (const registry of wanted) started.push(await api.call("POST /catalog/sync", { registry, full, restore }));

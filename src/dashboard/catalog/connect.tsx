@@ -11,7 +11,7 @@ import { addServer, ConnectForm } from "../pages/servers/server-form.tsx";
 import { Cautions, CodeBlock, Empty, LinkButton, Notice, Section } from "../ui/blocks.tsx";
 import { Page } from "../ui/page.tsx";
 import { Text } from "../ui/text.tsx";
-import { type Block, code, fenced, plain } from "./markdown.ts";
+import { type Block, fenced, plain } from "./markdown.ts";
 import { ABOUT_GUARDED, labelOf, warningsOf } from "./wording.ts";
 
 export function connectPath(slug: string, workspace?: string): string {
@@ -133,10 +133,10 @@ export function ConnectSection({ slug, connect }: { slug: string; connect: Conne
 }
 
 export function connectMarkdown({ add_command, tunnel, guard_command }: Connecting): Block[] {
-  const variables = tunnel?.environment.length ? ` Set these first: ${tunnel.environment.map(code).join(", ")}.` : "";
   return [
     add_command !== null && fenced("sh", add_command),
-    tunnel !== null && `**${plain(tunnel.warning)}**${variables}\n\n${fenced("sh", tunnel.command)}`,
+    tunnel !== null && `**${plain(tunnel.warning)}**\n\n${fenced("sh", tunnel.command)}`,
+    plain(settingsNote(tunnel)),
     (add_command ?? tunnel) !== null &&
       `Then apply the guarded profile. ${ABOUT_GUARDED}\n\n${fenced("sh", guard_command)}`,
   ];
@@ -152,8 +152,16 @@ function TunnelCommand({ name, tunnel, flags }: Connecting & { flags?: string })
         <p>Put the command that starts the server in place of COMMAND.</p>
       )}
       <CodeBlock text={flags ? command.replace(" -- ", () => ` ${flags} -- `) : command} copy />
-      {tunnel?.environment[0] && <p>It needs these variables in its environment: {tunnel.environment.join(", ")}.</p>}
-      {/ VALUE(?: |$)/.test(command) && <p>Put your own setting in place of each VALUE.</p>}
+      {settingsNote(tunnel) && <p>{settingsNote(tunnel)}</p>}
     </>
   );
+}
+
+function settingsNote(tunnel: Connecting["tunnel"]): string {
+  const { command = "", environment = [] } = tunnel ?? {};
+  const notes = [
+    environment.length > 0 && `It needs these variables in its environment: ${environment.join(", ")}.`,
+    / VALUE(?: |$)/.test(command) && "Put your own setting in place of each VALUE.",
+  ];
+  return notes.filter(Boolean).join(" ");
 }

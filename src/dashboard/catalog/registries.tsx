@@ -142,9 +142,11 @@ function Registry({ registry, index }: { registry: RegistryJson; index: number }
       />
       <Cautions messages={sync.skipped} />
       {!isRemoving && (
-        <Form name={`schedule-${index}`} hidden={{ registry: name }} class="filters">
+        <Form name={`schedule-${index}`} hidden={{ registry: name }}>
           <Select name="every_hours" label="Schedule" choices={[...SCHEDULES, ...other]} value={hours} />
-          <Button action="schedule">Save</Button>
+          <div class="row">
+            <Button action="schedule">Save the schedule</Button>
+          </div>
         </Form>
       )}
     </Section>

@@ -9,7 +9,7 @@ const GRAVEST_FIRST: Category[] = ["Destructive", "Financial", "Execute", "Write
 export const ABOUT_RATINGS = "Each tool is rated by what its definition says. None was run.";
 
 export const ABOUT_GUARDED =
-  "Besides a rule for each tool, it has a person approve code, and what an agent sends somewhere new after reading outside text.";
+  "Each tool gets a rule. A person approves calls that run code, and what an agent sends somewhere new after reading outside text.";
 
 export const REGISTRIES_PATH = "/catalog/registries";
 

@@ -11,7 +11,7 @@ import { MAX_ENTRY_LENGTH, PageSplitter } from "./split-page.ts";
 /** The most that the official registry gives. */
 const PAGE_SIZE = 100;
 const PAGE_MS = 60_000;
-const MAX_PAGE_BYTES = 64 * 1024 * 1024;
+const MAX_PAGE_BYTES = 256 * 1024 * 1024;
 const NOT_A_REGISTRY = "did not answer with a list of servers, as the MCP Registry's API does";
 
 const frameSchema = z.object({
@@ -92,7 +92,7 @@ async function* textOf({ body }: Response, signal: AbortSignal): AsyncGenerator<
   try {
     for await (const chunk of body ?? []) {
       bytes += chunk.length;
-      if (bytes > MAX_PAGE_BYTES) throw new RegistryFailure("sent a page larger than the limit of 64 MiB");
+      if (bytes > MAX_PAGE_BYTES) throw new RegistryFailure("sent a page larger than the limit of 256 MiB");
       yield decoder.decode(chunk, { stream: true });
     }
   } catch (error) {

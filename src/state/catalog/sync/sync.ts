@@ -99,8 +99,8 @@ export class Sync {
 
     // Never later than the first page, since an entry may have changed behind the cursor.
     registry.since = Math.min(Math.max(paging.newest, paging.began - OVERLAP_MS), paging.began);
-    // An empty list is more likely a fault of the registry than the end of all its servers.
-    run.phase = run.full && run.counts.read > 0 ? "pruning" : "listing";
+    // A list with no usable entry is more likely a fault of the registry than the end of all its servers.
+    run.phase = run.full && run.counts.read > run.counts.skipped ? "pruning" : "listing";
     this.entries.queueDue(registry.name, Date.now());
   }
 
