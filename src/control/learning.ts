@@ -24,6 +24,8 @@ import { snapshotOf } from "./snapshot.ts";
 const MAX_CALLS = 200_000;
 /** The shortest entries of more tools than this would not fit in a policy. */
 const MAX_TOOLS = 15_000;
+/** For the summaries of arguments, and a page of the log. */
+const LEARNING_BYTES = 20 * 2 ** 20;
 const NO_RESTRICTIONS = 'version: "1"\ndefault: allow\n';
 
 export interface Selection {
@@ -57,6 +59,7 @@ export async function learn(
   const borrowed = stored || name === BASELINE ? undefined : await policyOfAgents(context, chosen);
   const text = exactText(stored ?? borrowed?.stored);
   const { policy, baseline } = await policyToTry(context, name, text ?? NO_RESTRICTIONS);
+  await context.memory.reserve(LEARNING_BYTES);
   const usage = new Usage((await snapshotOf(context)).routes, { policy, baseline: baseline?.policy });
   const truncated = await readCalls(context, selection, usage, stored ? name : borrowed?.name);
   if (usage.calls === 0) throw nothingToLearn(selection, usage, truncated);

@@ -7,7 +7,19 @@ import { crawl, newMember, signedIn, visitor } from "./visitor.ts";
 const ACTIONS = {
   viewer: ["sign-out", "review", "try"],
   approver: ["approve", "reject", "add"],
-  editor: ["treat", "add-condition", "rate", "accept", "decline", "refresh", "apply", "rollback", "create", "delete"],
+  editor: [
+    "treat",
+    "tool-search",
+    "add-condition",
+    "rate",
+    "accept",
+    "decline",
+    "refresh",
+    "apply",
+    "rollback",
+    "create",
+    "delete",
+  ],
 };
 
 test("names and descriptions that are HTML stay text on every page, with nothing invisible in them", async () => {
