@@ -7,9 +7,11 @@ import type { RequestContext } from "./context.ts";
 
 const REPEAT_MS = 60_000;
 
-const reported = new Cache<{ error: string | null; at: number }>({ bytesOf: ({ error }) => error?.length ?? 0 });
+const reported = new Cache<{ error: string | null; at: number; calledAt: number }>({
+  bytesOf: ({ error }) => error?.length ?? 0,
+});
 
-/** Tells the operator how a server is doing: when that changes, and otherwise once a minute. No call waits for it. */
+/** Tells the operator how a server is doing: when that changes, and once a minute while it is busy. No call waits for it. */
 export function noteHealth(
   { env, background, claim }: RequestContext,
   server: Server,
@@ -22,8 +24,14 @@ export function noteHealth(
   const status = failure?.kind === "credentials" ? ` (HTTP ${failure.status})` : "";
   const error = failure ? `The server ${quote(server.name)} ${failure.message}${status}.` : null;
   const last = reported.get(key);
-  if (last?.error === error && last.at > Date.now() - REPEAT_MS) return;
-  reported.set(key, { error, at: Date.now() });
+  const now = Date.now();
+  if (last?.error === error) {
+    // A lone success repeats nothing. The server's next listing checks its health anyway.
+    const isLone = error === null && last.calledAt <= now - REPEAT_MS;
+    last.calledAt = now;
+    if (isLone || last.at > now - REPEAT_MS) return;
+  }
+  reported.set(key, { error, at: now, calledAt: now });
   background.waitUntil(
     workspaceOf(env, claim.workspaceId)
       .noteHealth(server.name, error)

@@ -11,13 +11,13 @@ export interface Spend {
   through: Decimal;
 }
 
-/** Where spends are kept: SQLite in the gateway, memory in a simulation. */
+/** Where spends are kept: memory, SQLite or both. */
 export interface Ledger {
   /** The earliest spend that expires after `time`. */
   firstAfter(counter: string, time: number): Spend | undefined;
   last(counter: string): Spend | undefined;
   /** Of each counter whose name starts with `prefix` and that still holds something, when its last spend expires. */
-  lastExpiries(prefix: string, time: number): number[];
+  lastExpiries(prefix: string, time: number): Map<string, number>;
   /** Adds a spend, or replaces the one with the same expiry. */
   put(counter: string, spend: Spend): void;
 }
@@ -146,7 +146,7 @@ function tooMuch(ledger: Ledger, charge: Charge, now: number): Excess | undefine
 function tooManyValues(ledger: Ledger, charge: Charge, now: number): Excess | undefined {
   const own = valueCounters(charge).map((counter) => ledger.last(counter)?.expiresAt ?? 0);
   if (own.every((expiresAt) => expiresAt > now)) return undefined;
-  const others = ledger.lastExpiries(charge.counter + VALUE_SEPARATOR, now).sort((a, b) => a - b);
+  const others = [...ledger.lastExpiries(charge.counter + VALUE_SEPARATOR, now).values()].sort((a, b) => a - b);
   for (const expiresAt of own) if (expiresAt > now) others.splice(others.indexOf(expiresAt), 1);
   const excess = own.length + others.length - Math.floor(Number(charge.max));
   const detail = "This call would add a new value. Those already used still work.";

@@ -28,12 +28,15 @@ export class Alarm {
 
   /** The runtime stops retrying an alarm after six failures, so this catches errors and retries without limit. */
   async run(chores: () => Promise<number | undefined>): Promise<void> {
+    const wasPending = this.setFor !== Infinity && this.setFor > Date.now();
     this.setFor = Infinity;
     this.lastRunAt = Date.now();
     try {
       const next = await chores();
       this.failures = 0;
       if (next !== undefined) this.within(Math.max(next - Date.now(), 10));
+      // A run ahead of its alarm has left that alarm nothing to do.
+      else if (wasPending && this.setFor === Infinity) await this.storage.deleteAlarm();
     } catch (error) {
       console.error("A background task failed and will be retried:", error);
       this.within(backoffMs(this.failures++, RETRY_MS));

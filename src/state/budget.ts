@@ -5,7 +5,7 @@ import { findOverrun, type Overrun, refund, reserve } from "../policy/limiter.ts
 import { Alarm } from "./alarm.ts";
 import { Database, type Migrations } from "./database.ts";
 import { type Env, type Remote, stub } from "./env.ts";
-import { SqlLedger, type Usage } from "./ledger.ts";
+import { SqlLedger, type Usage, usageOf } from "./ledger.ts";
 
 const MIGRATIONS: Migrations = [
   `CREATE TABLE spends (
@@ -13,6 +13,8 @@ const MIGRATIONS: Migrations = [
      PRIMARY KEY (counter, expires_at)
    ) WITHOUT ROWID;
    CREATE TABLE reservations (call TEXT PRIMARY KEY, receipts TEXT NOT NULL, made_at INTEGER NOT NULL) WITHOUT ROWID;`,
+
+  "ALTER TABLE spends ADD COLUMN earlier TEXT;",
 ];
 
 /** How long a reservation can be released. Learning that a call was not sent takes far less time. */
@@ -59,7 +61,8 @@ export class Budget extends DurableObject<Env> {
   }
 
   usage(limit: number): Usage[] {
-    return this.ledger.usage(Date.now(), limit);
+    const now = Date.now();
+    return usageOf(this.ledger, this.ledger.counters(now), now, limit);
   }
 
   erase(): Promise<void> {

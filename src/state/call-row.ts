@@ -46,6 +46,16 @@ export interface CallRow extends CallFacts {
   superseded?: true;
 }
 
+/** A row as its agent's object has it. */
+export type StoredCall = Omit<CallRow, "agent">;
+
+/** What has become of a pending call. It has no `method`, which tells it from a row. Null removes `would_outcome`. */
+export interface CallPatch
+  extends Pick<CallRow, "seq" | "time">,
+    Partial<Pick<CallRow, "status" | "duration_ms" | "error_type" | "outcome" | "rule">> {
+  would_outcome?: Outcome | null;
+}
+
 export function callId(agent: string, seq: number): string {
   return `${agent}-${seq}`;
 }

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { Decimal } from "../../src/json/decimal.ts";
 import { decide } from "../../src/policy/decide.ts";
 import { findOverrun, inSession, refund, reserve } from "../../src/policy/limiter.ts";
-import { MemoryLedger } from "../../src/policy/simulate/memory-ledger.ts";
+import { MemoryLedger } from "../../src/policy/memory-ledger.ts";
 import { only, read } from "./support.ts";
 
 const START = Date.UTC(2026, 5, 30, 23, 58);

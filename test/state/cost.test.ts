@@ -1,71 +1,90 @@
 // The operations that docs/deploy.md prices.
-import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
+import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { Agent } from "../../src/index.ts";
 import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
-const CALLS = 200;
+const RATE_LIMIT = { rate_limit: { max: 10_000, window: 60 } };
+const DAY_MS = 86_400_000;
 
-/** Counts what every object writes from now on. Setting an alarm is billed as a row. */
-async function countRows(objects) {
-  const written = { rows: 0 };
+/** Counts what is billed from now on. Setting or deleting an alarm counts as a row, and its run as a request. */
+async function meter({ objects }) {
+  const used = { rows: 0, requests: 0 };
   const [sql, storage] = await runInDurableObject(objects.agent(), (_, { storage }) =>
     [storage.sql, storage].map(Object.getPrototypeOf),
   );
-  intercept(sql, "exec", (exec, ...args) => {
-    const cursor = exec(...args);
-    written.rows += cursor.rowsWritten;
-    return cursor;
-  });
-  intercept(storage, "setAlarm", (setAlarm, time) => {
-    written.rows++;
-    return setAlarm(time);
-  });
-  return written;
+  const cursors = [];
+  intercept(sql, "exec", (exec, ...args) => cursors[cursors.push(exec(...args)) - 1]);
+  const counting =
+    (unit) =>
+    (original, ...args) => {
+      used[unit]++;
+      return original(...args);
+    };
+  for (const method of ["setAlarm", "deleteAlarm"]) intercept(storage, method, counting("rows"));
+  // The product makes a new stub for each request, and the test keeps its own.
+  intercept(Object.getPrototypeOf(env.AGENTS), "getByName", counting("requests"));
+  return {
+    used,
+    rows: () =>
+      runInDurableObject(objects.agent(), () => cursors.reduce((sum, each) => sum + each.rowsWritten, used.rows)),
+  };
+}
+
+async function runDueAlarm(stub) {
+  const time = await runInDurableObject(stub, (_, { storage }) => storage.getAlarm());
+  return time !== null && time <= Date.now() && runDurableObjectAlarm(stub);
+}
+
+async function endRetention({ objects, api }) {
+  skipAhead(31 * DAY_MS);
+  for (const object of [objects.agent, objects.budget, objects.log]) await runDueAlarm(object());
+  expect((await api("GET", "/calls")).calls).toEqual([]);
 }
 
 test.each([
-  ["no limit", {}, 5],
-  ["a limit of scope agent", { limits: [{ counter: "c", window: 60, max: 1000 }] }, 7],
-  ["a rate_limit", { rate_limit: { max: 1000, window: 60 } }, 9],
-  ["a limit of scope workspace", { limits: [{ counter: "c", window: 60, max: 1000, scope: "workspace" }] }, 9],
-])(
-  "from its admission to the end of its retention, a call with %s writes its share of rows",
-  async (_, all_tools, rows) => {
-    const { api, call, objects } = await workspaceInside(["a"], { default: "allow", all_tools });
-    const logged = async () => (await api("GET", "/calls?limit=1000&status=ok")).calls.length;
-    const written = await countRows(objects);
+  ["no limit", {}, 3],
+  ["a rate_limit", RATE_LIMIT, 3],
+  ["a limit of scope workspace", { limits: [{ counter: "c", window: 60, max: 1000, scope: "workspace" }] }, 7],
+])("at ten a second, a call with %s writes few rows to the end of its retention", async (_, all_tools, most) => {
+  const space = await workspaceInside(["a"], { default: "allow", all_tools });
+  const calls = 60;
+  await space.call("a");
+  await vi.waitFor(async () => expect((await space.api("GET", "/calls?status=ok")).calls).toHaveLength(1), 20_000);
+  const { rows } = await meter(space);
+  for (let count = 0; count < calls; count++) await Promise.all([space.call("a"), scheduler.wait(100)]);
+  await vi.waitFor(
+    async () => expect((await space.api("GET", "/calls?status=ok")).calls).toHaveLength(calls + 1),
+    20_000,
+  );
+  await endRetention(space);
+  expect((await rows()) / calls).toBeLessThanOrEqual(most);
+});
 
-    // One shipment for all, so that the count does not depend on how long the calls take.
-    const chores = intercept(Agent.prototype, "runChores", async () => {});
-    const reports = intercept(Agent.prototype, "settle", (settle, given) => settle(given));
-    for (let count = 0; count < CALLS; count++) await call("a");
-    await vi.waitFor(() => expect(reports.mock.calls.flat(2)).toHaveLength(CALLS), 20_000);
-    chores.mockRestore();
-    await vi.waitFor(async () => {
-      await runInDurableObject(objects.agent(), (agent) => agent.alarm());
-      expect(await logged()).toBe(CALLS);
-    }, 20_000);
-    skipAhead(31 * 86_400_000);
-    for (const object of [objects.agent, objects.budget, objects.log]) await runDurableObjectAlarm(object());
-    expect(await logged()).toBe(0);
-    // The fraction is what is written once a shipment or once a lease.
-    expect(Math.floor(written.rows / CALLS)).toBe(rows);
-  },
-);
-
-test("a call that comes alone, minutes after the last, writes about twice as many", async () => {
-  const policy = { default: "allow", all_tools: { rate_limit: { max: 1000, window: 60 } } };
-  const { api, call, objects } = await workspaceInside(["a"], policy);
-  const logged = async () => (await api("GET", "/calls?status=ok")).calls.length;
-  const written = await countRows(objects);
-  for (let count = 1; count <= 10; count++) {
-    await call("a");
-    await vi.waitFor(async () => expect(await logged()).toBe(count), 20_000);
+test("a lone call, to objects that have slept since the last, takes at most 9 rows and 4 requests", async () => {
+  const space = await workspaceInside(["a"], { default: "allow", all_tools: RATE_LIMIT });
+  // Enough calls for some to expire while others are made.
+  const calls = 160;
+  await space.api("PATCH", "", { log_retention_days: 1 });
+  const stubs = [space.objects.agent(), space.objects.log(), space.objects.workspace()];
+  const chores = intercept(Agent.prototype, "runChores", (original) => original());
+  const callAlone = async () => {
     skipAhead(11 * 60_000);
-    await runDurableObjectAlarm(objects.agent());
-    skipAhead(60_000);
-  }
-  // Its log row is deleted later, which makes 19.
-  expect(Math.abs(written.rows / 10 - 18)).toBeLessThan(1.5);
+    let alarms = 0;
+    for (const stub of stubs.slice(0, 2)) alarms += await runDueAlarm(stub);
+    for (const stub of stubs) await evictDurableObject(stub);
+    chores.mockClear();
+    expect(await space.call("a")).toBe("allowed");
+    await vi.waitUntil(() => chores.mock.settledResults[0]?.type === "fulfilled", { timeout: 20_000, interval: 10 });
+    return alarms;
+  };
+  await callAlone();
+  const { used, rows } = await meter(space);
+  let alarms = 0;
+  for (let count = 0; count < calls; count++) alarms += await callAlone();
+  const requests = used.requests + alarms;
+  await endRetention(space);
+  expect((await rows()) / calls).toBeLessThanOrEqual(9);
+  expect(requests / calls).toBeLessThanOrEqual(4);
 });

@@ -1,10 +1,9 @@
 // An exposure is durable before its text leaves, and costs a write of its own only once.
-import { runInDurableObject } from "cloudflare:test";
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Agent } from "../../src/index.ts";
 import { Calls } from "../../src/state/agent/calls.ts";
-import { Exposure } from "../../src/state/agent/exposure.ts";
 import { intercept, workspaceInside } from "../support/in-workerd.ts";
 
 const says = (text) => ({ content: [{ type: "text", text }] });
@@ -60,7 +59,7 @@ test("calls that keep overlapping do not keep an exposure alive", async () => {
   );
   const rows = intercept(Calls.prototype, "add", (original, ...args) => original(...args));
   await call(says("ok"));
-  expect(rows.mock.lastCall.at(-1)).toBe(null);
+  expect(rows.mock.lastCall.at(-1)).toBe(undefined);
 });
 
 test("a restart that loses a call's report does not shorten the exposure", async () => {
@@ -69,10 +68,8 @@ test("a restart that loses a call's report does not shorten the exposure", async
   await wait(50);
   intercept(Calls.prototype, "settle", () => true);
   await call(ORDER);
-  const exposedUntil = await runInDurableObject(stub, ({ db, uses }) => {
-    const restarted = new Calls(db, uses, new Exposure(db));
-    return restarted.lastExposure(Date.now()).time;
-  });
+  await evictDurableObject(stub);
+  const exposedUntil = await runInDurableObject(stub, ({ calls }) => calls.lastExposure(Date.now()).time);
   expect(exposedUntil).toBe(Date.now());
 });
 

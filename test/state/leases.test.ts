@@ -29,6 +29,8 @@ test("a usual call waits for one object call, and for nothing else that is store
             "alarm",
             "runChores",
             "keepEndings",
+            "journaled",
+            "keepJournalShort",
           ].includes(method),
       )
       .map((method) => intercept(prototype, method, never)),

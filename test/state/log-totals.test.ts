@@ -55,7 +55,7 @@ test("counts equal the rows for any period and filter, also after late rows and 
   await agreesWith([...early, ...late]);
   await api("PATCH", "", { log_retention_days: 1 });
   await eventually(async () => expect((await api("GET", `/calls?until=${now - DAY}`)).calls).toEqual([]));
-  const oldest = await runInDurableObject(objects.log(), (log) => log.calls.oldestTime());
+  const oldest = await runInDurableObject(objects.log(), (log) => log.blocks.oldestTime());
   await agreesWith([...early, ...late].filter(({ time }) => time >= oldest));
 });
 

@@ -48,6 +48,24 @@ test("a batch whose acknowledgement is lost is sent again, and its rows stand on
   );
 });
 
+test("rows that waited for a log that was down all arrive, each with its end", async () => {
+  const space = await workspaceInside(["a"], { ...OPEN, log_arguments: "values" });
+  const outage = intercept(Log.prototype, "ingest", () => false);
+  const calls = 500;
+  const args = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`key${index}`, "é ".repeat(100)]));
+  for (let sent = 0; sent < calls; sent += 20)
+    await Promise.all(Array.from({ length: 20 }, () => space.call("a", args)));
+  const stored = () =>
+    runInDurableObject(space.objects.agent(), ({ outbox, calls }) => [outbox.storedCount > 0, calls.isAnyRunning]);
+  await eventually(async () => expect(await stored()).toEqual([true, false]));
+  await evictDurableObject(space.objects.agent());
+  outage.mockRestore();
+  await eventually(async () => {
+    await runDurableObjectAlarm(space.objects.agent());
+    expect((await space.api("GET", "/calls/counts?status=ok")).counts).toMatchObject([{ count: calls }]);
+  });
+});
+
 test("a call whose end is never reported becomes unknown", async () => {
   const space = await workspaceInside(["a"], OPEN);
   intercept(Agent.prototype, "settle", () => {});
@@ -104,7 +122,7 @@ test("shipments that overlap log each call once, and leave nothing behind", asyn
   await eventually(async () => {
     const backlog = await runInDurableObject(space.objects.agent(), async (agent) => {
       await Promise.all([agent.alarm(), agent.alarm()]);
-      return agent.calls.summary.backlog;
+      return agent.outbox.size + agent.calls.running.all.size + agent.outbox.patches.all.size;
     });
     expect(backlog).toBe(0);
   });
@@ -162,12 +180,14 @@ test("past the backlog calls are refused, while a revocation still works", async
   const { agent, server, api, call, objects } = await workspaceInside(["a"], OPEN);
   intercept(Log.prototype, "ingest", () => false);
   await call("a");
-  await runInDurableObject(objects.agent(), (_, { storage }) => {
-    const numbers = "WITH RECURSIVE n(seq) AS (SELECT 2 UNION ALL SELECT seq + 1 FROM n WHERE seq < ?)";
-    storage.sql.exec(
-      `${numbers} INSERT INTO calls (seq, time, facts, status, deadline) SELECT seq, 0, '{}', 'ok', 0 FROM n`,
-      MAX_BACKLOG,
-    );
+  await runInDurableObject(objects.agent(), (agent) => {
+    const [{ agent: _, ...facts }] = rowsOf("denied", 1, 0);
+    while (!agent.calls.isFull) {
+      agent.keepJournalShort();
+      for (let count = 0; count < 1000; count++) agent.calls.add({ ...facts, rule: "r" }, "not_sent", Date.now());
+      agent.journal.write();
+    }
+    expect(agent.outbox.size).toBeGreaterThanOrEqual(MAX_BACKLOG);
   });
   await evictDurableObject(objects.agent());
   expect([await call("a"), server.calls.length]).toEqual(["(log backlog)", 1]);

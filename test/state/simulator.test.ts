@@ -107,7 +107,7 @@ test("the simulator and the gateway agree on outcomes, rules and counters", { ti
       const names = new Set([...ledger.spends.keys()].map((key) => key.split("\n")[0]));
       const simulated = [...names].map((key) => ({
         ...splitSession(key),
-        used: String(ledger.lastExpiries(`${key}\n`, now).length || usedOf(ledger, key, now)),
+        used: String(ledger.lastExpiries(`${key}\n`, now).size || usedOf(ledger, key, now)),
       }));
       const lines = (usage) =>
         usage

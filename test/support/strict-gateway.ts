@@ -58,10 +58,9 @@ function difference(after, before) {
   return Object.fromEntries(Object.entries(after).map(([name, value]) => [name, difference(value, before?.[name])]));
 }
 
-/** What a month of such use comes to, and its price beyond the plan. */
-export function monthOf({ ms, requests, kv, objects }) {
+function billed({ requests, kv, objects }) {
   const sum = (field) => Object.values(objects).reduce((total, each) => total + each[field], 0);
-  const used = {
+  return {
     requests,
     kvReads: kv.reads,
     kvWrites: kv.writes,
@@ -70,9 +69,18 @@ export function monthOf({ ms, requests, kv, objects }) {
     rowsRead: sum("rowsRead"),
     rowsWritten: sum("rowsWritten"),
   };
+}
+
+/** In dollars, once the plan's allowances are spent. */
+export const priceOf = (use) =>
+  Object.entries(billed(use)).reduce((dollars, [name, count]) => dollars + (count * PRICES[name][1]) / 1e6, 0);
+
+/** What a month of such use comes to, and its price beyond the plan. */
+export function monthOf(use) {
   const month = { dollars: 0 };
-  for (const [name, [included, price]] of Object.entries(PRICES)) {
-    month[name] = Math.round((used[name] * MONTH_MS) / ms);
+  for (const [name, count] of Object.entries(billed(use))) {
+    const [included, price] = PRICES[name];
+    month[name] = Math.round((count * MONTH_MS) / use.ms);
     month.dollars += (Math.max(month[name] - included, 0) * price) / 1e6;
   }
   return month;

@@ -17,8 +17,8 @@ import type { RequestContext } from "../context.ts";
 
 /** If this agent has other calls in flight, a call waits one tick so that they share a commit. Under heavy load it waits 5 ms. */
 const HEAVY_LOAD = { calls: 5, lastsMs: 500, waitMs: 5 };
-/** How long a report waits to be sent along with the next admission. */
-const REPORT_WITHIN_MS = 50;
+/** How long a report waits to be sent along with the next admission: longer if the agent's last two calls were that close. */
+const REPORT_WITHIN_MS = { usual: 50, busy: 250 };
 /** How long a call waits for the first in the queue to send it, before it sends the queue itself. */
 const TAKE_OVER_MS = 100;
 /** Longer than the runtime itself tries to reach an object. */
@@ -46,6 +46,8 @@ export class AdmissionBatcher {
   private readonly reports: { report: CallReport; endedAt: number }[] = [];
   private readonly searches: { source: string; origins: Reading["origins"]; since: number }[] = [];
   private reportsDueAt = 0;
+  private reportWithinMs = REPORT_WITHIN_MS.usual;
+  private submittedAt = 0;
   private inFlight = 0;
   private heavyUntil = 0;
 
@@ -60,6 +62,9 @@ export class AdmissionBatcher {
 
   async submit(ctx: RequestContext, request: AdmissionRequest): Promise<Answer<AdmissionResult>> {
     const queued: Queued = { request, answer: Promise.withResolvers() };
+    const now = Date.now();
+    this.reportWithinMs = REPORT_WITHIN_MS[now - this.submittedAt < REPORT_WITHIN_MS.busy ? "busy" : "usual"];
+    this.submittedAt = now;
     const isFirst = this.queue.push(queued) === 1;
     const answer = await (isFirst ? this.lead(ctx, queued) : this.follow(ctx, queued));
     if (answer) return answer;
@@ -73,7 +78,7 @@ export class AdmissionBatcher {
     // A call that was never sent gives its budget back, and the next call may need it at once.
     if (report.status === "not_sent") this.send(ctx, []);
     else if (this.reportsDueAt < now) {
-      this.reportsDueAt = now + REPORT_WITHIN_MS;
+      this.reportsDueAt = now + this.reportWithinMs;
       ctx.background.waitUntil(this.flushLater(ctx));
     }
   }
@@ -87,7 +92,7 @@ export class AdmissionBatcher {
   private dueSearches(queue: Queued[], now: number): Shown[] {
     const [oldest] = this.searches;
     const isNeeded = queue.length === 0 || queue.some(({ request }) => flowIn(request.verdict)?.destinations.length);
-    if (!oldest || (!isNeeded && now < oldest.since + REPORT_WITHIN_MS)) return [];
+    if (!oldest || (!isNeeded && now < oldest.since + REPORT_WITHIN_MS.usual)) return [];
     return this.searches
       .splice(0)
       .map(({ source, origins }) => ({ source, exposes: false, observations: origins() }))
@@ -119,11 +124,11 @@ export class AdmissionBatcher {
 
   /** Reports that are sent alone cost the object a write each, so they go only once the oldest has waited its whole time. */
   private async flushLater(ctx: RequestContext): Promise<void> {
-    await pause(REPORT_WITHIN_MS);
+    await pause(this.reportWithinMs);
     this.reportsDueAt = 0;
     const [oldest] = this.reports;
     if (!oldest) return;
-    const leftMs = oldest.endedAt + REPORT_WITHIN_MS - Date.now();
+    const leftMs = oldest.endedAt + this.reportWithinMs - Date.now();
     if (leftMs > 0) await pause(leftMs);
     if (this.reports[0] === oldest) this.send(ctx, []);
   }
@@ -141,7 +146,7 @@ export class AdmissionBatcher {
         for (const { answer } of queue) answer.resolve(undefined);
         // Unlike an admission, a report can safely come twice.
         if (reports.length > 0 && !isOverloaded(error)) {
-          await pause(REPORT_WITHIN_MS);
+          await pause(REPORT_WITHIN_MS.usual);
           await ctx.agent.admitAll([], reports).catch(() => undefined);
         }
       } finally {

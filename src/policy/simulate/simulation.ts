@@ -7,12 +7,12 @@ import { isExposed } from "../flow/check.ts";
 import { readMessage } from "../flow/results.ts";
 import type { KnownTool } from "../known-tool.ts";
 import { findOverrun, reserve } from "../limiter.ts";
+import { MemoryLedger } from "../memory-ledger.ts";
 import type { Policy } from "../model.ts";
 import { keepsFirst, type Observation, type Sighting } from "../observation.ts";
 import { type Plan, planFor } from "../plan.ts";
 import { STEPS_PER_CALL, StepBudget } from "../step-budget.ts";
 import type { Outcome, Permit, Verdict } from "../verdict.ts";
-import { MemoryLedger } from "./memory-ledger.ts";
 
 const STEPS_PER_SIMULATION = 5 * STEPS_PER_CALL;
 const STEPS_PER_CHARGE = 400;

@@ -3,11 +3,10 @@ import { flowIn, mayAsk } from "../../policy/baseline.ts";
 import { isShadowCounter } from "../../policy/decide.ts";
 import { type FlowConcern, isExposed } from "../../policy/flow/check.ts";
 import type { Reading } from "../../policy/flow/results.ts";
-import { type Overrun, type Receipt, refund, reserve, splitSession } from "../../policy/limiter.ts";
+import { type Ledger, type Overrun, type Receipt, refund, reserve, splitSession } from "../../policy/limiter.ts";
 import type { ApprovalNeed, Permit, Refusal } from "../../policy/verdict.ts";
 import type { UpstreamSession } from "../../upstream/handshake.ts";
 import type { CallFacts, CallStatus } from "../call-row.ts";
-import type { SqlLedger } from "../ledger.ts";
 import type { ApprovalSubject, Approvals } from "./approvals.ts";
 import type { Caller } from "./caller.ts";
 import type { Calls, StoredFacts } from "./calls.ts";
@@ -95,7 +94,7 @@ export function deadlineOf({ timeoutMs }: AdmissionRequest, now: number): number
 export class Admissions {
   constructor(
     private readonly calls: Calls,
-    private readonly ledger: SqlLedger,
+    private readonly ledger: Ledger,
     private readonly approvals: Approvals,
     private readonly observations: Observations,
   ) {}
@@ -134,7 +133,7 @@ export class Admissions {
   /** Replaces an admission with the one that the workspace's counters led to. */
   revise(ticket: Ticket, admission: Exclude<Admission, { kind: "ask" }>, now: number): Refused | Ticket {
     if (admission.kind === "forward") {
-      this.calls.amend(ticket.seq, { would_outcome: admission.wouldOutcome, rule: admission.rule });
+      this.calls.amend(ticket.seq, { would_outcome: admission.wouldOutcome ?? null, rule: admission.rule });
       // What an enforced policy took beside the one in shadow mode stays taken.
       const { given = [], kept = [] } = Object.groupBy(ticket.receipts, ({ counter }) =>
         isShadowCounter(splitSession(counter).counter) ? "given" : "kept",
@@ -171,7 +170,7 @@ export class Admissions {
         now,
         deadlineOf(request, now),
         toolNames,
-        exposed && flow.writers !== "trusted" ? source : null,
+        exposed && flow.writers !== "trusted" ? source : undefined,
       ),
       isExposed: exposed,
       receipts: reserve(this.ledger, forward.charges, now),

@@ -14,7 +14,7 @@ import { budgetOf } from "../budget.ts";
 import { type CallFacts, type CallStatus, callId } from "../call-row.ts";
 import { Database } from "../database.ts";
 import { type Env, type Remote, sealerOf, stub } from "../env.ts";
-import { SqlLedger, type Usage } from "../ledger.ts";
+import type { Usage } from "../ledger.ts";
 import { attempt, type Result } from "../rejection.ts";
 import { hasExpired } from "../workspace/accounts.ts";
 import type { AgentControl } from "../workspace/dependents.ts";
@@ -35,12 +35,14 @@ import { type Approval, type ApprovalDecision, Approvals } from "./approvals.ts"
 import { type AgentIdentity, type Answer, type Caller, isUpToDate, ownerOf } from "./caller.ts";
 import { Calls, MAX_BACKLOG, type StoredFacts } from "./calls.ts";
 import { type CancelledCalls, Canceller } from "./canceller.ts";
-import { Exposure } from "./exposure.ts";
+import { Counters } from "./counters.ts";
 import { Housekeeping } from "./housekeeping.ts";
+import { Journal } from "./journal.ts";
 import { configRevisionOf, LeaseHolder, principalOf } from "./lease.ts";
 import { Listeners } from "./listeners.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { Observations } from "./observations.ts";
+import { Outbox } from "./outbox.ts";
 import {
   type PreviousCaller,
   type PreviousRequest,
@@ -55,6 +57,8 @@ import { type SessionRequest, UpstreamSessions } from "./upstream-sessions.ts";
 
 /** How long log rows gather before they are shipped. */
 const SHIP_AFTER_MS = 1000;
+/** A journal this long is shipped at once. At the second length the log is behind, and the rows leave memory. */
+const JOURNAL_CHARACTERS = { ship: 1_000_000, spill: 3_000_000 };
 /** Far longer than servers are given to list anything. */
 const LONGEST_LISTING_MS = 90_000;
 
@@ -81,9 +85,11 @@ interface Checked {
 /** One agent's state. A usual tool call waits for one call to this object and for no other storage. */
 export class Agent extends DurableObject<Env> implements AgentControl {
   private readonly db = new Database(this.ctx.storage, MIGRATIONS);
-  private readonly uses = new ToolUses(this.db);
-  private readonly calls = new Calls(this.db, this.uses, new Exposure(this.db));
-  private readonly ledger = new SqlLedger(this.db);
+  private readonly journal = new Journal(this.db);
+  private readonly outbox = new Outbox(this.db, this.journal);
+  private readonly uses = new ToolUses(this.db, this.journal);
+  private readonly calls = new Calls(this.journal, this.outbox, this.uses);
+  private readonly counters = new Counters(this.db, this.journal);
   private readonly approvals = new Approvals(this.db);
   private readonly observations = new Observations(this.db);
   private readonly sessions = new Sessions(this.db);
@@ -92,13 +98,15 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   private readonly listeners = new Listeners(this.ctx);
   private readonly canceller = new Canceller(this.db, this.calls, this.listeners);
   private readonly lease = new LeaseHolder(this.env);
-  private readonly admissions = new Admissions(this.calls, this.ledger, this.approvals, this.observations);
+  private readonly admissions = new Admissions(this.calls, this.counters, this.approvals, this.observations);
   private readonly chores = new Alarm(this.ctx.storage);
   private readonly housekeeping = new Housekeeping(this.env, {
     db: this.db,
+    journal: this.journal,
+    outbox: this.outbox,
     calls: this.calls,
     uses: this.uses,
-    ledger: this.ledger,
+    counters: this.counters,
     approvals: this.approvals,
     observations: this.observations,
     sessions: this.sessions,
@@ -137,10 +145,10 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     const shared = subject ? sharedCharges(verdict).filter(({ counter }) => !isShadowCounter(counter)) : [];
     const sharedOverrun = shared.length > 0 ? await budgetOf(this.env, caller.workspaceId).peek(shared) : undefined;
 
-    const answer = await this.guarded(caller, ({ now, signed }): AdmissionResult => {
+    const answer = await this.journaled(caller, ({ now, signed }): AdmissionResult => {
       if (this.listeners.isInUse(listener, now)) return { kind: "id_in_use" };
-      const result = this.db.transaction(() => this.admitNow(request, signed(request.facts), now, sharedOverrun));
-      this.chores.within(result.kind === "waiting" ? 0 : SHIP_AFTER_MS);
+      const result = this.admitNow(request, signed(request.facts), now, sharedOverrun);
+      if (result.kind === "waiting") this.chores.within(0);
       if (result.kind === "admitted" || (result.kind === "waiting" && request.willWait))
         this.listeners.claim(listener, now);
       if (result.kind === "admitted") result.upstream = this.upstreams.use(listener.owner, request.upstreamKey, now);
@@ -176,39 +184,35 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   /** The agent is about to be shown something that must be stored first. `seq` is the call that it belongs to. */
   observe({ source, exposes, observations }: Shown, seq?: number): { coversRest: boolean } {
     const now = Date.now();
-    this.chores.within(SHIP_AFTER_MS);
-    return this.db.transaction(() => {
+    return this.writing(() => {
       this.observations.add(observations, source, now);
       return { coversRest: exposes && this.calls.expose(source, now, seq) };
     });
   }
 
   usage(limit: number): Usage[] {
-    return this.ledger.usage(Date.now(), limit);
+    return this.counters.usage(Date.now(), limit);
   }
 
   /** Logs something that is already over: a refusal, or a question that a server asked. */
   record(caller: Caller, facts: CallFacts, status: CallStatus): Promise<Answer<Refused | undefined>> {
-    return this.guarded(caller, ({ now, signed }) => {
+    return this.journaled(caller, ({ now, signed }) => {
       if (this.calls.isFull) return LOG_IS_BEHIND;
       this.calls.add(signed(facts), status, now);
-      this.chores.within(SHIP_AFTER_MS);
       return undefined;
     });
   }
 
   /** Logs something that is neither limited nor cancelled, such as a list. Its end is reported like a call's. */
   begin(caller: Caller, facts: CallFacts): Promise<Answer<Refused | Ticket>> {
-    return this.guarded(caller, ({ now, signed }) => {
+    return this.journaled(caller, ({ now, signed }) => {
       if (this.calls.isFull) return LOG_IS_BEHIND;
-      this.chores.within(SHIP_AFTER_MS);
       return ticketFor(this.calls.add(signed(facts), "pending", now, now + LONGEST_LISTING_MS));
     });
   }
 
   pause(seq: number, round: number, until: number): void {
-    this.calls.pause(seq, round, until);
-    this.chores.within(SHIP_AFTER_MS);
+    this.writing(() => this.calls.pause(seq, round, until));
   }
 
   // Sessions
@@ -305,8 +309,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
 
   async cancelRunning(): Promise<CancelledCalls> {
     if (!this.storedIdentity()) return { cancelled: 0, unconfirmed: 0 };
-    this.chores.within(SHIP_AFTER_MS);
-    return this.canceller.cancelRunning();
+    return this.writing(() => this.canceller.cancelRunning());
   }
 
   sealedArguments(approvalId: string): ReturnType<Approvals["sealedArguments"]> {
@@ -356,6 +359,35 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     );
   }
 
+  /** Like `guarded`, and answers once the journal has the changes. Requests that come together share that write. */
+  private async journaled<T>(caller: Caller, work: (checked: Checked) => T): Promise<Answer<T>> {
+    let written: Promise<void> | undefined;
+    const answer = await this.guarded(caller, (checked) => {
+      this.keepJournalShort();
+      const value = work(checked);
+      written = this.journal.commit();
+      return value;
+    });
+    await written;
+    return answer;
+  }
+
+  /** For a change to both the journal and the tables, which must be all or nothing. */
+  private writing<T>(work: () => T): T {
+    this.chores.within(SHIP_AFTER_MS);
+    return this.db.transaction(() => {
+      const result = work();
+      this.journal.write();
+      return result;
+    });
+  }
+
+  private keepJournalShort(): void {
+    const { characters } = this.journal;
+    if (characters > JOURNAL_CHARACTERS.spill) this.housekeeping.checkpoint(true);
+    this.chores.within(characters > JOURNAL_CHARACTERS.ship && this.chores.hasRested(100) ? 0 : SHIP_AFTER_MS);
+  }
+
   private check<T>(caller: Caller, lease: Lease, work: (checked: Checked) => T): Answer<T> {
     const { agent, grants } = lease;
     const now = Date.now();
@@ -382,7 +414,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   /** No new call came with the reports. The agent may now go quiet, so their outcomes must not stay in memory only. */
   private keepEndings(): void {
     if (this.chores.hasRested(SHIP_AFTER_MS)) void this.runChores();
-    else if (!this.calls.isAnyRunning) this.calls.saveEndings();
+    else if (!this.calls.isAnyRunning) this.journal.write();
   }
 
   /** Ends the reported calls at once. The promise covers only the refunds to the workspace's counters. */
@@ -393,7 +425,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     const refunded = reports.filter(({ ticket, listener, status, errorType, shown, endedAgoMs = 0 }) => {
       this.listeners.release(listener);
       if (status === "not_sent")
-        return this.db.transaction(() => this.admissions.giveBack(ticket, now - endedAgoMs)) && ticket.usesBudget;
+        return this.writing(() => this.admissions.giveBack(ticket, now - endedAgoMs)) && ticket.usesBudget;
       this.calls.settle(ticket.seq, status, now - endedAgoMs, shown?.exposes, errorType);
       if (shown) this.observations.add(shown.observations, shown.source, now);
       return false;
@@ -423,8 +455,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
       });
     if (!admission) return ticket;
     if (admission.kind === "refuse") this.listeners.release(listener);
-    this.chores.within(SHIP_AFTER_MS);
-    return this.db.transaction(() => {
+    return this.writing(() => {
       // The call was not allowed after all, so it has made no destination known.
       const flow = flowIn(verdict);
       if (flow && (admission.kind === "refuse" || !verdict.baseline)) this.observations.remove(sentBy(flow));

@@ -1,68 +1,58 @@
 import type { Sighting } from "../../policy/observation.ts";
 import { earliest } from "../alarm.ts";
-import type { CallFacts, CallRow, CallStatus } from "../call-row.ts";
-import type { Database } from "../database.ts";
-import type { Exposure } from "./exposure.ts";
+import type { CallFacts, CallPatch, CallRow, CallStatus } from "../call-row.ts";
+import type { Journal } from "./journal.ts";
+import { JournaledMap } from "./journaled-map.ts";
+import type { Outbox } from "./outbox.ts";
 import type { ToolUses } from "./tool-uses.ts";
 
-/** Rows that may wait for the Log object before calls are refused. */
+/** Calls that may run or wait for the Log object before more are refused. */
 export const MAX_BACKLOG = 50_000;
-const BATCH = { rows: 1000, characters: 4_000_000 };
 
 export type StoredFacts = CallFacts & Pick<CallRow, "agent_name" | "session">;
 
 type CallEnd = Pick<CallRow, "status" | "duration_ms" | "error_type">;
 
-interface StoredCall extends CallEnd, Pick<CallRow, "seq" | "time"> {
-  facts: string;
-  shipped: 0 | 1;
-}
-
+/** These names are stored. */
 interface Running {
   time: number;
   deadline: number;
   toolNames: string[];
-  onEnd?: (status: CallStatus) => void;
   /** The name that the call exposes the agent under, unless its report says that no free text came. */
-  exposesAs: string | null;
-}
-
-/** What every call needs to know of the table. */
-interface Summary {
-  lastSeq: number;
-  backlog: number;
-  running: Map<number, Running>;
+  exposesAs?: string | null;
+  /** The round after which it waits for the client to come back. */
+  pausedRound?: number | null;
+  approvalId?: string | null;
+  method: string;
 }
 
 /**
- * The agent's newest log rows. A row is written before its call is sent, and dropped once the Log object has its end.
- * While calls keep coming, their ends wait in memory for the next shipment, which spares a write each.
- * If an end is lost, the row ends as `unknown`.
+ * An agent's calls, from their admission to their end. An end is written with the next change, which spares a write for
+ * each. If a restart loses it, the call counts as running until its deadline, and its row then ends as `unknown`.
  */
 export class Calls {
-  private known: Summary | undefined;
-  private readonly endings = new Map<number, CallEnd>();
+  private readonly running: JournaledMap<number, Running>;
+  private readonly numbers: JournaledMap<"last", number>;
+  /** When free text from a server last reached the agent, and from which tool. */
+  private readonly exposure: JournaledMap<"last", Sighting>;
+  private readonly watchers = new Map<number, PromiseWithResolvers<CallStatus>>();
 
   constructor(
-    private readonly db: Database,
+    journal: Journal,
+    private readonly outbox: Outbox,
     private readonly uses: ToolUses,
-    private readonly exposure: Exposure,
   ) {
-    db.whenUndone(() => {
-      this.known = undefined;
-    });
+    this.running = new JournaledMap(journal, "running");
+    this.numbers = new JournaledMap(journal, "seq");
+    this.exposure = new JournaledMap(journal, "exposure");
   }
 
   get isFull(): boolean {
-    return this.summary.backlog >= MAX_BACKLOG;
-  }
-
-  get isEmpty(): boolean {
-    return this.summary.backlog === 0;
+    return this.outbox.size + this.running.all.size >= MAX_BACKLOG;
   }
 
   get isAnyRunning(): boolean {
-    return this.summary.running.size > 0;
+    return this.running.all.size > 0;
   }
 
   /** A pending row that nobody has settled by `deadline` becomes `unknown`. */
@@ -72,195 +62,109 @@ export class Calls {
     now: number,
     deadline = now,
     toolNames: string[] = [],
-    exposesAs: string | null = null,
+    exposesAs?: string,
   ): number {
-    const { summary } = this;
-    const seq = summary.lastSeq + 1;
-    const insert =
-      "INSERT INTO calls (seq, time, facts, status, deadline, tool_names, exposes_as) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    this.db.run(insert, seq, now, JSON.stringify(facts), status, deadline, JSON.stringify(toolNames), exposesAs);
-    summary.lastSeq = seq;
-    summary.backlog++;
-    if (status === "pending") summary.running.set(seq, { time: now, deadline, toolNames, exposesAs });
+    const seq = (this.numbers.get("last") ?? 0) + 1;
+    this.numbers.set("last", seq);
+    this.outbox.add({ ...facts, seq, time: now, status, duration_ms: null });
+    const { method, approval_id: approvalId } = facts;
+    if (status === "pending") this.running.set(seq, { time: now, deadline, toolNames, exposesAs, approvalId, method });
     return seq;
   }
 
   /** False if the call had already ended. */
   settle(seq: number, status: CallStatus, now: number, mayHaveExposed = true, error_type?: string): boolean {
-    const call = this.summary.running.get(seq);
-    if (call)
-      this.end(
-        seq,
-        mayHaveExposed ? call : { ...call, exposesAs: null },
-        { status, duration_ms: Math.max(now - call.time, 0), ...(error_type && { error_type }) },
-        now,
-      );
-    return call !== undefined;
+    const call = this.running.get(seq);
+    if (!call) return false;
+    const ending = { status, duration_ms: Math.max(now - call.time, 0), error_type };
+    this.end(seq, mayHaveExposed ? call : { ...call, exposesAs: null }, ending, now);
+    return true;
   }
 
   /** A call counts from when it is admitted until it ends, so neither a race nor a slow tool gets past an `after` rule. */
   toolsUsedSince(time: number, exceptSeq?: number): string[] {
-    const running = [...this.summary.running].flatMap(([seq, { toolNames }]) => (seq === exceptSeq ? [] : toolNames));
+    const running = [...this.running.all].flatMap(([seq, { toolNames }]) => (seq === exceptSeq ? [] : toolNames));
     return [...new Set([...this.uses.since(time), ...running])];
   }
 
   /** This leaves running calls out. Otherwise calls that overlap would keep marking each other, and it would never end. */
   get certainExposure(): Sighting | undefined {
-    return this.exposure.last;
+    return this.exposure.get("last");
   }
 
   /** Free text may be reaching the agent right now from any running call that is marked. */
   lastExposure(now: number): Sighting | undefined {
-    const { last } = this.exposure;
-    for (const { exposesAs } of this.summary.running.values())
-      if (exposesAs !== null) return { time: now, tool: last?.tool ?? exposesAs };
+    const last = this.certainExposure;
+    for (const { exposesAs } of this.running.all.values())
+      if (exposesAs) return { time: now, tool: last?.tool ?? exposesAs };
     return last;
   }
 
-  /** Stores that free text is about to reach the agent. True if the call's row now covers any more that it sends. */
+  /** Notes that free text is about to reach the agent. True if the call now covers any more that it sends. */
   expose(source: string, now: number, seq?: number): boolean {
-    this.exposure.note(source, now);
-    this.exposure.save();
-    const call = seq === undefined ? undefined : this.summary.running.get(seq);
-    if (!call || seq === undefined) return false;
-    this.db.run("UPDATE calls SET exposes_as = ? WHERE seq = ?", source, seq);
-    call.exposesAs = source;
-    return true;
+    this.noteExposure(source, now);
+    return seq !== undefined && this.change(seq, { exposesAs: source });
   }
 
   /** The calls that have not ended, each with the promise of its status. Lists are left out, since nothing cancels them. */
   watchRunning(): { seq: number; isPaused: boolean; end: Promise<CallStatus> }[] {
-    const query =
-      "SELECT seq, paused_round FROM calls WHERE status = 'pending' AND facts ->> 'method' NOT LIKE '%/list'";
-    return this.db.all<{ seq: number; paused_round: number | null }>(query).flatMap(({ seq, paused_round }) => {
-      const call = this.summary.running.get(seq);
-      if (!call) return [];
-      const end = new Promise<CallStatus>((resolve) => {
-        call.onEnd = resolve;
-      });
-      return { seq, isPaused: paused_round !== null, end };
+    return [...this.running.all].flatMap(([seq, { method, pausedRound }]) => {
+      if (method.endsWith("/list")) return [];
+      const watcher = this.watchers.get(seq) ?? Promise.withResolvers();
+      this.watchers.set(seq, watcher);
+      return { seq, isPaused: typeof pausedRound === "number", end: watcher.promise };
     });
   }
 
   wasApproved(seq: number): boolean {
-    return this.db.value("SELECT facts ->> 'approval_id' FROM calls WHERE seq = ?", seq) !== undefined;
+    return Boolean(this.running.get(seq)?.approvalId);
   }
 
-  /** Null removes a fact. */
-  amend(seq: number, facts: { [Key in keyof CallFacts]?: CallFacts[Key] | null }): void {
-    this.db.run("UPDATE calls SET facts = json_patch(facts, ?), shipped = 0 WHERE seq = ?", JSON.stringify(facts), seq);
+  amend(seq: number, facts: Pick<CallPatch, "outcome" | "rule" | "would_outcome">): void {
+    const call = this.running.get(seq);
+    if (call) this.outbox.patch({ ...facts, seq, time: call.time });
   }
 
   /** The call waits for the client to come back with the state of this round. */
   pause(seq: number, round: number, deadline: number): void {
-    const call = this.summary.running.get(seq);
-    if (!call) return;
-    this.db.run("UPDATE calls SET paused_round = ?, deadline = ? WHERE seq = ?", round, deadline, seq);
-    call.deadline = deadline;
+    this.change(seq, { pausedRound: round, deadline });
   }
 
   /** True once for each pause, which is what makes a round's state single-use. */
   resume(seq: number, round: number, now: number, deadline: number): boolean {
-    const call = this.summary.running.get(seq);
-    const update = "UPDATE calls SET paused_round = NULL, deadline = ? WHERE seq = ? AND paused_round = ?";
-    if (!call || call.deadline <= now || !this.db.run(update, deadline, seq, round)) return false;
-    call.deadline = deadline;
-    return true;
+    const call = this.running.get(seq);
+    return call?.pausedRound === round && call.deadline > now && this.change(seq, { pausedRound: null, deadline });
   }
 
   /** Gives up on calls whose Worker never reported back, and returns when the next would be due. */
   sweep(now: number): number | undefined {
     let next: number | undefined;
-    for (const [seq, call] of this.summary.running) {
+    for (const [seq, call] of this.running.all) {
       if (call.deadline <= now) this.end(seq, call, { status: "unknown", duration_ms: null }, now);
       else next = earliest(next, call.deadline);
     }
     return next;
   }
 
-  nextBatch(agent: string): { rows: CallRow[]; isLast: boolean } {
-    const rows: CallRow[] = [];
-    let characters = 0;
-    const query = "SELECT seq, time, facts, status, duration_ms, shipped FROM calls ORDER BY seq";
-    for (const { facts, shipped, ...row } of this.db.each<StoredCall>(query)) {
-      if (shipped && !this.endings.has(row.seq)) continue;
-      if (rows.length === BATCH.rows || characters > BATCH.characters) return { rows, isLast: false };
-      rows.push(Object.assign(JSON.parse(facts), row, this.endings.get(row.seq), { agent }));
-      characters += facts.length;
-    }
-    return { rows, isLast: true };
+  private change(seq: number, changes: Partial<Running>): boolean {
+    const call = this.running.get(seq);
+    if (call) this.running.set(seq, { ...call, ...changes });
+    return call !== undefined;
   }
 
-  /** Harmless if repeated. */
-  acknowledge(rows: CallRow[]): void {
-    const { summary } = this;
-    const pending = rows.filter(({ status }) => status === "pending").map(({ seq }) => seq);
-    const ended = rows.filter(({ status }) => status !== "pending").map(({ seq }) => seq);
-    const among = "seq IN (SELECT value FROM json_each(?))";
-    // One whose end was stored while the batch travelled stays unshipped.
-    if (pending.length > 0)
-      this.db.run(`UPDATE calls SET shipped = 1 WHERE status = 'pending' AND ${among}`, JSON.stringify(pending));
-    if (ended.length === 0) return;
-    this.saveHistory();
-    this.db.setFact("last seq", summary.lastSeq);
-    this.db.run(`DELETE FROM calls WHERE ${among}`, JSON.stringify(ended));
-    for (const seq of ended) this.endings.delete(seq);
-    summary.backlog = this.count();
-  }
-
-  saveEndings(): void {
-    this.saveHistory();
-    for (const [seq, ending] of this.endings) this.store(seq, ending);
-    this.endings.clear();
-  }
-
-  /** This must come before the end of any call is stored. */
-  private saveHistory(): void {
-    this.uses.save();
-    this.exposure.save();
-  }
-
-  private end(seq: number, { toolNames, exposesAs, onEnd }: Running, ending: CallEnd, now: number): void {
-    // What such a call gives back is stored with its end, or a repeated report would give it back again.
-    if (ending.status === "not_sent") this.store(seq, ending);
-    else {
-      this.endings.set(seq, ending);
+  /** All of this takes one write, so a crash can lengthen a use or an exposure, and never lose one. */
+  private end(seq: number, { time, toolNames, exposesAs }: Running, ending: CallEnd, now: number): void {
+    this.running.delete(seq);
+    this.outbox.patch({ ...ending, seq, time });
+    if (ending.status !== "not_sent") {
       this.uses.note(toolNames, now);
-      if (exposesAs !== null) this.exposure.note(exposesAs, now);
+      if (exposesAs) this.noteExposure(exposesAs, now);
     }
-    this.summary.running.delete(seq);
-    onEnd?.(ending.status);
+    this.watchers.get(seq)?.resolve(ending.status);
+    this.watchers.delete(seq);
   }
 
-  private store(seq: number, { status, duration_ms, ...facts }: CallEnd): void {
-    const update =
-      "UPDATE calls SET status = ?, duration_ms = ?, facts = json_patch(facts, ?), shipped = 0 WHERE seq = ?";
-    this.db.run(update, status, duration_ms, JSON.stringify(facts), seq);
-  }
-
-  private count(): number {
-    return this.db.value<number>("SELECT count(*) FROM calls") ?? 0;
-  }
-
-  private get summary(): Summary {
-    this.known ??= this.summarize();
-    return this.known;
-  }
-
-  private summarize(): Summary {
-    const summary = { lastSeq: this.db.fact<number>("last seq") ?? 0, backlog: this.count(), running: new Map() };
-    if (summary.backlog === 0) return summary;
-    summary.lastSeq = Math.max(summary.lastSeq, this.db.value<number>("SELECT max(seq) FROM calls") ?? 0);
-    const pending = this.db.all<{
-      seq: number;
-      time: number;
-      deadline: number;
-      tool_names: string;
-      exposes_as: string | null;
-    }>("SELECT seq, time, deadline, tool_names, exposes_as FROM calls WHERE status = 'pending'");
-    for (const { seq, time, deadline, tool_names, exposes_as } of pending)
-      if (!this.endings.has(seq))
-        summary.running.set(seq, { time, deadline, toolNames: JSON.parse(tool_names), exposesAs: exposes_as });
-    return summary;
+  private noteExposure(tool: string, time: number): void {
+    if (time > (this.certainExposure?.time ?? 0)) this.exposure.set("last", { tool, time });
   }
 }

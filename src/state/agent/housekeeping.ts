@@ -1,28 +1,33 @@
 import { earliest } from "../alarm.ts";
 import type { Database } from "../database.ts";
 import type { Env } from "../env.ts";
-import type { SqlLedger } from "../ledger.ts";
 import { logOf } from "../log/log.ts";
 import { workspaceOf } from "../workspace/workspace.ts";
 import type { Approvals } from "./approvals.ts";
 import type { AgentIdentity } from "./caller.ts";
 import type { Calls } from "./calls.ts";
+import type { Counters } from "./counters.ts";
+import type { Journal } from "./journal.ts";
+import { JournaledMap } from "./journaled-map.ts";
 import type { Listeners } from "./listeners.ts";
 import type { Observations } from "./observations.ts";
+import type { Outbox } from "./outbox.ts";
 import { SESSION_IDLE_MS, type Sessions } from "./sessions.ts";
 import type { ToolUses } from "./tool-uses.ts";
 import type { UpstreamSessions } from "./upstream-sessions.ts";
 
-/** Pruning reads whole tables, so it is done only this often. */
-const PRUNE_EVERY_MS = 10 * 60_000;
-const BATCHES_PER_RUN = 20;
+/** Pruning reads whole tables, so it is done only this often. An idle agent is woken for it far less often. */
+const PRUNE_EVERY_MS = { active: 10 * 60_000, idle: 86_400_000 };
+const SHIPMENTS_PER_RUN = 20;
 const FULL_LOG_RETRY_MS = 5000;
 
 export interface Tables {
   db: Database;
+  journal: Journal;
+  outbox: Outbox;
   calls: Calls;
   uses: ToolUses;
-  ledger: SqlLedger;
+  counters: Counters;
   approvals: Approvals;
   observations: Observations;
   sessions: Sessions;
@@ -32,14 +37,18 @@ export interface Tables {
 
 /** What an Agent object does between calls. */
 export class Housekeeping {
+  private readonly times: JournaledMap<"pruned", number>;
+
   constructor(
     private readonly env: Env,
     private readonly tables: Tables,
-  ) {}
+  ) {
+    this.times = new JournaledMap(tables.journal, "time");
+  }
 
   /** Returns when to run next. */
   async run(identity: AgentIdentity): Promise<number | undefined> {
-    const { db, calls, approvals, listeners, upstreams } = this.tables;
+    const { db, journal, outbox, calls, approvals, listeners, upstreams } = this.tables;
     const now = Date.now();
     const isRetired = db.fact<boolean>("retired");
     listeners.sweep(now);
@@ -47,20 +56,27 @@ export class Housekeeping {
     const hasApprovals = !approvals.isEmpty;
     if (hasApprovals) approvals.expire(isRetired ? Number.MAX_SAFE_INTEGER : now);
     const nextDeadline = calls.sweep(now);
-    // Results that were not shipped are saved, so that they do not stay only in memory while the log is unavailable.
-    const nextShipment = await this.shipCalls(identity).finally(() => calls.saveEndings());
+    const nextPrune = this.prune(identity, now);
+    // Ends that were not shipped are written too, so that they do not stay only in memory while the log is unavailable.
+    const nextShipment = await this.ship(identity).finally(() => journal.write());
     if (hasApprovals) await this.indexApprovals(identity);
-    if (!isRetired || !calls.isEmpty)
-      return earliest(
-        nextShipment,
-        nextDeadline,
-        hasApprovals ? approvals.prune(now) : undefined,
-        this.prune(identity, now),
-      );
+    if (!isRetired || calls.isAnyRunning || !outbox.isEmpty)
+      return earliest(nextShipment, nextDeadline, hasApprovals ? approvals.prune(now) : undefined, nextPrune);
 
     await upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(Number.MAX_SAFE_INTEGER));
     await db.erase();
     return undefined;
+  }
+
+  /** Starts the journal again from the present state. If the log is behind, what waits for it leaves memory. */
+  checkpoint(isLogBehind: boolean): void {
+    const { db, journal, outbox, uses, counters } = this.tables;
+    db.transaction(() => {
+      if (isLogBehind) outbox.spill();
+      uses.spill();
+      counters.spill(Date.now());
+      journal.checkpoint();
+    });
   }
 
   async indexApprovals({ workspaceId, agentId }: AgentIdentity): Promise<void> {
@@ -77,26 +93,32 @@ export class Housekeeping {
     return upstreams.tellServers(workspaceId, upstreams.removeOf(ids));
   }
 
-  /** A batch that arrives twice is harmless, so a crash anywhere in here neither loses nor doubles a row. */
-  private async shipCalls({ workspaceId, agentId }: AgentIdentity): Promise<number | undefined> {
-    for (let batches = 0; batches < BATCHES_PER_RUN; batches++) {
-      const { rows, isLast } = this.tables.calls.nextBatch(agentId);
-      if (rows.length === 0) return undefined;
-      if (!(await logOf(this.env, workspaceId).ingest(workspaceId, rows))) return Date.now() + FULL_LOG_RETRY_MS;
-      this.tables.calls.acknowledge(rows);
-      if (isLast) return undefined;
+  /** A shipment that arrives twice is harmless, so a crash anywhere in here neither loses nor doubles a row. */
+  private async ship({ workspaceId, agentId }: AgentIdentity): Promise<number | undefined> {
+    for (let count = 0; count < SHIPMENTS_PER_RUN; count++) {
+      const shipment = this.tables.outbox.next();
+      if (!shipment) return undefined;
+      const isTaken = await logOf(this.env, workspaceId).append(workspaceId, agentId, shipment.changes);
+      if (!isTaken) return Date.now() + FULL_LOG_RETRY_MS;
+      // The agent may have been erased meanwhile.
+      if (!this.tables.db.fact("identity")) return undefined;
+      shipment.acknowledge();
+      if (!shipment.isLast) continue;
+      this.checkpoint(false);
+      return undefined;
     }
     return Date.now();
   }
 
   private prune(identity: AgentIdentity, now: number): number | undefined {
-    const { db, ledger, observations, sessions, upstreams, uses } = this.tables;
-    const dueAt = (db.fact<number>("pruned at") ?? 0) + PRUNE_EVERY_MS;
-    if (now < dueAt) return dueAt;
-    db.setFact("pruned at", now);
+    const { counters, observations, sessions, upstreams, uses } = this.tables;
+    const whenIdle = now + PRUNE_EVERY_MS.idle;
+    if (now < (this.times.get("pruned") ?? 0) + PRUNE_EVERY_MS.active) return whenIdle;
+    this.times.set("pruned", now);
     uses.prune();
     void this.endSessions(identity, sessions.expire(now));
     void upstreams.tellServers(identity.workspaceId, upstreams.removeIdle(now - SESSION_IDLE_MS));
-    return earliest(ledger.prune(now), observations.prune(now), sessions.nextExpiry(), upstreams.nextExpiry());
+    const next = earliest(counters.prune(now), observations.prune(now), sessions.nextExpiry(), upstreams.nextExpiry());
+    return next && Math.max(next, whenIdle);
   }
 }

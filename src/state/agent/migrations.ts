@@ -43,4 +43,25 @@ export const MIGRATIONS: Migrations = [
 
   `ALTER TABLE approvals ADD COLUMN approvers TEXT;
    ALTER TABLE approvals ADD COLUMN votes TEXT NOT NULL DEFAULT '[]';`,
+
+  // The rows of `calls` move to the outbox, and what is known of the running ones to the journal.
+  `ALTER TABLE spends ADD COLUMN earlier TEXT;
+   CREATE TABLE journal (id INTEGER PRIMARY KEY, entries TEXT NOT NULL);
+   CREATE TABLE outbox (id INTEGER PRIMARY KEY, count INTEGER NOT NULL, changes TEXT NOT NULL);
+
+   INSERT INTO outbox (count, changes)
+     SELECT count(*), json_group_array(json_set(facts, '$.seq', seq, '$.time', time, '$.status', status, '$.duration_ms', duration_ms))
+     FROM calls GROUP BY seq / 16 ORDER BY seq / 16;
+   INSERT INTO journal (entries)
+     SELECT json_array('running', json_array(seq, json_object(
+       'time', time, 'deadline', deadline, 'toolNames', json(coalesce(tool_names, '[]')), 'exposesAs', exposes_as,
+       'pausedRound', paused_round, 'approvalId', facts ->> 'approval_id', 'method', facts ->> 'method'
+     ))) FROM calls WHERE status = 'pending' ORDER BY seq;
+   INSERT INTO journal (entries)
+     SELECT json_array('seq', json_array('last', seq))
+     FROM (SELECT max(seq) AS seq FROM (SELECT seq FROM calls UNION ALL SELECT value + 0 FROM facts WHERE name = 'last seq'))
+     WHERE seq IS NOT NULL;
+   INSERT INTO journal (entries) SELECT json_array('exposure', json_array('last', json(value))) FROM facts WHERE name = 'exposure';
+   DELETE FROM facts WHERE name IN ('last seq', 'exposure', 'pruned at');
+   DROP TABLE calls;`,
 ];

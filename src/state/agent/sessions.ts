@@ -7,8 +7,9 @@ import type { Database } from "../database.ts";
 export const SESSION_IDLE_MS = 7 * 86_400_000;
 export const MAX_SESSIONS = 2000;
 export const MAX_SUBSCRIPTIONS = 200;
-/** A session's last use is stored at most this often, to avoid a write on every call. */
-export const USE_RECORDED_EVERY_MS = 60_000;
+/** How often a session's last use is stored. It matters sooner among many, since the least recently used then ends. */
+const USE_RECORDED_EVERY_MS = { usual: 12 * 3_600_000, amongMany: 60_000 };
+const MANY_SESSIONS = 500;
 
 export interface Subscription {
   server: string;
@@ -25,6 +26,20 @@ export interface Session {
 interface Stored {
   session: Session;
   usedAt: number;
+  checkedAt?: number;
+}
+
+/** Whether a use must be stored now. It sets `checkedAt`, so that the table is counted at most once a minute. */
+export function isUseDue(
+  db: Database,
+  table: string,
+  known: Pick<Stored, "usedAt" | "checkedAt">,
+  now: number,
+): boolean {
+  if ((known.checkedAt ?? known.usedAt) > now - USE_RECORDED_EVERY_MS.amongMany) return false;
+  known.checkedAt = now;
+  const isOld = known.usedAt <= now - USE_RECORDED_EVERY_MS.usual;
+  return isOld || db.one(`SELECT 1 FROM ${table} LIMIT 1 OFFSET ?`, MANY_SESSIONS) !== undefined;
 }
 
 export class Sessions {
@@ -46,7 +61,7 @@ export class Sessions {
   use(id: string, now: number): Session | undefined {
     const stored = this.memo.get(id) ?? this.read(id);
     if (!stored || stored.usedAt <= now - SESSION_IDLE_MS) return undefined;
-    if (stored.usedAt <= now - USE_RECORDED_EVERY_MS) {
+    if (isUseDue(this.db, "sessions", stored, now)) {
       this.db.update("sessions", { id }, { used_at: now });
       stored.usedAt = now;
     }

@@ -1,32 +1,39 @@
 import type { Database } from "../database.ts";
+import type { Journal } from "./journal.ts";
+import { JournaledMap } from "./journaled-map.ts";
 
-const MAX_NAMES = 20_000;
+const MAX_NAMES = { recent: 100, all: 20_000 };
 
 /** When the agent last used each tool, for `after` rules. Always kept, so that a rule added later sees earlier calls. */
 export class ToolUses {
-  /** Until these are saved, their calls are stored as running. A crash can therefore add a use but never lose one. */
-  private readonly unsaved = new Map<string, number>();
+  private readonly recent: JournaledMap<string, number>;
 
-  constructor(private readonly db: Database) {}
-
-  note(names: string[], time: number): void {
-    for (const name of names) this.unsaved.set(name, Math.max(time, this.unsaved.get(name) ?? 0));
+  constructor(
+    private readonly db: Database,
+    journal: Journal,
+  ) {
+    this.recent = new JournaledMap(journal, "use");
   }
 
-  save(): void {
-    const upsert = "INSERT INTO tool_uses VALUES (?1, ?2) ON CONFLICT DO UPDATE SET used_at = max(used_at, ?2)";
-    for (const [name, time] of this.unsaved) this.db.run(upsert, name, time);
-    this.unsaved.clear();
+  note(names: string[], time: number): void {
+    for (const name of names) if (time > (this.recent.get(name) ?? 0)) this.recent.set(name, time);
   }
 
   since(time: number): string[] {
-    const saved = this.db.column<string>("SELECT name FROM tool_uses WHERE used_at > ?", time);
-    const unsaved = [...this.unsaved].filter(([, usedAt]) => usedAt > time);
-    return [...saved, ...unsaved.map(([name]) => name)];
+    const older = this.db.column<string>("SELECT name FROM tool_uses WHERE used_at > ?", time);
+    return [...older, ...[...this.recent.all].flatMap(([name, usedAt]) => (usedAt > time ? name : []))];
+  }
+
+  /** Keeps a checkpoint small, by moving the names to their table once they are many. Call it in that transaction. */
+  spill(): void {
+    if (this.recent.all.size <= MAX_NAMES.recent) return;
+    const upsert = "INSERT INTO tool_uses VALUES (?1, ?2) ON CONFLICT DO UPDATE SET used_at = max(used_at, ?2)";
+    for (const [name, time] of this.recent.all) this.db.run(upsert, name, time);
+    this.recent.clear();
   }
 
   prune(): void {
     const oldest = "SELECT name FROM tool_uses ORDER BY used_at DESC LIMIT -1 OFFSET ?";
-    this.db.run(`DELETE FROM tool_uses WHERE name IN (${oldest})`, MAX_NAMES);
+    this.db.run(`DELETE FROM tool_uses WHERE name IN (${oldest})`, MAX_NAMES.all);
   }
 }

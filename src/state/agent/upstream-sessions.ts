@@ -10,7 +10,7 @@ import type { Env } from "../env.ts";
 import { relayOf } from "../relay/relay.ts";
 import { endpointOf } from "../server-access.ts";
 import { workspaceOf } from "../workspace/workspace.ts";
-import { MAX_SESSIONS, SESSION_IDLE_MS, USE_RECORDED_EVERY_MS } from "./sessions.ts";
+import { isUseDue, MAX_SESSIONS, SESSION_IDLE_MS } from "./sessions.ts";
 
 const MAX_UPSTREAM_SESSIONS = 2 * MAX_SESSIONS;
 /** Closing a session takes one request, and an alarm may make only a limited number of requests. */
@@ -46,16 +46,12 @@ export class UpstreamSessions {
   }
 
   use(owner: string, link: string, now: number): UpstreamSession | undefined {
-    const known = this.memo.get(`${link} ${owner}`);
-    if (known && known.usedAt > now - USE_RECORDED_EVERY_MS) return known.session;
-    const query = "SELECT session, used_at FROM upstream_sessions WHERE owner = ? AND link = ?";
-    const row = this.db.one<{ session: string; used_at: number }>(query, owner, link);
-    if (!row) return undefined;
-    const isDue = row.used_at <= now - USE_RECORDED_EVERY_MS;
-    if (isDue) this.db.update("upstream_sessions", { owner, link }, { used_at: now });
-    const used = { session: JSON.parse(row.session), usedAt: isDue ? now : row.used_at };
-    this.memo.set(`${link} ${owner}`, used);
-    return used.session;
+    const known = this.memo.get(`${link} ${owner}`) ?? this.read(owner, link);
+    if (known && isUseDue(this.db, "upstream_sessions", known, now)) {
+      this.db.update("upstream_sessions", { owner, link }, { used_at: now });
+      known.usedAt = now;
+    }
+    return known?.session;
   }
 
   /** The keys under which an owner has a session. */
@@ -122,6 +118,14 @@ export class UpstreamSessions {
     };
     const byServer = Object.values(Object.groupBy(ended, (each) => each.server + each.upstream_id));
     await connectionLimit().map(byServer, (sessions) => endAll(sessions).catch(() => undefined));
+  }
+
+  private read(owner: string, link: string): { session: UpstreamSession; usedAt: number } | undefined {
+    const query = "SELECT session, used_at FROM upstream_sessions WHERE owner = ? AND link = ?";
+    const row = this.db.one<{ session: string; used_at: number }>(query, owner, link);
+    const known = row && { session: JSON.parse(row.session), usedAt: row.used_at };
+    this.memo.set(`${link} ${owner}`, known);
+    return known;
   }
 
   private remove(where: string, ...bindings: (string | number)[]): EndedSession[] {

@@ -1,135 +1,154 @@
-import type { CallRow } from "../call-row.ts";
+import type { CallPatch, CallRow } from "../call-row.ts";
 import type { Database } from "../database.ts";
+import type { Block, BlockQuery, Blocks, FiledCall, Head } from "./blocks.ts";
 import type { CallKey } from "./filter.ts";
-import type { Series } from "./series.ts";
+import type { OldCalls } from "./old-calls.ts";
+import { hasFreeName, type Series } from "./series.ts";
+import { REFUSED } from "./terms.ts";
 import type { Tally, Totals } from "./totals.ts";
 
-const DELETE_AT_ONCE = 10_000;
+const BLOCKS_AT_ONCE = { expired: 80, refused: 8 };
 const UPGRADE_AT_ONCE = 2000;
-const BY_KEY = "time = ? AND agent = ? AND seq = ?";
 
-interface Stored {
-  row: CallRow;
-  series: number;
-}
+export type CallChange = CallRow | (CallPatch & Pick<CallRow, "agent">);
 
-/** Writes and deletes the rows of the call log, and keeps the totals in step. */
+/** Writes and deletes the calls of the log, and keeps the totals in step. Call its methods within a transaction. */
 export class LoggedCalls {
-  private isUpgraded = false;
-
   constructor(
     private readonly db: Database,
+    private readonly blocks: Blocks,
     private readonly series: Series,
     private readonly totals: Totals,
+    private readonly old: OldCalls,
   ) {}
 
-  /** Inserts rows and completes pending ones. Returns those that changed the log: none, if a batch is sent twice. */
-  store(rows: CallRow[]): CallRow[] {
-    return this.changing((changes) =>
-      rows.filter((row) => {
-        const old = this.read([row.time, row.agent, row.seq]);
-        const isNews = !old || (old.row.status === "pending" && row.status !== "pending");
-        if (isNews) this.file(row, old?.series, changes);
-        return isNews;
-      }),
-    );
-  }
-
-  read(key: CallKey): Stored | undefined {
-    const query = `SELECT * FROM calls WHERE ${BY_KEY}`;
-    const found = this.db.one<{ facts: string; series: number }>(query, ...key);
-    if (!found) return undefined;
-    const { facts, series, ...columns } = found;
-    return { row: { ...JSON.parse(facts), ...columns }, series };
-  }
-
-  /** Deletes some of the rows older than `time`. True if more are left. */
-  expire(time: number): boolean {
-    const query = "SELECT time FROM calls WHERE time < ? ORDER BY time LIMIT 1 OFFSET ?";
-    const bound = this.db.value<number>(query, time, DELETE_AT_ONCE);
-    this.remove("time <= ?", bound ?? time - 1);
-    return bound !== undefined;
-  }
-
-  /** Deletes some of the oldest rows of calls that were refused. False if there are none. */
-  dropRefusals(): boolean {
-    const refused = "SELECT id FROM series WHERE outcome != 'allowed'";
-    const oldest = `SELECT time, agent, seq FROM calls INDEXED BY calls_by_series WHERE series IN (${refused}) ORDER BY time LIMIT 1000`;
-    return this.remove(`(time, agent, seq) IN (${oldest})`);
-  }
-
-  oldestTime(): number | undefined {
-    return this.db.value<number>("SELECT min(time) FROM calls");
-  }
-
-  /** Moves some rows of 0.1.0 to the present series. All at once could outlast a request. True if more are left. */
-  upgrade(): boolean {
-    if (this.isUpgraded) return false;
-    const outdated = this.series.outdated();
-    let room = UPGRADE_AT_ONCE;
-    this.changing((changes) => {
-      for (const series of outdated) {
-        for (const key of this.keys("SELECT time, agent, seq FROM calls WHERE series = ? LIMIT ?", series, room)) {
-          const old = this.read(key);
-          if (old) this.file(old.row, old.series, changes);
-          room--;
-        }
-        if (room === 0) break;
-      }
+  /** Adds calls and completes pending ones. Returns those that changed the log: none, if a shipment comes twice. */
+  store(changes: CallChange[]): CallRow[] {
+    if (changes.length === 0) return [];
+    const keys = changes.map(keyOf);
+    this.add(keys.flatMap((key) => this.old.take(key) ?? []));
+    const [added, changed]: [CallRow[], CallRow[]] = [[], []];
+    const known = this.update(keys, (row, index) => {
+      const change = changes[index];
+      if (!change || row.status !== "pending" || change.status === "pending") return undefined;
+      const patched = {
+        ...row,
+        ...change,
+        would_outcome: ("would_outcome" in change ? change : row).would_outcome ?? undefined,
+      };
+      changed.push(patched);
+      return patched;
     });
-    if (outdated.length > 0) this.series.dropEmpty();
-    this.isUpgraded = room > 0;
-    return !this.isUpgraded;
+    for (const [index, change] of changes.entries())
+      if (!known.has(index) && "method" in change)
+        added.push({ ...change, would_outcome: change.would_outcome ?? undefined });
+    this.add(added);
+    return [...changed, ...added];
+  }
+
+  /** Deletes some of the calls older than `time`. True if more are left. */
+  expire(time: number): boolean {
+    const hasMore =
+      this.remove({ until: time }, BLOCKS_AT_ONCE.expired, ([at]) => at < time).blocks === BLOCKS_AT_ONCE.expired;
+    this.db.run("DELETE FROM waits WHERE time < ?", time);
+    if (!hasMore && this.old.isEmpty) this.series.dropUnusedSince(time);
+    return hasMore;
+  }
+
+  /** Deletes some of the oldest calls that were refused. False if there are none. */
+  dropRefusals(): boolean {
+    const refused = new Set(this.series.matching({}).flatMap(({ id, outcome }) => (outcome === "allowed" ? [] : id)));
+    return this.remove({ terms: REFUSED }, BLOCKS_AT_ONCE.refused, ([, , , series]) => refused.has(series)).calls > 0;
+  }
+
+  /** Moves some calls of 0.1.0 into blocks. True if more are left. */
+  upgrade(): boolean {
+    if (this.old.isEmpty) return false;
+    this.add(this.old.takeSome(UPGRADE_AT_ONCE));
+    return !this.old.isEmpty;
+  }
+
+  private add(rows: CallRow[]): void {
+    if (rows.length === 0) return;
+    const calls = rows.map((row) => this.filed(row));
+    this.blocks.append(calls);
+    this.totals.apply(calls.map(({ head }) => tallyOf(head, 1)));
+    this.supersedeWaits(rows);
   }
 
   /** A call that waited for approval has a row for the wait and one for its end, and only the second may count. */
-  private file(row: CallRow, from: number | undefined, changes: Tally[]): void {
-    this.write(row, from, changes);
-    const { approval_id: approval, time, agent, seq } = row;
-    if (approval === undefined) return;
-    if (row.outcome === "approval_pending") this.db.put("waits", { approval, time, agent, seq });
-    else
-      for (const key of this.keys("DELETE FROM waits WHERE approval = ? RETURNING time, agent, seq", approval)) {
-        const wait = this.read(key);
-        if (wait) this.write({ ...wait.row, superseded: true }, wait.series, changes);
-      }
+  private supersedeWaits(rows: CallRow[]): void {
+    const ended: CallKey[] = [];
+    for (const { approval_id: approval, outcome, superseded, time, agent, seq } of rows) {
+      if (approval === undefined || superseded) continue;
+      if (outcome === "approval_pending") this.db.put("waits", { approval, time, agent, seq });
+      else ended.push(...this.db.all<CallRow>("DELETE FROM waits WHERE approval = ? RETURNING *", approval).map(keyOf));
+    }
+    if (ended.length > 0) this.update(ended, (row) => ({ ...row, superseded: true }));
   }
 
-  private write(row: CallRow, from: number | undefined, changes: Tally[]): void {
-    const { time, agent, seq, session, tool, status, duration_ms, ...facts } = row;
-    const series = this.series.idOf(row);
-    this.db.run(
-      `INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-       ON CONFLICT DO UPDATE SET series = excluded.series, status = excluded.status, duration_ms = excluded.duration_ms, facts = excluded.facts`,
-      ...[time, agent, seq, series, session, tool, status, duration_ms, JSON.stringify(facts)],
+  /** Replaces each stored call for which `change` gives a row. Returns the places, among the keys, of those that exist. */
+  private update(keys: CallKey[], change: (row: CallRow, index: number) => CallRow | undefined): Set<number> {
+    const places = new Map(keys.map(([, agent, seq], index) => [`${agent} ${seq}`, index]));
+    const times = new Set(keys.map(([time]) => time));
+    const sorted = [...times].sort((a, b) => a - b);
+    const spans = [...this.blocks.spans({ since: sorted[0], until: (sorted.at(-1) ?? 0) + 1 }, "DESC")].filter(
+      ({ first_time, last_time }) => sorted.some((time) => first_time <= time && time <= last_time),
     );
-    if (series === from) return;
-    changes.push({ time, series, count: 1 });
-    if (from !== undefined) changes.push({ time, series: from, count: -1 });
+    const [found, tallies] = [new Set<number>(), [] as Tally[]];
+    for (const block of this.withOpen(spans)) {
+      let isChanged = false;
+      for (const [at, head] of block.heads.entries()) {
+        const index = times.has(head[0]) ? places.get(`${head[1]} ${head[2]}`) : undefined;
+        const row = index === undefined ? undefined : change(block.rowAt(at), index);
+        if (index !== undefined) found.add(index);
+        if (!row) continue;
+        const call = this.filed(row);
+        if (call.head[3] !== head[3]) tallies.push(tallyOf(head, -1), tallyOf(call.head, 1));
+        block.set(at, call);
+        isChanged = true;
+      }
+      if (isChanged) this.blocks.save(block, true);
+    }
+    this.totals.apply(tallies);
+    return found;
   }
 
-  private remove(where: string, ...bindings: number[]): boolean {
-    return this.db.transaction(() => {
-      const gone = this.db.all<Tally>(
-        `DELETE FROM calls WHERE ${where} RETURNING time, series, -1 AS count`,
-        ...bindings,
-      );
-      this.totals.apply(gone);
-      if (gone.length > 0) this.series.dropEmpty();
-      return gone.length > 0;
-    });
+  private remove(query: BlockQuery, limit: number, isGone: (head: Head) => boolean): { blocks: number; calls: number } {
+    const spans = Iterator.from(this.blocks.spans(query, "ASC")).take(limit).toArray();
+    const tallies: Tally[] = [];
+    for (const block of this.withOpen(spans)) {
+      const { heads } = block;
+      const before = tallies.length;
+      for (let at = heads.length - 1; at >= 0; at--) {
+        const head = heads[at];
+        if (!head || !isGone(head)) continue;
+        tallies.push(tallyOf(head, -1));
+        block.lines.splice(at, 1);
+        heads.splice(at, 1);
+      }
+      if (tallies.length > before) this.blocks.save(block, query.terms !== undefined);
+    }
+    this.totals.apply(tallies);
+    return { blocks: spans.length, calls: tallies.length };
   }
 
-  private changing<T>(work: (changes: Tally[]) => T): T {
-    return this.db.transaction(() => {
-      const changes: Tally[] = [];
-      const result = work(changes);
-      this.totals.apply(changes);
-      return result;
-    });
+  private *withOpen(spans: { id: number }[]): Generator<Block> {
+    for (const { id } of spans) yield this.blocks.read(id);
+    yield this.blocks.open;
   }
 
-  private keys(query: string, ...bindings: (string | number)[]): CallKey[] {
-    return this.db.all<CallRow>(query, ...bindings).map(({ time, agent, seq }) => [time, agent, seq]);
+  private filed(row: CallRow): FiledCall {
+    const head: Head = [row.time, row.agent, row.seq, this.series.idOf(row), row.session, row.status];
+    if (hasFreeName(row)) head.push(row.tool);
+    return { head, row };
   }
+}
+
+export function keyOf({ time, agent, seq }: Pick<CallRow, "time" | "agent" | "seq">): CallKey {
+  return [time, agent, seq];
+}
+
+function tallyOf([time, , , series]: Head, count: number): Tally {
+  return { time, series, count };
 }

@@ -8,18 +8,21 @@ import type { WebhookEvent } from "../webhook-event.ts";
 import type { LogControl } from "../workspace/dependents.ts";
 import type { Overview } from "../workspace/lifecycle.ts";
 import { workspaceOf } from "../workspace/workspace.ts";
-import { LoggedCalls } from "./calls.ts";
+import { Blocks } from "./blocks.ts";
+import { type CallChange, LoggedCalls } from "./calls.ts";
 import type { CallCounts } from "./counts.ts";
 import { Deliveries } from "./deliveries.ts";
 import { CallEvents, webhookBody } from "./events.ts";
 import type { CallFilter, CallKey } from "./filter.ts";
 import { MIGRATIONS } from "./migrations.ts";
+import { OldCalls } from "./old-calls.ts";
 import { type CallInContext, type CallPage, CallQueries } from "./queries.ts";
 import { type CallResult, Results } from "./results.ts";
 import { DeliverySender } from "./sender.ts";
 import { Series } from "./series.ts";
 import { slackBlocks } from "./slack-message.ts";
 import { otlpBody, SPANS_PER_REQUEST } from "./spans.ts";
+import { termsOf } from "./terms.ts";
 import { Totals } from "./totals.ts";
 
 const SETTINGS_FRESH_MS = 60_000;
@@ -34,33 +37,45 @@ export class Log extends DurableObject<Env> implements LogControl {
   private readonly db = new Database(this.ctx.storage, MIGRATIONS);
   private readonly series = new Series(this.db);
   private readonly totals = new Totals(this.db);
-  private readonly calls = new LoggedCalls(this.db, this.series, this.totals);
-  private readonly queries = new CallQueries(this.db, this.calls, this.series, this.totals);
+  private readonly blocks = new Blocks(this.db, termsOf);
+  private readonly old = new OldCalls(this.db);
+  private readonly calls = new LoggedCalls(this.db, this.blocks, this.series, this.totals, this.old);
+  private readonly queries = new CallQueries(this.blocks, this.series, this.totals, this.old);
   private readonly results = new Results(this.db, this.env);
   private readonly events = new CallEvents(this.db);
   private readonly deliveries = new Deliveries(this.db);
   private readonly chores = new Alarm(this.ctx.storage);
   private readonly sender = new DeliverySender(this.env, this.deliveries, this.chores);
   private readonly batches = new CommitBatcher({ closeMs: 50, waitMs: 50 });
+  private reconfigurations = 0;
   private known: { workspace: Promise<Overview | undefined>; readAt: number } | undefined;
-  private nextExpiry = 0;
 
-  /** Stores a batch of rows. Returns false if the log is full, in which case the Agent object keeps them. */
-  async ingest(workspaceId: string, rows: CallRow[]): Promise<boolean> {
+  /** `ingest` for one agent, with a JSON text, which costs much less to pass between objects than the values do. */
+  append(workspaceId: string, agent: string, changes: string): Promise<boolean> {
+    return this.ingest(
+      workspaceId,
+      JSON.parse(changes).map((change: object) => Object.assign(change, { agent })),
+    );
+  }
+
+  /** Stores rows and patches. Returns false if the log is full, in which case the Agent object keeps them. */
+  async ingest(workspaceId: string, changes: CallChange[]): Promise<boolean> {
     await this.batches.join();
     const workspace = await this.workspace(workspaceId);
     if (!workspace) return true;
+    this.upgrade();
     if (!this.makeRoom(workspace)) return false;
     this.db.transaction(() => {
       // Webhooks and spans are queued in the same transaction as their rows, so each is queued exactly once.
-      const ended = this.calls.store(rows).filter(({ status }) => status !== "pending");
+      const ended = this.calls.store(changes).filter(({ status }) => status !== "pending");
       if (workspace.receivers.some(({ kind }) => kind === "webhook")) {
         for (const event of ended.flatMap((row) => this.events.of(row, workspace) ?? []))
           this.enqueueEvent(workspace, event);
       }
       this.enqueueSpans(workspace, ended);
     });
-    this.chores.within(Math.max(this.nextExpiry - Date.now(), 0));
+    // The object is awake anyway, which spares an alarm.
+    if (this.nextExpiry() <= Date.now()) await this.alarm();
     return true;
   }
 
@@ -99,8 +114,8 @@ export class Log extends DurableObject<Env> implements LogControl {
     if (this.isFull(workspace)) this.results.drop();
     if (this.isFull(workspace)) return;
     this.db.transaction(store);
-    this.nextExpiry = Math.min(this.nextExpiry, Date.now() + resultsLastMs(workspace));
-    this.chores.within(Math.max(this.nextExpiry - Date.now(), 0));
+    const next = this.nextExpiry();
+    if (next === 0 || next > Date.now() + resultsLastMs(workspace)) this.expireSoon();
   }
 
   async hasResult(workspaceId: string, call: string): Promise<boolean> {
@@ -128,12 +143,14 @@ export class Log extends DurableObject<Env> implements LogControl {
 
   reconfigure(): void {
     this.known = undefined;
-    this.nextExpiry = 0;
-    this.chores.within(0);
+    this.reconfigurations++;
+    this.db.setFact("overview", null);
+    this.expireSoon();
   }
 
   erase(): Promise<void> {
     this.known = undefined;
+    this.reconfigurations++;
     return this.db.erase();
   }
 
@@ -171,7 +188,7 @@ export class Log extends DurableObject<Env> implements LogControl {
   }
 
   private upgrade(): void {
-    if (this.calls.upgrade()) this.chores.within(UPGRADE_PAUSE_MS);
+    if (!this.old.isEmpty && this.db.transaction(() => this.calls.upgrade())) this.chores.within(UPGRADE_PAUSE_MS);
   }
 
   private isFull({ settings }: Overview): boolean {
@@ -181,35 +198,55 @@ export class Log extends DurableObject<Env> implements LogControl {
   /** A full log deletes results and then refusals, but never a forwarded call, so a flood cannot erase what agents did. */
   private makeRoom(workspace: Overview): boolean {
     for (let rounds = 0; rounds < 10 && this.isFull(workspace); rounds++)
-      if (!this.results.drop() && !this.calls.dropRefusals()) break;
+      if (!this.results.drop() && !this.db.transaction(() => this.calls.dropRefusals())) break;
     const isFull = this.isFull(workspace);
     if (isFull !== (this.db.fact("full") ?? false)) this.db.setFact("full", isFull);
     return !isFull;
   }
 
+  private nextExpiry(): number {
+    return this.db.fact<number>("next expiry") ?? 0;
+  }
+
+  private expireSoon(): void {
+    this.db.setFact("next expiry", 0);
+    this.chores.within(0);
+  }
+
+  /** Returns the time for an alarm. That is later than the next expiry is due, so that a shipment can do the work first. */
   private expire(workspace: Overview): number | undefined {
     const now = Date.now();
     const [callsMs, resultsMs] = [workspace.settings.log_retention_days * DAY_MS, resultsLastMs(workspace)];
-    if (now < this.nextExpiry) return this.nextExpiry;
-    const hasMore = [this.results.drop(now - resultsMs), this.calls.expire(now - callsMs)];
+    if (now < this.nextExpiry()) return this.nextExpiry() + EXPIRE_EVERY_MS;
+    const hasMore = this.db.transaction(() => [this.results.drop(now - resultsMs), this.calls.expire(now - callsMs)]);
     if (hasMore.includes(true)) return now;
-    const [call, result] = [this.calls.oldestTime(), this.results.oldestTime()];
-    const next = earliest(call && call + callsMs, result && result + resultsMs);
-    this.nextExpiry = Math.max(next ?? now + callsMs, now + EXPIRE_EVERY_MS);
-    return next === undefined ? undefined : this.nextExpiry;
+    if (!this.old.isEmpty) return now + UPGRADE_PAUSE_MS;
+    const [call, result] = [this.blocks.oldestTime(), this.results.oldestTime()];
+    const oldest = earliest(call && call + callsMs, result && result + resultsMs);
+    const next = oldest && Math.max(oldest, now + EXPIRE_EVERY_MS);
+    this.db.setFact("next expiry", next ?? 0);
+    return next && next + EXPIRE_EVERY_MS;
   }
 
   /** Undefined once the workspace has been deleted. */
   private async workspace(id: string): Promise<Overview | undefined> {
     const now = Date.now();
     if (!this.known || this.known.readAt <= now - SETTINGS_FRESH_MS)
-      this.known = { workspace: workspaceOf(this.env, id).overview(), readAt: now };
-    const workspace = await this.known.workspace.catch((error: unknown) => {
+      this.known = { workspace: this.read(id), readAt: now };
+    return this.known.workspace.catch((error: unknown) => {
       this.known = undefined;
       throw error;
     });
+  }
+
+  /** The settings are stored, so that waking costs no request. Receivers are not, since they hold sealed secrets. */
+  private async read(id: string): Promise<Overview | undefined> {
+    const stored = this.db.fact<Overview | null>("overview");
+    if (stored) return stored;
+    const [changes, workspace] = [this.reconfigurations, await workspaceOf(this.env, id).overview()];
     // The id is stored because the alarm handler has no caller to supply it.
     if (workspace && !this.db.fact("workspace")) this.db.setFact("workspace", id);
+    if (workspace?.receivers.length === 0 && changes === this.reconfigurations) this.db.setFact("overview", workspace);
     return workspace;
   }
 }

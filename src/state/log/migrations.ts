@@ -54,4 +54,13 @@ export const MIGRATIONS: Migrations = [
 
    ALTER TABLE receiver_health ADD COLUMN paused_until INTEGER;
    ALTER TABLE receiver_health ADD COLUMN is_disabled INTEGER NOT NULL DEFAULT 0;`,
+
+  // Block 0 is the open one. The rows of `calls` are moved to blocks in the background, and counted as they are.
+  `CREATE TABLE blocks (id INTEGER PRIMARY KEY, first_time INTEGER, last_time INTEGER, heads TEXT NOT NULL, calls TEXT NOT NULL);
+   CREATE INDEX blocks_by_time ON blocks (last_time, first_time);
+   INSERT INTO blocks VALUES (0, NULL, NULL, '[]', '');
+   CREATE VIRTUAL TABLE block_terms USING fts5(terms, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii');
+   ALTER TABLE series ADD COLUMN last_day INTEGER NOT NULL DEFAULT 0;
+   DROP TRIGGER forget_wait;
+   DELETE FROM totals;`,
 ];

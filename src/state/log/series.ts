@@ -18,15 +18,13 @@ export interface SeriesRow {
 }
 
 const ROW_BYTES = 250;
+const DAY_MS = 86_400_000;
 
 const KEY = ["agent", "server", "tool", "outcome", "would_outcome", "rule", "superseded"];
-const FIND = `SELECT id FROM series WHERE (${KEY}) = (${KEY.map(() => "?")})`;
-const ADD = `INSERT INTO series (${KEY}) VALUES (${KEY.map(() => "?")}) RETURNING id`;
+const FIND = `SELECT id, last_day FROM series WHERE (${KEY}) = (${KEY.map(() => "?")})`;
+const ADD = `INSERT INTO series (${KEY}, last_day) VALUES (${KEY.map(() => "?")}, ?) RETURNING id`;
 
-/**
- * Each log row belongs to a series: one agent, server, tool and decision. A single index on the series then serves every
- * combination of those filters, where an index for each would cost a written row for each on every call.
- */
+/** Each call belongs to a series: one agent, server, tool and decision. Filters and totals go by its number. */
 export class Series {
   private readonly ids: LRUCache<string, number>;
 
@@ -39,11 +37,15 @@ export class Series {
   }
 
   idOf(row: CallRow): number {
-    const { agent, server, tool, outcome, would_outcome, rule, superseded } = row;
+    const { time, agent, server, tool, outcome, would_outcome, rule, superseded } = row;
     const texts = [agent, server, hasFreeName(row) ? "" : tool, outcome, would_outcome, rule].map((text) => text ?? "");
-    const key = [...texts, Number(superseded ?? false)];
-    const name = key.join("\n");
-    const id = this.ids.get(name) ?? this.db.value<number>(FIND, ...key) ?? Number(this.db.value(ADD, ...key));
+    const [key, day] = [[...texts, Number(superseded ?? false)], Math.floor(time / DAY_MS)];
+    const name = `${day}\n${key.join("\n")}`;
+    const known = this.ids.get(name);
+    if (known !== undefined) return known;
+    const found = this.db.one<{ id: number; last_day: number }>(FIND, ...key);
+    const id = found?.id ?? Number(this.db.value(ADD, ...key, day));
+    if (found && found.last_day < day) this.db.update("series", { id }, { last_day: day });
     this.ids.set(name, id);
     return id;
   }
@@ -58,13 +60,9 @@ export class Series {
     return rows;
   }
 
-  /** Waits come first, so that they are known by the time the rows that ended them are moved. */
-  outdated(): number[] {
-    return this.db.column("SELECT id FROM series WHERE rule IS NULL ORDER BY outcome = 'approval_pending' DESC");
-  }
-
-  dropEmpty(): void {
-    if (!this.db.run("DELETE FROM series WHERE NOT EXISTS (SELECT 1 FROM calls WHERE series = series.id)")) return;
+  /** Call once every call from before that time has been deleted. */
+  dropUnusedSince(time: number): void {
+    if (!this.db.run("DELETE FROM series WHERE last_day < ?", Math.floor(time / DAY_MS))) return;
     this.ids.clear();
     this.matches.clear();
   }
@@ -87,6 +85,6 @@ export function seriesWhere(filter: CallFilter): SqlClause {
 }
 
 /** An agent can invent these names without limit, so they share one series instead of creating one each. */
-function hasFreeName({ method, outcome, server }: CallRow): boolean {
+export function hasFreeName({ method, outcome, server }: CallRow): boolean {
   return method !== "tools/call" || outcome === "unknown_tool" || server === null;
 }

@@ -90,7 +90,6 @@ export class Totals {
       const row = "FROM totals WHERE period = ? AND start = ? AND part = ?";
       const counts: Counts = JSON.parse(this.db.value(`SELECT counts ${row}`, period, start, part) ?? "{}");
       for (const [series, count] of ofPart) counts[series] = (counts[series] ?? 0) + count;
-      // A series of 0.1.0 was never counted, so a call that leaves it takes it below zero.
       const left = Object.entries(counts).filter(([, count]) => count > 0);
       if (left.length === 0) this.db.run(`DELETE ${row}`, period, start, part);
       else this.db.put("totals", { period, start, part, counts: JSON.stringify(Object.fromEntries(left)) });

@@ -1,5 +1,6 @@
 import { resolvesWithin } from "../../async/timing.ts";
 import { BASELINE } from "../../policy/baseline.ts";
+import { randomId } from "../../security/digest.ts";
 import type { Alarm } from "../alarm.ts";
 import { type AuditContext, AuditTrail, type DryRunScope } from "../audit.ts";
 import type { Database } from "../database.ts";
@@ -11,6 +12,8 @@ import { logControl } from "./dependents.ts";
 import { type Lease, Leases } from "./leases.ts";
 import { DEFAULT_SSO, type Group, type MemberDetail, memberDetail, type SsoSettings } from "./member-access.ts";
 import { Tunnels } from "./tunnels.ts";
+
+const LOG_PATIENCE_MS = 2000;
 
 export interface Identity extends WorkspaceEntry {
   /** Where the gateway was reached when the workspace was made. Links in webhooks start with it. */
@@ -135,8 +138,21 @@ export class Core {
     }
   }
 
-  /** A log that is busy or full must not hold up a change. It reads its settings again within a minute anyway. */
+  /** Like `commit`, for a change that the Log object must hear of. A log that is down holds it up only briefly. */
+  async commitForLog(change: Parameters<Core["commit"]>[0]): Promise<void> {
+    await this.commit((record) => {
+      change(record);
+      this.db.setFact("log change", randomId());
+      this.chores.within(LOG_PATIENCE_MS);
+    });
+    await resolvesWithin(LOG_PATIENCE_MS, this.reconfigureLog());
+  }
+
+  /** The alarm repeats this until it succeeds. */
   async reconfigureLog(): Promise<void> {
-    await resolvesWithin(2000, logControl(this.env, this.identity.id).reconfigure());
+    const change = this.db.fact<string | null>("log change");
+    if (!change) return;
+    await logControl(this.env, this.identity.id).reconfigure();
+    if (this.exists && this.db.fact("log change") === change) this.db.setFact("log change", null);
   }
 }

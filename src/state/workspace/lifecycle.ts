@@ -38,7 +38,7 @@ export class Lifecycle {
 
   async configure(act: AuditContext, changes: Partial<Settings>): Promise<void> {
     const { db, leases, chores, identity } = this.core;
-    await this.core.commit((record) => {
+    await this.core.commitForLog((record) => {
       db.setFact("settings", { ...db.fact<object>("settings"), ...changes });
       if (changes.oauth === false) this.grants.endAll();
       if (changes.log_results !== undefined) this.core.bumpRevision();
@@ -46,7 +46,6 @@ export class Lifecycle {
       chores.within(0);
       record(act, identity.name, changes);
     });
-    await this.core.reconfigureLog();
   }
 
   /**

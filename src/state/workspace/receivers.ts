@@ -53,7 +53,7 @@ export class Receivers {
 
   /** `replaces` is the sealed part of the one that was read, if this was made from it. */
   async put(act: AuditContext, receiver: Receiver, replaces: string | undefined): Promise<void> {
-    await this.core.commit((record) => {
+    await this.core.commitForLog((record) => {
       const all = this.list();
       if (all.find(({ id }) => id === receiver.id)?.sealed !== replaces)
         throw new Rejection("conflict", "It was changed or removed meanwhile. Look at it again.");
@@ -64,15 +64,13 @@ export class Receivers {
       const { id, name, display_url: url, events, slack_buttons } = receiver;
       record(act, id, { url, events, name: name ?? undefined, slack_buttons: slack_buttons === 1 || undefined });
     });
-    await this.core.reconfigureLog();
   }
 
   async remove(act: AuditContext, kind: Receiver["kind"], id: string): Promise<void> {
-    await this.core.commit((record) => {
+    await this.core.commitForLog((record) => {
       const removed = this.core.db.one("DELETE FROM receivers WHERE id = ? AND kind = ? RETURNING id", id, kind);
       found(removed, `${kind} receiver ${quote(id)}`);
       record(act, id);
     });
-    await this.core.reconfigureLog();
   }
 }

@@ -207,6 +207,7 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
       await Promise.all([
         this.rerater.runBatch(),
         parts.policies.copyToKv(),
+        core.reconfigureLog(),
         parts.inventory.notices.send(),
         parts.agents.retireDropped(),
       ]);

@@ -5,7 +5,7 @@ import { ERAS } from "../../support/clients.ts";
 import { listenOnLoopback } from "../../support/loopback.ts";
 import { mockServer } from "../../support/mock-server.ts";
 import { addMember, oauthClient } from "../../support/oauth.ts";
-import { metered, monthOf, startStrict } from "../../support/strict-gateway.ts";
+import { metered, monthOf, priceOf, startStrict } from "../../support/strict-gateway.ts";
 import { api, eventually, guarded, newWorkspace, OPEN, times } from "../../support/workspace.ts";
 import { broadcaster, watch } from "../protocol/helpers.ts";
 import { sseServer } from "../protocol/sse-server.ts";
@@ -119,4 +119,19 @@ test("six webhooks that never answer do not make a slow one's delivery fail", as
   const slow = async () => (await space.must("GET", "/webhooks")).webhooks.find((each) => each.id === id);
   await eventually(async () => expect((await slow()).delivered_at).not.toBeNull(), 30_000);
   expect((await slow()).last_error_at).toBeNull();
+});
+
+test("a million calls of an agent that makes ten a second cost at most $4.50", async () => {
+  const alone = await startStrict();
+  onTestFinished(alone.stop);
+  const policy = { ...OPEN, all_tools: { rate_limit: { max: 1000, window: 60 } } };
+  const { client, space } = await guarded(["a"], policy, { gateway: alone });
+  await client.call("a");
+  await space.loggedCalls(1);
+  const calls = 150;
+  const use = await metered(alone, async () => {
+    for (let count = 0; count < calls; count++) await Promise.all([client.call("a"), sleep(100)]);
+    await sleep(1500);
+  });
+  expect((priceOf(use) / calls) * 1e6).toBeLessThanOrEqual(4.5);
 });
