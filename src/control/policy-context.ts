@@ -97,7 +97,8 @@ export async function readRemembered({ store, memory }: WorkspaceContext, file: 
     const characters = Math.max(Math.min(file.length, 2 * file.length - own.reserved), 0);
     own.reserved += characters;
     const known = recentlyRead.get(file);
-    await memory.reserve(characters * READING_BYTES_PER_CHARACTER);
+    const successor = Math.max(2 * file.length - own.reserved, 0);
+    await memory.reserve(characters * READING_BYTES_PER_CHARACTER, successor * READING_BYTES_PER_CHARACTER);
     const reading = known ?? (await readPolicy(file));
     if (!known) recentlyRead.set(file, reading);
     return reading;

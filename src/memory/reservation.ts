@@ -43,7 +43,7 @@ export function reservedBytes(): number {
 /** The memory of one piece of work. Release it in a `finally`, or use `withReservation`. */
 export class Reservation {
   private bytes = 0;
-  private isGrowing = false;
+  private claim = 0;
   private isClosed = false;
   private timer: ReturnType<typeof setInterval> | undefined;
 
@@ -53,15 +53,21 @@ export class Reservation {
     private readonly signal?: AbortSignal,
   ) {}
 
-  /** Waits for room to start work of a known size. Throws `MemorySpent`. */
-  reserve(bytes: number): Promise<void> | undefined {
+  /** Waits for room to start work of a known size. `later` is what its next step may add. Throws `MemorySpent`. */
+  reserve(bytes: number, later = 0): Promise<void> | undefined {
+    this.claim = Math.max(this.claim, Math.min(this.bytes + bytes + later, LARGEST_BYTES));
     return this.add(bytes, (own) => bytesIn(own) <= BUSY_BYTES);
+  }
+
+  /** Like `reserve`, for something that started work is waiting for. A busy workspace does not hold it back. */
+  reserveForStarted(bytes: number): Promise<void> | undefined {
+    return this.add(bytes, () => true);
   }
 
   /** Waits for room for more of something whose whole size is not known yet. Throws `MemorySpent`. */
   grow(bytes: number): Promise<void> | undefined {
-    this.isGrowing = true;
-    return this.add(bytes, () => true);
+    this.claim = LARGEST_BYTES;
+    return this.reserveForStarted(bytes);
   }
 
   /** Counts what is in memory already, so that others wait for it. */
@@ -111,7 +117,7 @@ export class Reservation {
   }
 
   private holdingOf(bytes: number): Holding {
-    return { workspace: this.workspace, bytes, claim: this.isGrowing ? Math.max(bytes, LARGEST_BYTES) : bytes };
+    return { workspace: this.workspace, bytes, claim: Math.max(bytes, this.claim) };
   }
 
   private resize(bytes: number): void {

@@ -15,10 +15,11 @@ export class Alarm {
   within(ms: number): void {
     const now = Date.now();
     const time = now + ms;
-    // A time that is long past was set in a transaction that was rolled back, so that alarm does not exist.
-    if (time >= this.setFor && this.setFor > now - OVERDUE_MS) return;
-    this.setFor = time;
-    void this.storage.setAlarm(time);
+    // A time that is long past waits behind a slow run, or was set in a transaction that was rolled back.
+    const isOverdue = this.setFor <= now - OVERDUE_MS;
+    if (time >= this.setFor && !isOverdue) return;
+    this.setFor = isOverdue ? now : time;
+    void this.storage.setAlarm(this.setFor);
   }
 
   /** Whether the last run succeeded and was at least `ms` ago. The tasks can then run at once, without an alarm. */

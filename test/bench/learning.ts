@@ -1,6 +1,6 @@
 import { mockServer, tool } from "../support/mock-server.ts";
 import { newWorkspace } from "../support/workspace.ts";
-import { startWrapped } from "../support/wrapped-gateway.ts";
+import { fillLog, startFillable } from "./fill-log.ts";
 import { median, printTable } from "./load.ts";
 
 const CALLS = 100_000;
@@ -8,7 +8,6 @@ const MAX_CALLS_READ = 200_000;
 const TOOLS = 200;
 const MAX_MS = 10_000;
 const RUNS = 3;
-const BATCH = 1000;
 const POLICY = `default: allow
 log_arguments: values
 all_tools:
@@ -32,7 +31,7 @@ const everNew = (n) => Object.fromEntries(Array.from({ length: 4 }, (_, at) => [
 /** The learned profile with its replay, through the API. The runtime crashes if it needs more than 88 MB of heap. */
 export async function benchLearning() {
   const env = { MINIFLARE_WORKERD_V8_FLAGS: "--max-old-space-size=88" };
-  const gateway = await startWrapped("test/bench/log-filler.ts", {}, { env });
+  const gateway = await startFillable({ env });
   const names = Array.from({ length: TOOLS }, (_, index) => `tool_${index}`);
   const server = await mockServer(
     names.map((name) => tool(name, "Get a thing.")),
@@ -44,7 +43,7 @@ export async function benchLearning() {
       ["usual arguments", usual, CALLS, RUNS],
       ["ever new keys", everNew, CALLS, 1],
       ["13 kB of arguments each", long, 5000, 1],
-      ["more than are read", usual, MAX_CALLS_READ + BATCH, 1],
+      ["more than are read", usual, MAX_CALLS_READ + 1000, 1],
     ]) {
       const space = await newWorkspace({ gateway, servers: { main: server }, policy: POLICY });
       await fill(gateway, space, count, (n) => [names[n % TOOLS], argumentsOf(n)]);
@@ -81,12 +80,5 @@ async function fill(gateway, space, count, callOf) {
       ...{ argument_keys: Object.keys(args), arguments: JSON.stringify(args) },
     };
   };
-  for (let first = 0; first < count; first += BATCH) {
-    const body = JSON.stringify({
-      workspace: space.id,
-      rows: Array.from({ length: BATCH }, (_, n) => rowOf(first + n)),
-    });
-    const response = await fetch(`${gateway.url}/fill-log`, { method: "POST", body });
-    if ((await response.text()) !== "true") throw new Error(`The log took no more rows after ${first}.`);
-  }
+  await fillLog(gateway, space.id, count, rowOf);
 }

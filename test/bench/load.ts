@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { Agent, request } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const MS_PER_TICK = 10;
@@ -51,13 +52,17 @@ function call(session, agent) {
   });
 }
 
-/** Calls as fast as `connections` allow, going round the sessions. `settle` waits for work that the calls left behind. */
-export async function measure({ sessions, group, settle }, connections, ms) {
+/**
+ * Calls as fast as `connections` allow, going round the sessions. Each call follows a random pause of up to `pauseMs`.
+ * `settle` waits for work that the calls left behind.
+ */
+export async function measure({ sessions, group, settle, pauseMs }, connections, ms) {
   const agent = new Agent({ keepAlive: true });
   const latencies = [];
   const [cpuBefore, startedAt] = [cpuOf(group), performance.now()];
   const keepCalling = async () => {
     for (let now = startedAt; now < startedAt + ms; ) {
+      if (pauseMs) await sleep(Math.random() * pauseMs);
       const before = performance.now();
       await call(nextOf(sessions), agent);
       now = performance.now();
@@ -71,6 +76,7 @@ export async function measure({ sessions, group, settle }, connections, ms) {
   return {
     p50: median(latencies),
     p99: quantile(latencies, 0.99),
+    calls: latencies.length,
     perSecond,
     cpu: (cpuOf(group) - cpuBefore) / latencies.length,
   };

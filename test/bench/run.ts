@@ -5,6 +5,7 @@ import { importBundled } from "../support/import-bundled.ts";
 import { benchCalls, benchGuard, benchScale } from "./calls.ts";
 import { benchCatalog } from "./catalog.ts";
 import { benchCredentials } from "./credentials.ts";
+import { benchDistance } from "./distance.ts";
 import { benchLearning } from "./learning.ts";
 import { benchLog } from "./log.ts";
 import { benchPaging, benchSearch } from "./many-tools.ts";
@@ -20,12 +21,13 @@ const bundled = (name) => importBundled(new URL(name, import.meta.url));
 const BENCHMARKS = {
   calls: withGateway(benchCalls),
   guard: withGateway(benchGuard),
+  distance: benchDistance,
   tunnel: withGateway(benchTunnel),
   decision: async () => (await bundled("decision.ts")).benchDecision(),
   conditions: async () => (await bundled("conditions.ts")).benchConditions(),
   risk: async () => (await bundled("risk.ts")).benchRisk(),
   catalog: withGateway(benchCatalog),
-  log: withGateway(benchLog),
+  log: benchLog,
   credentials: withGateway(benchCredentials),
   paging: withGateway(benchPaging),
   search: withGateway(benchSearch),

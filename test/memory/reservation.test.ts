@@ -81,3 +81,20 @@ test("caches share what running work leaves, and give up what is cheap to load f
   expect([..."abcd"].map((key) => policies.get(key))).toEqual(["a", undefined, "c", "d"]);
   expect(evicted.slice(-2)).toEqual([29, "b"]);
 });
+
+test("what started work waits for is not held back by that work's own memory", async () => {
+  for (let count = 0; count < 4; count++) await reservation("a").reserve(7 * MiB);
+  expect(reservation("a").reserveForStarted(20 * MiB)).toBeUndefined();
+});
+
+test("two edits that each need as much again take turns", async () => {
+  const edit = () =>
+    withReservation("a", async (memory) => {
+      await memory.reserve(22 * MiB, 22 * MiB);
+      await new Promise((resolve) => setTimeout(resolve, 1));
+      await memory.reserve(22 * MiB);
+      return "edited";
+    });
+  const [edits] = await Promise.all([Promise.all([edit(), edit()]), vi.runAllTimersAsync()]);
+  expect(edits).toEqual(["edited", "edited"]);
+});

@@ -2,6 +2,7 @@ import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "c
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { MIGRATIONS } from "../../src/state/log/migrations.ts";
+import { OldCalls } from "../../src/state/log/old-calls.ts";
 import { eventually, intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -107,6 +108,17 @@ test("a log of 0.1.0 is counted whole while its rows are moved, and its approved
   await evictDurableObject(objects.log());
   expect(sum(await api("GET", "/calls/counts"))).toBe(5000);
   await eventually(async () => expect(sum(await api("GET", "/calls/counts?rule=/r"))).toBe(4999));
+});
+
+test("long rows of 0.1.0 are moved a few at a time", async () => {
+  const { objects } = await workspaceInside([]);
+  const taken = await runInDurableObject(objects.log(), ({ db }) => {
+    const facts = JSON.stringify({ arguments: "x".repeat(16_000) });
+    for (let seq = 0; seq < 300; seq++)
+      db.run("INSERT INTO calls VALUES (1, 'a', ?, 1, NULL, 't', 'ok', 1, ?)", seq, facts);
+    return new OldCalls(db).takeSome().length;
+  });
+  expect(taken).toBe(125);
 });
 
 test("results are sealed, go when their days are up, and make way for calls in a full log", async () => {

@@ -97,7 +97,7 @@ async function compile(workspaceId: string, name: string, { revision, content }:
   const { readPolicy, summarize } = await import("../../policy/read/read.ts");
   const { compiledBytes, READING_BYTES_PER_CHARACTER } = await import("../../policy/read/size.ts");
   const reading = await withReservation(workspaceId, async (memory) => {
-    await memory.reserve(content.byteLength * READING_BYTES_PER_CHARACTER);
+    await memory.reserveForStarted(content.byteLength * READING_BYTES_PER_CHARACTER);
     return readPolicy(decodeFile(content));
   });
   if (reading.valid)

@@ -139,7 +139,7 @@ export async function loadWorkspace(
   if (cached && cached.revision >= revision) return cached;
   return loads.run(`${id} ${revision}`, background, () =>
     withReservation(id, async (memory) => {
-      await memory.reserve(await workspaceOf(env, id).routeBytes());
+      await memory.reserveForStarted(await workspaceOf(env, id).routeBytes());
       const [snapshot, mint] = await Promise.all([workspaceOf(env, id).snapshot(), mintOf(env)]);
       memory.release();
       const loaded = snapshot && new CachedWorkspace(id, snapshot, await mint.digester(id));

@@ -20,6 +20,8 @@ import type { UpstreamSessions } from "./upstream-sessions.ts";
 const PRUNE_EVERY_MS = { active: 10 * 60_000, idle: 86_400_000 };
 const SHIPMENTS_PER_RUN = 20;
 const FULL_LOG_RETRY_MS = 5000;
+/** Many agents share an isolate, so rows that the log has not taken stay in memory only up to here. */
+const UNSHIPPED_CHARACTERS = 100_000;
 
 export interface Tables {
   db: Database;
@@ -58,7 +60,9 @@ export class Housekeeping {
     const nextDeadline = calls.sweep(now);
     const nextPrune = this.prune(identity, now);
     // Ends that were not shipped are written too, so that they do not stay only in memory while the log is unavailable.
-    const nextShipment = await this.ship(identity).finally(() => journal.write());
+    const nextShipment = await this.ship(identity).finally(() =>
+      journal.characters > UNSHIPPED_CHARACTERS ? this.checkpoint(true) : journal.write(),
+    );
     if (hasApprovals) await this.indexApprovals(identity);
     if (!isRetired || calls.isAnyRunning || !outbox.isEmpty)
       return earliest(nextShipment, nextDeadline, hasApprovals ? approvals.prune(now) : undefined, nextPrune);

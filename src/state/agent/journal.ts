@@ -67,8 +67,11 @@ export class Journal {
     const { id, text, isFirstWrite } = this.load();
     const added = lines.reduce((sum, { length }) => sum + length + 1, 0);
     const fits = id > 0 && text.length + added <= REWRITTEN_CHARACTERS[isFirstWrite ? "first" : "usual"];
+    const put = (): number => this.putRows(fits ? id : id + 1, fits && text ? [text, ...lines] : lines, false);
     try {
-      this.putRows(fits ? id : id + 1, fits && text ? [text, ...lines] : lines, false);
+      // One statement is atomic by itself, and a transaction would cost every call two more.
+      if (added > ROW_CHARACTERS) this.db.transaction(put);
+      else put();
     } catch (error) {
       this.forget();
       throw error;

@@ -61,8 +61,12 @@ export class Outbox {
     if (rows.size + patches.size === 0) return undefined;
     const acknowledge = (): void => {
       for (const seq of rows.keys()) this.rows.delete(seq);
-      // One that was replaced while the shipment travelled has more to tell.
-      for (const [seq, patch] of patches) if (this.patches.get(seq) === patch) this.patches.delete(seq);
+      for (const [seq, patch] of patches) {
+        // The log ignores a pending row that it has already, and with it what was amended in that row.
+        const mayBeIgnored = !patch.status && rows.has(seq);
+        // One that was replaced while the shipment travelled has more to tell.
+        if (!mayBeIgnored && this.patches.get(seq) === patch) this.patches.delete(seq);
+      }
     };
     return { changes: JSON.stringify(this.changes()), isLast: true, acknowledge };
   }

@@ -8,7 +8,6 @@ import { REFUSED } from "./terms.ts";
 import type { Tally, Totals } from "./totals.ts";
 
 const BLOCKS_AT_ONCE = { expired: 80, refused: 8 };
-const UPGRADE_AT_ONCE = 2000;
 
 export type CallChange = CallRow | (CallPatch & Pick<CallRow, "agent">);
 
@@ -64,7 +63,7 @@ export class LoggedCalls {
   /** Moves some calls of 0.1.0 into blocks. True if more are left. */
   upgrade(): boolean {
     if (this.old.isEmpty) return false;
-    this.add(this.old.takeSome(UPGRADE_AT_ONCE));
+    this.add(this.old.takeSome());
     return !this.old.isEmpty;
   }
 

@@ -6,6 +6,8 @@ import { allOf, type CallFilter, type CallKey, type SqlClause } from "./filter.t
 import { seriesWhere } from "./series.ts";
 import type { Tally } from "./totals.ts";
 
+const TAKEN_AT_ONCE = { rows: 2000, characters: 2_000_000 };
+
 interface OldRow extends Pick<CallRow, "time" | "agent" | "seq"> {
   series: number;
   facts: string;
@@ -49,18 +51,26 @@ export class OldCalls {
   }
 
   /** Removes some calls, and returns them. Waits for approval come first, so that the calls that ended them find them. */
-  takeSome(limit: number): CallRow[] {
-    const waits = "WHERE series IN (SELECT id FROM series WHERE outcome = 'approval_pending')";
-    const take = (which: string): CallRow[] =>
-      this.db
-        .all<OldRow>(
-          `DELETE FROM calls WHERE (time, agent, seq) IN (SELECT time, agent, seq FROM calls ${which} LIMIT ?) RETURNING *`,
-          limit,
-        )
-        .map(toRow)
-        .sort((one, other) => one.time - other.time);
-    const taken = take(waits);
-    return taken.length > 0 ? taken : take("ORDER BY time");
+  takeSome(): CallRow[] {
+    const waits = this.takeFirst("WHERE series IN (SELECT id FROM series WHERE outcome = 'approval_pending')");
+    return waits.length > 0 ? waits : this.takeFirst("ORDER BY time");
+  }
+
+  private takeFirst(which: string): CallRow[] {
+    const { rows, characters } = TAKEN_AT_ONCE;
+    const longest = this.db.value<number>(
+      `SELECT max(length(facts)) FROM (SELECT facts FROM calls ${which} LIMIT ?)`,
+      rows,
+    );
+    if (!longest) return [];
+    const keys = `SELECT time, agent, seq FROM calls ${which} LIMIT ?`;
+    return this.db
+      .all<OldRow>(
+        `DELETE FROM calls WHERE (time, agent, seq) IN (${keys}) RETURNING *`,
+        Math.min(rows, Math.ceil(characters / longest)),
+      )
+      .map(toRow)
+      .sort((one, other) => one.time - other.time);
   }
 }
 
