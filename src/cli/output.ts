@@ -103,11 +103,14 @@ export function oneLine(text: string, length: number): string {
   return clip(text.trim().replace(/\s+/g, " "), length);
 }
 
+export const HOW_TO_ACKNOWLEDGE =
+  "To accept a warning, add its id and your reason to the policy: acknowledged_warnings: { ID: REASON }";
+
 /** Formats problems as `file:line: message`, which editors and CI systems turn into links. */
 export function problemLines(file: string, problems: Problem[], label = ""): string[] {
-  return problems.map(({ path, message, line }) => {
+  return problems.map(({ path, message, line, id }) => {
     const place = line === undefined ? file : `${file}:${line}`;
-    return `${place}: ${label}${withoutLine(message)}${path && ` [${path}]`}`;
+    return `${place}: ${label}${withoutLine(message)}${path && ` [${path}]`}${id ? ` (${id})` : ""}`;
   });
 }
 

@@ -242,11 +242,12 @@ export async function warningsFor(
   const rated = tools.map((identity) => ({ identity, rating: { signals: signals.get(identity.name) ?? NONE } }));
   // Before the first server is added, every name would match nothing.
   const known = tools.length > 0 ? tools : undefined;
-  const previous = replaces?.reading.valid ? replaces.reading.policy : undefined;
+  const isEdit = replaces?.reading.valid && replaces.reading.source.text !== reading.source.text;
+  const previous = isEdit && replaces.reading.valid ? replaces.reading.policy : undefined;
   // A baseline is not meant to be the only policy, and one that is enforced may close the leak for the other.
   const enforced = baseline?.mode === "enforce" ? baseline : undefined;
   const reachable = enforced ? rated.filter(({ identity }) => isCallable(planFor(enforced, identity))) : rated;
   const leaks = name === BASELINE || enforced?.flow ? [] : trifectaWarnings(reading.policy, reachable);
   const isOneOfTwo = name === BASELINE || baseline !== undefined;
-  return [...lint(reading, { tools: known, previous, workspacePolicy, isOneOfTwo }), ...leaks];
+  return lint(reading, { tools: known, previous, workspacePolicy, isOneOfTwo, isInWorkspace: true, leaks });
 }

@@ -33,6 +33,8 @@ export interface Policy {
   approvalWaitMs: number | undefined;
   toolSearch: boolean;
   logArguments: "keys" | "values";
+  /** The ids of the warnings that its author accepts. */
+  acknowledged: ReadonlySet<string>;
 }
 
 export interface FlowRule {
@@ -126,6 +128,8 @@ export interface Problem {
   path: string;
   message: string;
   line?: number;
+  /** Of a warning that the policy can acknowledge. */
+  id?: string;
 }
 
 function allValues<T>(index: NameIndex<T>): T[] {

@@ -85,6 +85,7 @@ describe("files as people save them", () => {
     const text = (merges) =>
       `default: deny\ntools:\n  a: &open { action: allow }\n  b: &shut { action: deny }\n  c: &why { reason: No. }\n  t: { ${merges} }`;
     expect(lint(await readPolicy(text("<<: *open, <<: *shut")))).toContainEqual({
+      id: expect.stringMatching(/^merge-/),
       path: "/tools/t",
       line: 6,
       message: expect.stringContaining("<<: [*first, *second]"),

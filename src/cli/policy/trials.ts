@@ -20,7 +20,7 @@ import { plural } from "../../text/strings.ts";
 import type { PolicyApi } from "../api-client.ts";
 import { Misuse } from "../failure.ts";
 import { invalid, labelOf, readBytes, readFileText, readText } from "../files.ts";
-import { problemLines, refuseIf, show, withProgress } from "../output.ts";
+import { HOW_TO_ACKNOWLEDGE, problemLines, refuseIf, show, withProgress } from "../output.ts";
 import { readToolFile } from "../tool-file.ts";
 import { openPolicy, type PolicyOptions, reportInFile } from "./subject.ts";
 import { casesLines, explanationLines, replayLines } from "./trial-output.ts";
@@ -59,6 +59,7 @@ export async function check(file: string, options: TrialOptions & { strict?: boo
   show(options, checked, () => [
     ...problemLines(labelOf(file), errors),
     ...problemLines(labelOf(file), warnings, "warning: "),
+    ...(options.strict && warnings.some(({ id }) => id) ? [HOW_TO_ACKNOWLEDGE] : []),
     `${labelOf(file)} ${verdict}.`,
   ]);
   refuseIf(!valid || (options.strict === true && warnings.length > 0));
@@ -114,10 +115,8 @@ async function checkHere(file: string, options: TrialOptions): Promise<CheckRepo
   const [reading, tools] = [await readPolicy(await readFileText(file)), await knownTools(options)];
   if (!reading.valid) return { valid: false, errors: reading.errors, warnings: [] };
   const rated = tools?.map((tool) => ({ identity: tool, rating: tool })) ?? [];
-  const leaks = trifectaWarnings(reading.policy, rated).map(({ path, message }) =>
-    reading.source.problemAt(path, message),
-  );
-  return { valid: true, errors: [], warnings: [...lint(reading, { tools }), ...leaks] };
+  const leaks = trifectaWarnings(reading.policy, rated);
+  return { valid: true, errors: [], warnings: lint(reading, { tools, leaks }) };
 }
 
 async function checkAtGateway(file: string, options: TrialOptions): Promise<CheckReport> {

@@ -1,6 +1,6 @@
 import { CATEGORIES } from "../category.ts";
 import type { KnownTool } from "../known-tool.ts";
-import type { Policy, ToolIdentity } from "../model.ts";
+import type { Policy, Problem, ToolIdentity } from "../model.ts";
 import { type Plan, planFor } from "../plan.ts";
 import type { Source } from "../read/source-map.ts";
 import type { StepBudget } from "../step-budget.ts";
@@ -14,6 +14,10 @@ export interface LintContext {
   workspacePolicy?: Policy | undefined;
   /** It is a baseline, or the workspace has one, so another policy binds the same agents. */
   isOneOfTwo?: boolean;
+  /** The tools are a workspace's own. A saved list lacks their servers and aliases. */
+  isInWorkspace?: boolean;
+  /** What `trifectaWarnings` found. */
+  leaks?: Problem[];
 }
 
 /** What a check looks at. */

@@ -51,6 +51,7 @@ export function compile(document: WrittenDocument, source: Source): Policy {
     approvalWaitMs: document.approval_wait && document.approval_wait * 1000,
     toolSearch: document.tool_search ?? false,
     logArguments: document.log_arguments ?? "keys",
+    acknowledged: new Set(Object.keys(document.acknowledged_warnings)),
   };
 }
 

@@ -29,6 +29,15 @@ const readTimeZone: Reader<Clock> = (value) => {
   }
 };
 
+const WARNING_ID = /^[a-z]+-[0-9a-f]{12}$/;
+
+const readWarningId: Reader<unknown> = (value) =>
+  WARNING_ID.test(String(value)) ? value : expected("a warning's id, such as setting-0123456789ab", value);
+
+const reason = field({ type: "string", minLength: 1 }, (value) =>
+  typeof value === "string" && value.trim() !== "" ? value : expected("the reason why the warning is accepted", value),
+);
+
 const patterns = strict({
   // Unlike the other lists, an empty one here must not be taken for an absent one, which allows everything.
   allow: z.array(name, { error: ({ input }) => expected("a list", input).message }).optional(),
@@ -71,6 +80,11 @@ export const documentSchema = strict({
     .describe("For time.hour and time.weekday. Default: UTC."),
   tool_search: flag.optional().describe("Lists find_tools and call_tool in place of all the tools. Default: false."),
   log_arguments: keyword(["keys", "values"]).optional().describe("What the call log keeps. Default: keys."),
+  acknowledged_warnings: byName(reason, readWarningId).meta({
+    description: "A warning's id, and why it is accepted. That warning is then left out.",
+    type: ["object", "null"],
+    propertyNames: { pattern: WARNING_ID.source },
+  }),
 });
 
 export type WrittenDocument = z.output<typeof documentSchema>;

@@ -30,10 +30,11 @@ export function Problems({
         {problems.length > MAX_LISTED && `, of which these are the first ${MAX_LISTED}`}
       </strong>
       <ul>
-        {problems.slice(0, MAX_LISTED).map(({ path, message, line }) => (
+        {problems.slice(0, MAX_LISTED).map(({ path, message, line, id }) => (
           <li>
             {lines && line ? [<LineLink line={line} />, ": "] : path && [<RuleWords rule={path} />, ": "]}
             <Text value={lines ? withoutLine(message) : message} />
+            {id && [" ", <code>{id}</code>]}
             {lines && line && (
               <div class="one-line">
                 <Name value={lines[line - 1]?.trim().slice(0, 200) ?? ""} />
@@ -42,6 +43,11 @@ export function Problems({
           </li>
         ))}
       </ul>
+      {problems.some(({ id }) => id) && (
+        <p class="small">
+          To accept one, add its id and your reason under <code>acknowledged_warnings</code> in the policy.
+        </p>
+      )}
     </Notice>
   );
 }
