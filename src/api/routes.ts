@@ -1,6 +1,7 @@
 // The API's routes. The CLI imports only the types of these tables, which give it each route's input and reply.
 
 import * as agents from "../control/agents.ts";
+import * as apply from "../control/apply/operations.ts";
 import * as approvals from "../control/approvals.ts";
 import * as audit from "../control/audit.ts";
 import { listBudgets } from "../control/budgets.ts";
@@ -98,6 +99,10 @@ export const WORKSPACE_ROUTES = {
   "GET /status": readStatus,
   "GET /audit": audit.readAudit,
   "GET /export": exportWorkspace,
+  "GET /export/files": apply.exportFiles,
+  "GET /applied": apply.listApplied,
+  "POST /plan": apply.planFiles,
+  "POST /apply": apply.applyFiles,
   "POST /import": { ...configuration.importWorkspace, takesExport: true },
   "POST /import/check": { ...configuration.checkImport, takesExport: true },
 

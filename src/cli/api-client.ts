@@ -12,6 +12,8 @@ import { notAGateway, unreachable } from "./no-gateway.ts";
 
 /** This is longer than the gateway may take to list the slowest server's tools. */
 const TIMEOUT_MS = 120_000;
+/** An apply lists each server that changes. Node itself gives up after five minutes. */
+const APPLY_TIMEOUT_MS = 290_000;
 const MAX_PAGE = 1000;
 
 export type GatewayApi = ApiClient<typeof GATEWAY_ROUTES>;
@@ -88,7 +90,7 @@ export class ApiClient<Routes = typeof GATEWAY_ROUTES> {
     if (revisions) headers["if-match"] = Array.isArray(revisions) ? revisions.map((each) => `"${each}"`).join() : "*";
 
     // The time limit ends when the response's headers arrive, because an export may stream for a long time.
-    const sending = withDeadline(TIMEOUT_MS, (signal) =>
+    const sending = withDeadline(route === "POST /apply" ? APPLY_TIMEOUT_MS : TIMEOUT_MS, (signal) =>
       fetch(url, { method, headers, body, redirect: "manual", signal: AbortSignal.any([signal, this.signal]) }),
     );
     const response = await sending.catch(this.lost);

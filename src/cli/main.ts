@@ -8,7 +8,7 @@ import { addAccountCommands } from "./commands/account.ts";
 import { addAgentCommands } from "./commands/agent.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addCatalogCommands } from "./commands/catalog.ts";
-import { addResealCommand } from "./commands/configuration.ts";
+import { addApplyCommand, addResealCommand } from "./commands/configuration.ts";
 import { addDestinationCommands } from "./commands/destinations.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addGroupCommands } from "./commands/groups.ts";
@@ -56,6 +56,7 @@ export async function main(argv: string[], root: string): Promise<void> {
   addDoctorCommand(program);
   addScanCommand(program, argv);
   addImportCommand(program);
+  addApplyCommand(program);
   addWorkspaceCommands(program);
   addServerCommands(program);
   addTunnelCommand(program, argv);

@@ -14,7 +14,7 @@ import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 export type GroupJson = Group & { position: number };
 
 /** Dots alone would vanish from the route's path, so such a group could never be removed. */
-const groupName = label
+export const groupName = label
   .refine((name) => !name.includes(","), "A group's name cannot hold a comma.")
   .refine((name) => !/^\.\.?$/.test(name), "A group's name cannot be . or ..");
 

@@ -13,7 +13,7 @@ import { checkUrlAllowed } from "./allowed-url.ts";
 import { atMost, flag, headers, inputOf, iso, nothing, oneOf, seconds, slug, text, url } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 
-const DEFAULT_TIMEOUT_SECONDS = 300;
+export const DEFAULT_TIMEOUT_SECONDS = 300;
 
 export const NO_REFRESH_TOKEN =
   "The sign-in brought no refresh token, so it ends when its access token does. Some services give one only if asked: connect again with the scope offline_access, or with authorize_params such as access_type=offline and prompt=consent.";
@@ -59,7 +59,7 @@ const tokenHeader = text
     "Expected the name of a header that the gateway does not set.",
   );
 
-const settings = inputOf({
+export const settings = inputOf({
   server: slug,
   url,
   headers: headers.nullish(),

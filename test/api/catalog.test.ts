@@ -3,9 +3,9 @@ import * as fc from "fast-check";
 import { marked } from "marked";
 import { describe, expect, inject, test } from "vitest";
 import { parse as parseYaml } from "yaml";
-import { code, fenced, link, plain, quoted, table } from "../../src/dashboard/catalog/markdown.ts";
 import { recommendedPolicy } from "../../src/risk/recommend.ts";
 import { recordsOf } from "../../src/risk/record.ts";
+import { code, fenced, link, plain, quoted, table } from "../../src/text/markdown.ts";
 import { mockServer, tool } from "../support/mock-server.ts";
 import { api, newWorkspace } from "../support/workspace.ts";
 

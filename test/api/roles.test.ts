@@ -46,6 +46,9 @@ const table = ({ serverUrl, hookUrl, registryUrl, workspace }) => [
   ["GET", `${W}/export`, "admin"],
   ["POST", `${W}/import`, "admin", "workspace.update", { format: 1, settings: { log_retention_days: 8 } }],
   ["POST", `${W}/import/check`, "admin", null, { format: 1 }],
+  ["GET", `${W}/export/files`, "admin"],
+  ["GET", `${W}/applied`, "viewer"],
+  ["POST", `${W}/plan`, "viewer", null, { files: { "groups.yaml": "[]" } }],
   ["GET", `${W}/approvals`, "viewer"],
   ["GET", `${W}/approvals/{approval}`, "viewer"],
   ["POST", `${W}/approvals/{approval}`, "approver", "approval.decide", { decision: "approve" }],
@@ -62,6 +65,8 @@ const table = ({ serverUrl, hookUrl, registryUrl, workspace }) => [
   ...policyRows(`${W}/policy`),
   ...policyRows(`${W}/policies/{policy}`),
   ...policyRows(`${W}/baseline`, "admin"),
+  // This changes nothing, and records that the files agree with the deletions above.
+  ["POST", `${W}/apply`, "admin", "workspace.apply", { files: { "groups.yaml": "[]" } }],
   ["GET", `${W}/servers`, "viewer"],
   ["PUT", `${W}/servers/{server}`, "admin", "server.put", { url: serverUrl }],
   ["PATCH", `${W}/servers/{server}`, "admin", "server.put", { timeout: 5 }],

@@ -7,18 +7,22 @@ import { plural } from "../../text/strings.ts";
 import type { WorkspaceApi } from "../api-client.ts";
 import { effectLines } from "../change-review.ts";
 import type { CliCommand } from "../command.ts";
+import type { ConfirmOptions } from "../confirm.ts";
 import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { parseJsonc, readText } from "../files.ts";
 import { type ImportPart, inWholeFile, partsOf } from "../import-parts.ts";
+import { deferred, wholeNumber, yesOption } from "../options.ts";
 import { jsonLines, print, refuseIf, show, withProgress } from "../output.ts";
 
 export function addConfigurationCommands(workspace: CliCommand): void {
   workspace
     .command("export")
     .description("print the settings, servers, pins, policies, agents and members, without any secret")
-    .examples("wicket workspace export -w team > team.json")
-    .workspaceAction(async (api) => print(jsonLines(await api.call("GET /export"))));
+    .option("--dir <folder>", "write the servers, policies and groups there, as the files that wicket apply reads")
+    .addOption(yesOption())
+    .examples("wicket workspace export -w team > team.json", "wicket workspace export -w team --dir wicket")
+    .action(exportWorkspace);
   workspace
     .command("import <file>")
     .description("apply an exported file to a workspace; agents and members get new keys")
@@ -26,11 +30,45 @@ export function addConfigurationCommands(workspace: CliCommand): void {
     .action(importFile);
 }
 
+export function addApplyCommand(program: CliCommand): void {
+  program
+    .command("apply <folder>")
+    .description("make a workspace's servers, policies and groups match a folder, all at once or not at all")
+    .option("--plan", "show the changes and their effect, and run the tests; needs no secret and only the role viewer")
+    .option("--prune", "delete what the files lack")
+    .option("--force", "overwrite edits that were made in the dashboard or the API")
+    .option("--strict", "fail on a warning that its policy does not acknowledge")
+    .option("--markdown", "print the result as Markdown, for a pull request")
+    .option("--exit-code", "with --plan, fail if there are changes")
+    .option(
+      "--if-match <revision>",
+      "only if the workspace is as it was in the plan with this revision",
+      wholeNumber(0),
+    )
+    .addOption(yesOption())
+    .addHelpText(
+      "after",
+      "\nThe folder holds servers.yaml, groups.yaml, baseline.yaml, policy.yaml and policies/NAME.yaml. A policy's tests" +
+        "\nare beside it, as in policy.test.yaml.",
+    )
+    .examples(
+      "wicket workspace export --dir wicket -w team",
+      "wicket apply wicket --plan --strict --markdown -w team",
+      "wicket apply wicket --prune --yes -w team",
+    )
+    .action(deferred(() => import("../apply/apply.ts"), "apply"));
+}
+
 export function addResealCommand(program: CliCommand): void {
   program
     .command("reseal")
     .description("finish a rotation of SEALING_KEY, after which SEALING_KEY_PREVIOUS can go")
     .action(reseal);
+}
+
+async function exportWorkspace(options: GlobalOptions & ConfirmOptions & { dir?: string }): Promise<void> {
+  if (options.dir !== undefined) return (await import("../apply/export.ts")).exportFolder(options.dir, options);
+  print(jsonLines(await (await openWorkspace(options)).call("GET /export")));
 }
 
 async function importFile(file: string, options: GlobalOptions): Promise<void> {

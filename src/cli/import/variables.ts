@@ -4,12 +4,10 @@ import { basename, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
 import { decodeFile } from "../../text/decode.ts";
 import { normalizeFileText, quote } from "../../text/strings.ts";
+import { bareUse, ENVIRONMENT_REFERENCE, FOREIGN_REFERENCE, printable, REFERENCE } from "../../text/variables.ts";
 import { isGatewaySecret } from "../gateway-secrets.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
-/** In order: Continue's `${{ … }}`, the usual `${…}`, OpenCode's `{env:…}` and `{file:…}`, `$NAME` and `%NAME%`. */
-const REFERENCE =
-  /\$\{\{([^${}]*)\}\}|\$\{((?:[^${}]|\$\{\w+\})*)\}|\{((?:env|file):[^{}]*)\}|\$([A-Za-z_]\w*)|%([A-Z_][A-Z\d_]{2,})%/g;
 const CLIENT_ONLY = "It uses a kind of variable that only its client can fill in.";
 
 /** Says why an entry cannot be used. The message never includes a value, which could be a secret. */
@@ -48,8 +46,7 @@ export class Variables {
 
   /** `own` is the entry's environment, which comes before the user's. */
   expand(text: string, place: Place, own: Record<string, string> = {}): string {
-    if (place === "sent" && /\$\([a-z]+ [^()]*\)|(?<!\$)\{\{ *[\w.]+ *\}\}/.test(text))
-      throw new UnusableEntry(CLIENT_ONLY);
+    if (place === "sent" && FOREIGN_REFERENCE.test(text)) throw new UnusableEntry(CLIENT_ONLY);
     return text.replace(REFERENCE, (written: string, ...rest: unknown[]) => {
       const [template, braced, prefixed, dollar, percent] = rest as (string | undefined)[];
       const bare = dollar ?? percent;
@@ -83,8 +80,7 @@ export class Variables {
   private isVariable(name: string, written: string, text: string, at: number, place: Place): boolean {
     const { expandsBare } = this.scope;
     if (expandsBare && fromEnvironment(name) !== undefined) return true;
-    const isWhole = text.trim().replace(/^(?:bearer|basic|token)\s+/i, "") === written;
-    const isConventional = /^[A-Z_][A-Z\d_]+$/.test(name) && !/[A-Za-z\d$%]/.test(text[at - 1] ?? "");
+    const { isWhole, isConventional } = bareUse(name, written, text, at);
     if (place === "sent" || expandsBare) return isWhole || isConventional;
     return place === "env" && isWhole && isConventional;
   }
@@ -106,7 +102,7 @@ export class Variables {
       const folder = this.scope.projectFolder ?? this.lack("a project's folder. Put that in WICKET_PROJECT_FOLDER");
       return folder && (reference.endsWith("Basename") ? basename(folder) : folder);
     }
-    const [, name, fallback] = /^(?:env[:.]|localEnv:|secrets\.)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(reference) ?? [];
+    const [, name, fallback] = ENVIRONMENT_REFERENCE.exec(reference) ?? [];
     if (!name) throw new UnusableEntry(CLIENT_ONLY);
     if (Object.hasOwn(own, name)) return own[name];
     if (fallback !== undefined) return this.optional(name) ?? this.expand(fallback, "word");
@@ -157,9 +153,4 @@ export function withHome(path: string): string {
 
 function fromEnvironment(variable: string): string | undefined {
   return (Object.hasOwn(process.env, variable) && process.env[variable]) || undefined;
-}
-
-/** People paste a token where a variable's name belongs, so a name that looks like a token is cut short. */
-function printable(name: string): string {
-  return /(?=[A-Za-z]*\d)(?=[A-Z\d]*[a-z])[A-Za-z\d]{12}/.test(name) ? `${name.slice(0, 4)}…` : name;
 }

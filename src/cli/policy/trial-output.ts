@@ -39,11 +39,15 @@ export function explanationLines(explanation: Explanation, file: string | undefi
 }
 
 export function casesLines({ passed, failed, results }: CasesReport, file: string): string[] {
-  const failure = ({ line, name, call, expected, message, ...got }: CaseResult): string[] => [
+  const failures = results.filter((result) => !result.passed).flatMap((result) => failureLines(result, file));
+  return [...failures, `${passed} passed, ${failed} failed.`];
+}
+
+export function failureLines({ line, name, call, expected, message, ...got }: CaseResult, file: string): string[] {
+  return [
     `${line === null ? file : `${file}:${line}`}: ${name}${call > 1 ? `, call ${call}` : ""}: expected ${rulingOf(expected)}, got ${rulingOf(got)}`,
     ...(message ? [`  ${message}`] : []),
   ];
-  return [...results.filter((result) => !result.passed).flatMap(failure), `${passed} passed, ${failed} failed.`];
 }
 
 export function replayLines(report: ReplyOf<typeof replayPolicy>, advice = "Raise --limit to replay them."): string[] {

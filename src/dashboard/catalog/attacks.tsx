@@ -1,8 +1,8 @@
 import { type AttackEntry, type AttackRecord, attackList, attackRecord } from "../../control/catalog-reading.ts";
+import { document, fenced, link, plain, section } from "../../text/markdown.ts";
 import { CodeBlock, LinkButton, Section } from "../ui/blocks.tsx";
 import { Page } from "../ui/page.tsx";
 import type { PublicPage } from "./formats.ts";
-import { document, fenced, link, plain, section } from "./markdown.ts";
 import { FormatLinks, pageLink, ToolTable, toolTable } from "./parts.tsx";
 import { matchesOf } from "./wording.ts";
 

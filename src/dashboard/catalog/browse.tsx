@@ -12,6 +12,7 @@ import { listRegistries } from "../../control/catalog-registries.ts";
 import { CATEGORIES } from "../../policy/category.ts";
 import { ATTACKS } from "../../risk/attacks.ts";
 import { SEVERITIES } from "../../risk/tool.ts";
+import { type Block, document, link, list, plain, section, table } from "../../text/markdown.ts";
 import { plural } from "../../text/strings.ts";
 import type { PageRequest } from "../http/page-request.ts";
 import { Empty, LinkButton, Section } from "../ui/blocks.tsx";
@@ -21,7 +22,6 @@ import { choicesOf } from "../ui/forms.tsx";
 import { Page } from "../ui/page.tsx";
 import { Pager } from "../ui/table.tsx";
 import { type PublicPage, queryOf } from "./formats.ts";
-import { type Block, document, link, list, plain, section, table } from "./markdown.ts";
 import { countsLine, FormatLinks, pageLink, ServerCards, sharesOf, ToolTable, toolTable } from "./parts.tsx";
 import { ABOUT_RATINGS, HOW_TO_FILL, labelOf, matchesOf, REGISTRIES_PATH } from "./wording.ts";
 

@@ -4,6 +4,7 @@ import type { Connecting } from "../../control/catalog-connecting.ts";
 import { serverRecord } from "../../control/catalog-reading.ts";
 import { putServer, readServer } from "../../control/servers.ts";
 import { listWorkspaces } from "../../control/workspaces.ts";
+import { type Block, fenced, plain } from "../../text/markdown.ts";
 import { redirect } from "../http/headers.ts";
 import { type PageRequest, withQuery } from "../http/page-request.ts";
 import type { Screen } from "../http/screen.tsx";
@@ -11,7 +12,6 @@ import { addServer, ConnectForm } from "../pages/servers/server-form.tsx";
 import { Cautions, CodeBlock, Empty, LinkButton, Notice, Section } from "../ui/blocks.tsx";
 import { Page } from "../ui/page.tsx";
 import { Text } from "../ui/text.tsx";
-import { type Block, fenced, plain } from "./markdown.ts";
 import { ABOUT_GUARDED, labelOf, warningsOf } from "./wording.ts";
 
 export function connectPath(slug: string, workspace?: string): string {

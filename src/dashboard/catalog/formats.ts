@@ -5,9 +5,9 @@ import { validate } from "../../control/inputs.ts";
 import { stringify } from "../../json/stringify.ts";
 import type { Json } from "../../json/value.ts";
 import { asRejection, STATUS_OF } from "../../state/rejection.ts";
+import { document, plain } from "../../text/markdown.ts";
 import type { PageRequest } from "../http/page-request.ts";
 import type { Screen } from "../http/screen.tsx";
-import { document, plain } from "./markdown.ts";
 
 const TYPES = { html: "text/html", json: "application/json", md: "text/markdown" } as const;
 type Format = keyof typeof TYPES;

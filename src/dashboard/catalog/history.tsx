@@ -1,10 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ServerRecord } from "../../control/catalog-reading.ts";
 import type { ToolChange } from "../../state/catalog/tools.ts";
+import { type Block, code, list, plain, section } from "../../text/markdown.ts";
 import { Section } from "../ui/blocks.tsx";
 import { Table } from "../ui/table.tsx";
 import { Caption, count, Name, Time } from "../ui/text.tsx";
-import { type Block, code, list, plain, section } from "./markdown.ts";
 
 type HistoryRecord = ServerRecord["history"][number];
 

@@ -2,6 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ServerEntry, ToolEntry } from "../../control/catalog-reading.ts";
 import type { Grade } from "../../risk/summary.ts";
 import { REASONS } from "../../state/catalog/sync/source.ts";
+import { type Block, code, link, plain, table } from "../../text/markdown.ts";
 import { clip, plural } from "../../text/strings.ts";
 import type { PageRequest } from "../http/page-request.ts";
 import { Badge, CategoryBadge, type Tone, toneOfCategory } from "../ui/badges.tsx";
@@ -9,7 +10,6 @@ import { Bar, type Share } from "../ui/charts.tsx";
 import { useRequest } from "../ui/page-context.ts";
 import { Table } from "../ui/table.tsx";
 import { Caption, count, NameLink, Text, TextLink } from "../ui/text.tsx";
-import { type Block, code, link, plain, table } from "./markdown.ts";
 import { type Counted, countsOf, creditsOf, labelOf } from "./wording.ts";
 
 const GRADE_TONES: Record<Grade, Tone> = { A: "good", B: "good", C: "caution", D: "warning", F: "danger" };

@@ -3,6 +3,7 @@ import type * as z from "zod";
 import { pathByName, type ServerRecord, searchInput, serverRecord } from "../../control/catalog-reading.ts";
 import type { ServerSummary } from "../../risk/summary.ts";
 import type { CatalogSource } from "../../state/catalog/submission.ts";
+import { document, facts, fenced, list, plain, section } from "../../text/markdown.ts";
 import { plural } from "../../text/strings.ts";
 import { withQuery } from "../http/page-request.ts";
 import { Cautions, CodeBlock, Facts, LinkButton, Notice, Section } from "../ui/blocks.tsx";
@@ -15,7 +16,6 @@ import { count, Text, Time } from "../ui/text.tsx";
 import { ConnectSection, connectMarkdown, connectPath } from "./connect.tsx";
 import { type PublicPage, queryOf } from "./formats.ts";
 import { History, historyMarkdown } from "./history.tsx";
-import { document, facts, fenced, list, plain, section } from "./markdown.ts";
 import { countsLine, FormatLinks, GradeMark, pageLink, sharesOf, ToolTable, toolTable } from "./parts.tsx";
 import { ABOUT_RATINGS, creditsOf, labelOf, warningsOf } from "./wording.ts";
 

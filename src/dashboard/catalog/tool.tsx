@@ -2,6 +2,7 @@ import { type PublicToolRecord, pathByName, toolRecord } from "../../control/cat
 import { findAttack } from "../../risk/attacks.ts";
 import { omittedNote } from "../../risk/parameters.ts";
 import { SIGNALS, type Signal } from "../../risk/signals.ts";
+import { code, document, facts, fenced, link, list, plain, quoted, section, table } from "../../text/markdown.ts";
 import { visible } from "../../text/strings.ts";
 import { withQuery } from "../http/page-request.ts";
 import { Disclosure, JsonBlock } from "../ui/blocks.tsx";
@@ -9,7 +10,6 @@ import { Page } from "../ui/page.tsx";
 import { count, Name, Text } from "../ui/text.tsx";
 import { ToolRecordView } from "../ui/tool-record.tsx";
 import type { PublicPage } from "./formats.ts";
-import { code, document, facts, fenced, link, list, plain, quoted, section, table } from "./markdown.ts";
 import { FormatLinks, pageLink } from "./parts.tsx";
 import { ABOUT_RATINGS, creditsOf, labelOf } from "./wording.ts";
 

@@ -92,6 +92,7 @@ const SENTENCES: Record<string, (entry: Subject) => string> = {
   "sso.update": (e) => `${e.who} changed the settings for single sign-on`,
   "tunnel.revoke": (e) => `${e.who} revoked the tunnel's token for the server ${e.it}`,
   "tunnel.token": (e) => `${e.who} made a tunnel's token for the server ${e.it}`,
+  "workspace.apply": (e) => `${e.who} applied a folder of files to the workspace ${e.it}`,
   "workspace.update": (e) => `${e.who} ${suspension(e)} the workspace ${e.it}`,
 };
 
@@ -100,6 +101,7 @@ const LABELS: Record<string, string> = {
   url: "URL",
   header_names: "Headers",
   plain: "Never masked",
+  items: "Now as in the files",
   masked: "Masked in results",
   expose: "Also lets through",
   timeout_ms: "Timeout",

@@ -13,6 +13,7 @@ import { Page } from "../ui/page.tsx";
 import { useRequest } from "../ui/page-context.ts";
 import { Table } from "../ui/table.tsx";
 import { Name, Text, TextLink, wordsOf } from "../ui/text.tsx";
+import { appliedNotice } from "./applied.tsx";
 import { MEMBER_SECTIONS, roleChoices } from "./members.tsx";
 import { policyNames } from "./policy/choice.tsx";
 
@@ -35,6 +36,7 @@ export const groups: Screen = {
     return (
       <Page title="Members" lead={lead}>
         <SectionTabs label="Members" sections={MEMBER_SECTIONS} />
+        {await appliedNotice(req, "group")}
         <GroupTable rows={rows} />
         {req.may(putGroup) && <GroupForm shown={edited} policies={policies} />}
         <Section card title="Single sign-on" lead="What a sign-in through Cloudflare Access does.">

@@ -37,6 +37,9 @@ export const DEFAULT_SETTINGS = {
 
 export type Settings = typeof DEFAULT_SETTINGS;
 
+/** Writes an audit entry in the transaction of a change. */
+export type Recorder = (act: AuditContext, target: string, details?: object) => void;
+
 /** What every part of the Workspace object shares: its identity, its accounts, and how a change is committed. */
 export class Core {
   readonly audit: AuditTrail;
@@ -122,7 +125,7 @@ export class Core {
   }
 
   /** Runs `change` as one transaction, and resolves once it binds the next call of every agent. */
-  async commit<T>(change: (record: (act: AuditContext, target: string, details?: object) => void) => T): Promise<T> {
+  async commit<T>(change: (record: Recorder) => T): Promise<T> {
     try {
       return this.transaction(() => {
         let dryRun: DryRunScope | undefined;

@@ -13,7 +13,7 @@ import { sealJson } from "../env.ts";
 import { Rejection } from "../rejection.ts";
 import { addressContext, connectNeeded, endpointOf, openAddress, withCredential } from "../server-access.ts";
 import { ChangeNotices } from "./change-notices.ts";
-import type { Core } from "./core.ts";
+import type { Core, Recorder } from "./core.ts";
 import { type Credential, Credentials, SHARED } from "./credentials.ts";
 import { type Listing, listServer, listUnlessLocked, NOT_LISTED, unusable } from "./listing.ts";
 import { instructionsAwaitReview, type Pin, reviewOfInstructions, withRescannedInstructions } from "./review.ts";
@@ -22,7 +22,7 @@ import { SessionTools } from "./session-tools.ts";
 import { Tools } from "./tools.ts";
 import { storedUrl } from "./tunnels.ts";
 
-const MAX_SERVERS = 50;
+export const MAX_SERVERS = 50;
 /** Every Worker holds a route for each. */
 const MAX_TOOLS = 100_000;
 /** A Worker fetches all routes in one call, which carries at most 32 MiB. Past that, the whole workspace would stop. */
@@ -36,7 +36,11 @@ const NOBODY_CONNECTED = new UpstreamFailure(
 
 export interface ServerInput {
   url: string;
+  /** The URL with the parts masked that are known to be secret, whatever they look like. */
+  shownUrl?: string;
   headers?: Record<string, string>;
+  /** The Authorization header is the stored one, so it does not replace a sign-in. */
+  keepsSignIn?: boolean;
   plain?: string[];
   personal?: boolean;
   tokenHeader?: string;
@@ -47,6 +51,17 @@ export interface ServerInput {
   timeoutMs: number;
   /** From an export. They replace the present ones in the same step, so no call sees the server without them. */
   pins?: Pin[];
+}
+
+export interface PreparedServer {
+  /** Call within a transaction. */
+  write: (record: Recorder) => void;
+  address: Address;
+  personal: Server["personal"];
+  upstreamId: string;
+  /** Of the tools' definitions, in characters. */
+  size: number;
+  endsTunnel: boolean;
 }
 
 interface RatedListing extends Listing {
@@ -75,71 +90,91 @@ export class Inventory {
   /** Nothing is stored unless the server's tools could be listed, or it needs OAuth or is behind a tunnel. */
   put(act: AuditContext, name: string, input: ServerInput): Promise<void> {
     return this.queue.run(name, async () => {
-      const { env, identity } = this.core;
       this.checkRoomFor(name);
-      const wasTunnel = this.core.tunnels.has(name);
-      const stored = this.servers.find(name);
-      const { address, hasMoved } = await this.completeAddress(name, input);
-      const personal = (input.personal ?? stored?.personal) ? 1 : 0;
-      if (personal) checkNoKeyIn(address);
-      if (hasMoved) this.checkMayMove(name, input);
-      const replacesSignIn = input.headers?.authorization !== undefined;
-      const credential = hasMoved || replacesSignIn || !stored ? undefined : this.listingCredentials(stored)[0];
-      const listing = await listUnlessLocked(
-        env,
-        name,
-        await withCredential(env, identity.id, address, credential, { personal }),
-        { expose: input.expose, personal },
-      );
-      const sealed_address = await sealJson(env, address, addressContext(identity.id, name));
-      const upstream_id = await this.upstreamIdOf(address, personal);
-      const before = this.servers.find(name);
-      if (listing && before?.upstream_id === upstream_id)
-        listing.tools = await this.sessionTools.addTo(listing.tools, before);
-      const rated = listing && this.rate(name, listing);
-      const awaitsTunnel = !listing && isTunnelUrl(address.url);
-
-      await this.core.commit((record) => {
-        this.checkRoomFor(name);
-        const old = this.servers.find(name);
-        // Storing it now would bring a removed server back with its old credentials.
-        if (stored && !old) throw new Rejection("conflict", `The server ${quote(name)} was removed meanwhile.`);
-        if (hasMoved) this.checkMayMove(name, input);
-        const shown = {
-          // This masks the URL as it was given, so that naming a parameter in `plain` cannot reveal a stored key.
-          display_url: displayUrl(input.url, address.plain),
-          plain: address.plain ?? [],
-          masked: maskedIn(address),
-          header_names: Object.keys(address.headers),
-          personal,
-          token_header: input.tokenHeader ?? old?.token_header ?? "authorization",
-          prefix: input.prefix ?? old?.prefix ?? "",
-          expose: input.expose,
-          timeout_ms: input.timeoutMs,
-        } as const;
-        const position = old?.position ?? (this.servers.list().at(-1)?.position ?? 0) + 1;
-        const needs_oauth = listing ? (credential ? (old?.needs_oauth ?? 0) : 0) : awaitsTunnel ? 0 : 1;
-        if (hasMoved) this.credentials.removeAll("server", name);
-        if (hasMoved) this.core.tunnels.forget(name);
-        if (replacesSignIn && this.credentials.held(name, SHARED)) this.credentials.remove(name, SHARED);
-        this.servers.put({
-          ...(old ?? { ...NOT_LISTED, checked_at: Date.now() }),
-          ...shown,
-          name,
-          position,
-          upstream_id,
-          sealed_address,
-          needs_oauth,
-        });
-        if (rated) this.store(this.servers.get(name), rated);
-        if (awaitsTunnel && hasMoved) this.servers.noteHealth(name, unusable(name, notConnected()).message, Date.now());
-        if (input.pins) this.tools.restore(name, input.pins);
-        this.core.bumpRevision();
-        this.core.chores.within(0);
-        record(act, name, { ...shown, pins: input.pins?.length });
-      });
-      if (wasTunnel && hasMoved) await this.core.tunnels.recheck([name]);
+      const { write, endsTunnel } = await this.prepare(act, name, input);
+      await this.core.commit(write);
+      if (endsTunnel) await this.core.tunnels.recheck([name]);
     });
+  }
+
+  /** Runs `work` while none of these servers is being listed. One order for all callers rules out a deadlock. */
+  holding<T>(names: string[], work: () => Promise<T>): Promise<T> {
+    const [first, ...others] = names.toSorted();
+    return first === undefined ? work() : this.queue.run(first, () => this.holding(others, work));
+  }
+
+  /** Lists a server, and stores nothing. `others` are those that the same transaction will write. */
+  async prepare(
+    act: AuditContext,
+    name: string,
+    input: ServerInput,
+    others: PreparedServer[] = [],
+  ): Promise<PreparedServer> {
+    const { env, identity } = this.core;
+    const wasTunnel = this.core.tunnels.has(name);
+    const stored = this.servers.find(name);
+    const { address, hasMoved } = await this.completeAddress(name, input);
+    const personal = (input.personal ?? stored?.personal) ? 1 : 0;
+    if (personal) checkNoKeyIn(address);
+    if (hasMoved) this.checkMayMove(name, input);
+    const replacesSignIn = input.headers?.authorization !== undefined && !input.keepsSignIn;
+    const credential = hasMoved || replacesSignIn || !stored ? undefined : this.listingCredentials(stored)[0];
+    const listing = await listUnlessLocked(
+      env,
+      name,
+      await withCredential(env, identity.id, address, credential, { personal }),
+      { expose: input.expose, personal },
+    );
+    const sealed_address = await sealJson(env, address, addressContext(identity.id, name));
+    const upstream_id =
+      others.find((other) => other.personal === personal && isSameAddress(other.address, address))?.upstreamId ??
+      (await this.upstreamIdOf(address, personal));
+    const before = this.servers.find(name);
+    if (listing && before?.upstream_id === upstream_id)
+      listing.tools = await this.sessionTools.addTo(listing.tools, before);
+    const awaitsTunnel = !listing && isTunnelUrl(address.url);
+
+    const write = (record: Recorder): void => {
+      this.checkRoomFor(name);
+      const old = this.servers.find(name);
+      // Storing it now would bring a removed server back with its old credentials.
+      if (stored && !old) throw new Rejection("conflict", `The server ${quote(name)} was removed meanwhile.`);
+      if (hasMoved) this.checkMayMove(name, input);
+      const shown = {
+        // This masks the URL as it was given, so that naming a parameter in `plain` cannot reveal a stored key.
+        display_url: displayUrl(input.shownUrl ?? input.url, address.plain),
+        plain: address.plain ?? [],
+        masked: maskedIn(address),
+        header_names: Object.keys(address.headers),
+        personal,
+        token_header: input.tokenHeader ?? old?.token_header ?? "authorization",
+        prefix: input.prefix ?? old?.prefix ?? "",
+        expose: input.expose,
+        timeout_ms: input.timeoutMs,
+      } as const;
+      const position = old?.position ?? (this.servers.list().at(-1)?.position ?? 0) + 1;
+      const needs_oauth = listing ? (credential ? (old?.needs_oauth ?? 0) : 0) : awaitsTunnel ? 0 : 1;
+      if (hasMoved) this.credentials.removeAll("server", name);
+      if (hasMoved) this.core.tunnels.forget(name);
+      if (replacesSignIn && this.credentials.held(name, SHARED)) this.credentials.remove(name, SHARED);
+      this.servers.put({
+        ...(old ?? { ...NOT_LISTED, checked_at: Date.now() }),
+        ...shown,
+        name,
+        position,
+        upstream_id,
+        sealed_address,
+        needs_oauth,
+      });
+      if (listing) this.store(this.servers.get(name), this.rate(name, listing));
+      if (awaitsTunnel && hasMoved) this.servers.noteHealth(name, unusable(name, notConnected()).message, Date.now());
+      if (input.pins) this.tools.restore(name, input.pins);
+      this.core.bumpRevision();
+      this.core.chores.within(0);
+      record(act, name, { ...shown, pins: input.pins?.length });
+    };
+    const size = listing?.tools.reduce((sum, { text }) => sum + text.length, 0) ?? 0;
+    return { write, address, personal, upstreamId: upstream_id, size, endsTunnel: wasTunnel && hasMoved };
   }
 
   /** True if any tool changed. `act` is absent where the gateway refreshes by itself. A failure changes nothing. */
@@ -173,15 +208,20 @@ export class Inventory {
   async remove(act: AuditContext, name: string): Promise<void> {
     const wasTunnel = this.core.tunnels.has(name);
     await this.core.commit((record) => {
-      this.servers.remove(name);
-      this.tools.removeOf(name);
-      this.sessionTools.forget(name);
-      this.credentials.removeAll("server", name);
-      this.core.tunnels.forget(name);
-      this.core.bumpRevision();
+      this.erase(name);
       record(act, name);
     });
     if (wasTunnel) await this.core.tunnels.recheck([name]);
+  }
+
+  /** Call within a transaction. */
+  erase(name: string): void {
+    this.servers.remove(name);
+    this.tools.removeOf(name);
+    this.sessionTools.forget(name);
+    this.credentials.removeAll("server", name);
+    this.core.tunnels.forget(name);
+    this.core.bumpRevision();
   }
 
   /**
@@ -257,7 +297,7 @@ export class Inventory {
     ]);
   }
 
-  /** Call just before the transaction, with no await between, because it skips the definitions that are stored now. */
+  /** Call with no await before the result is stored, because it skips the definitions that are stored now. */
   private rate(server: string, listing: Listing): RatedListing {
     const instructionFindings = findPoisonInText(listing.profile.instructions ?? "", "instructions");
     return { ...listing, assessed: this.tools.assessNew(server, listing.tools), instructionFindings };
@@ -312,12 +352,11 @@ export class Inventory {
   }
 
   private async upstreamIdOf(address: Address, personal: Server["personal"]): Promise<string> {
-    const fingerprint = ({ url, headers }: Address): string =>
-      JSON.stringify([new URL(url).href, Object.entries(headers).sort()]);
+    const { origin } = new URL(displayUrl(address.url));
     for (const server of this.servers.list()) {
-      if (server.personal !== personal || displayUrl(server.display_url) !== displayUrl(address.url)) continue;
+      if (server.personal !== personal || new URL(server.display_url).origin !== origin) continue;
       const stored = await openAddress(this.core.env, this.core.identity.id, server);
-      if (fingerprint(stored) === fingerprint(address)) return server.upstream_id;
+      if (isSameAddress(stored, address)) return server.upstream_id;
     }
     return randomId();
   }
@@ -335,6 +374,12 @@ export class Inventory {
     if (others.length >= MAX_SERVERS)
       throw new Rejection("limit_reached", `A workspace has at most ${MAX_SERVERS} servers.`);
   }
+}
+
+function isSameAddress(one: Address, other: Address): boolean {
+  const fingerprint = ({ url, headers }: Address): string =>
+    JSON.stringify([new URL(url).href, Object.entries(headers).sort()]);
+  return fingerprint(one) === fingerprint(other);
 }
 
 function maskedIn({ url, headers, plain }: Address): string[] {

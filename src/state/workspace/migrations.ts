@@ -128,4 +128,7 @@ export const MIGRATIONS: Migrations = [
   `INSERT OR REPLACE INTO facts
    SELECT 'settings', json_set(coalesce((SELECT value FROM facts WHERE name = 'settings'), '{}'), '$.policy_revisions', NULL)
    FROM facts WHERE name = 'identity';`,
+
+  `CREATE INDEX audit_edits ON audit (id)
+     WHERE action GLOB 'policy.*' OR action IN ('server.put', 'server.delete', 'group.put', 'group.delete');`,
 ];

@@ -1,4 +1,5 @@
 import { Agents } from "./agents.ts";
+import { Applier } from "./applier.ts";
 import { ApprovalIndex } from "./approval-index.ts";
 import type { Core } from "./core.ts";
 import { Destinations } from "./destinations.ts";
@@ -30,6 +31,7 @@ export function partsOf(core: Core) {
   core.undoDryRun = (scope) => dryRun.undo(scope);
   return {
     dryRun,
+    applier: new Applier(core, inventory, policies, agents),
     inventory,
     tools: inventory.tools,
     policies,

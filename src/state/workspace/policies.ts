@@ -12,7 +12,7 @@ import {
   writeKvPolicy,
 } from "../policy-kv.ts";
 import { Rejection } from "../rejection.ts";
-import type { Core } from "./core.ts";
+import type { Core, Recorder } from "./core.ts";
 import { PolicyHistory, type Resolution, type Revision } from "./policy-history.ts";
 
 const WRITTEN_TO_KV: AuditContext = { actor: { id: "kv", name: "written straight to KV" }, action: "policy.notice" };
@@ -87,13 +87,24 @@ export class Policies {
     return this.history.find(policy, this.history.head(policy)?.revision ?? 0)?.content ?? null;
   }
 
-  async save(act: AuditContext, { policy, text, expected, restores }: PolicySave): Promise<SaveResult> {
+  async save(act: AuditContext, save: PolicySave): Promise<SaveResult> {
+    const result = await this.core.commit(await this.prepare(act, save));
+    // The save is already in force. If KV refuses it for now, the alarm tries again.
+    await this.copyToKv().catch(() => undefined);
+    return result;
+  }
+
+  /** Does the waiting that a save needs, and returns the part that runs within a transaction. */
+  async prepare(
+    act: AuditContext,
+    { policy, text, expected, restores }: PolicySave,
+  ): Promise<(record: Recorder) => SaveResult> {
     const content = text === null ? null : (new TextEncoder().encode(text).buffer as ArrayBuffer);
     const hash = text === null ? null : await sha256(text);
     // What KV holds goes into the history first, so that it is neither lost nor later mistaken for a direct write.
     await this.current(policy);
 
-    const result = await this.core.commit((record) => {
+    return (record) => {
       const head = this.history.head(policy);
       const present = head?.hash ? head.revision : 0;
       if (expected === "any" ? present === 0 : expected && !expected.includes(present)) {
@@ -110,10 +121,7 @@ export class Policies {
       this.core.chores.within(KV_WRITE_EVERY_MS);
       record(act, policyLabel(policy), { revision: saved, restores });
       return { revision: saved, changed: true };
-    });
-    // The save is already in force. If KV refuses it for now, the alarm tries again.
-    await this.copyToKv().catch(() => undefined);
-    return result;
+    };
   }
 
   /** Writes each policy's newest save, if KV lacks it. */

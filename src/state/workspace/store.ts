@@ -10,6 +10,7 @@ export interface Store {
   workspace: Only<"workspace", "overview" | "configure" | "audit" | "record">;
   directory: Only<"directory", "details" | "snapshot" | "held" | "accountsOf">;
   dryRun: Only<"dryRun", "routes">;
+  applier: Only<"applier", "status" | "compareSecrets" | "preview" | "apply">;
   inventory: Only<"inventory", "put" | "refresh" | "remove" | "putCredential" | "removeCredential">;
   tools: Only<"tools", "routeBytes" | "of" | "definitions" | "signals" | "suspects" | "search" | "removedFrom">;
   reviews: Only<"reviews", "read" | "ratingStatus" | "accept" | "decline" | "override">;

@@ -6,6 +6,7 @@ import { checkPolicy, explainCall } from "../../../control/policy-trials.ts";
 import { parseJson } from "../../../json/parse.ts";
 import type { Json } from "../../../json/value.ts";
 import type { Explanation } from "../../../policy/simulate/explain.ts";
+import { policyLabel } from "../../../state/workspace/policies.ts";
 import { messageOf } from "../../../text/strings.ts";
 import { ACTION_FIELD, type FormValues } from "../../http/form.ts";
 import type { PageRequest } from "../../http/page-request.ts";
@@ -17,6 +18,7 @@ import { EffectNotice } from "../../ui/effect.tsx";
 import { ActionButton, Button, Form, Hidden, Input, Submit, TextArea } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
+import { appliedNotice } from "../applied.tsx";
 import {
   chosenPolicy,
   FIRST_BASELINE,
@@ -40,6 +42,7 @@ interface EditorState {
   /** This is absent while the editor shows the policy in force. */
   form?: FormValues;
   review?: JSX.Element;
+  applied?: JSX.Element;
   explained?: Explanation;
 }
 
@@ -54,7 +57,8 @@ export const policyEditor: Screen = {
     const stored = await req.find(getPolicy, chosenPolicy(req));
     const check = stored ?? { errors: [], warnings: [] };
     const text = stored?.text ?? (isBaselinePage(req) ? FIRST_BASELINE : FIRST_DRAFT);
-    return <Editor text={text} revision={stored?.revision ?? 0} check={check} />;
+    const applied = await appliedNotice(req, "policy", policyLabel(chosenPolicy(req).policy ?? ""));
+    return <Editor text={text} revision={stored?.revision ?? 0} check={check} applied={applied} />;
   },
   actions: {
     names: searchNames,
@@ -122,7 +126,7 @@ async function reviewed(req: PageRequest, form: FormValues): Promise<EditorState
   return { ...draft, revision: check.revision, review };
 }
 
-function Editor({ text, revision, check, form, review, explained }: EditorState): JSX.Element {
+function Editor({ text, revision, check, form, review, applied, explained }: EditorState): JSX.Element {
   const req = useRequest();
   const isBaseline = isBaselinePage(req);
   const state =
@@ -147,6 +151,7 @@ function Editor({ text, revision, check, form, review, explained }: EditorState)
       actions={[<LinkButton href={policyLink(req, "/tools")}>Set tool by tool</LinkButton>, recommend, remove]}
     >
       <PolicyTabs />
+      {applied}
       <Form name="policy" hidden={{ revision }}>
         {review}
         <PolicyTextField text={text} isDraft={form !== undefined} />

@@ -21,6 +21,7 @@ import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { Table } from "../../ui/table.tsx";
 import { Caption, count, LastError, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { appliedNotice } from "../applied.tsx";
 import { accept, Changes, decline, removalNote } from "./changes.tsx";
 import { Credentials, credentialActions } from "./credentials.tsx";
 import { addServer, askBeforeDropping, ConnectForm, EditServerForm, readServerForm } from "./server-form.tsx";
@@ -76,6 +77,7 @@ export const server: Screen = {
         actions={actions}
       >
         <Cautions messages={shown.warnings.map(({ message }) => message)} />
+        {await appliedNotice(req, "server", shown.name)}
         <Changes {...changes} />
         {tunnel && <Tunnel {...tunnel} />}
         {(!tunnel || shown.credential_mode === "personal") && <Credentials server={shown} agents={agents} />}

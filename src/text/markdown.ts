@@ -1,5 +1,5 @@
 // Markdown in which someone else's text stays text, under CommonMark and GitHub's extensions.
-import { visible } from "../../text/strings.ts";
+import { visible } from "./strings.ts";
 
 /** A run of the characters that an address may have, or one character that may be markup. */
 const PIECE = /[\w.+:/@%?=#-]+|[\\`*[\]|~$&<>]/g;
