@@ -6,11 +6,14 @@ export type Migrations = readonly string[];
 type Binding = string | number | null | ArrayBuffer;
 
 const MEMO_ROWS = 64;
+const MEMO_FACT_CHARACTERS = 2000;
 
 /** An object's SQLite storage. It migrates on first use, so an object that is only woken stores nothing. */
 export class Database {
   private isMigrated = false;
   private readonly forgetters: (() => void)[] = [];
+  /** Kept as text, so that each reader gets a value of its own. */
+  private readonly facts = this.memo<{ text: string | undefined }>();
 
   constructor(
     private readonly storage: DurableObjectStorage,
@@ -61,12 +64,21 @@ export class Database {
 
   /** Reads one of the single values that need no table of their own. */
   fact<T>(name: string): T | undefined {
-    const text = this.value<string>("SELECT value FROM facts WHERE name = ?", name);
+    const { text } = this.facts.get(name) ?? {
+      text: this.value<string>("SELECT value FROM facts WHERE name = ?", name),
+    };
+    if ((text?.length ?? 0) <= MEMO_FACT_CHARACTERS) this.facts.set(name, { text });
     return text === undefined ? undefined : JSON.parse(text);
   }
 
   setFact(name: string, value: unknown): void {
+    this.facts.delete(name);
     this.put("facts", { name, value: JSON.stringify(value) });
+  }
+
+  deleteFact(name: string): void {
+    this.facts.delete(name);
+    this.run("DELETE FROM facts WHERE name = ?", name);
   }
 
   /** All or nothing: a throw undoes every write. */
@@ -115,15 +127,16 @@ export class Database {
   private migrate(): void {
     if (this.isMigrated) return;
     const { sql } = this.storage;
-    this.storage.transactionSync(() => {
-      sql.exec("CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID");
-      const applied = Number(sql.exec("SELECT value FROM facts WHERE name = 'schema'").toArray()[0]?.value ?? 0);
-      const known = this.migrations.length;
-      if (applied > known)
-        throw new Error(`The stored schema is version ${applied}, and this release knows only ${known}.`);
-      for (const migration of this.migrations.slice(applied)) sql.exec(migration);
-      if (applied < known) sql.exec("INSERT OR REPLACE INTO facts VALUES ('schema', ?)", String(known));
-    });
+    sql.exec("CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID");
+    const applied = Number(sql.exec("SELECT value FROM facts WHERE name = 'schema'").toArray()[0]?.value ?? 0);
+    const known = this.migrations.length;
+    if (applied > known)
+      throw new Error(`The stored schema is version ${applied}, and this release knows only ${known}.`);
+    if (applied < known)
+      this.storage.transactionSync(() => {
+        for (const migration of this.migrations.slice(applied)) sql.exec(migration);
+        sql.exec("INSERT OR REPLACE INTO facts VALUES ('schema', ?)", String(known));
+      });
     this.isMigrated = true;
   }
 }

@@ -134,7 +134,7 @@ export class Credentials {
     this.db.run(`DELETE FROM credentials WHERE ${column} = ?`, value);
     if (column === "holder") return;
     this.db.run("DELETE FROM notes WHERE name IN (?, ?, ?)", clientNote(value), paramsNote(value), issuerNote(value));
-    this.db.run("DELETE FROM facts WHERE name = ?", listerFact(value));
+    this.db.deleteFact(listerFact(value));
   }
 
   removeSelfConnected(holder: string): void {

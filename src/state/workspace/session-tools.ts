@@ -64,7 +64,7 @@ export class SessionTools {
 
   forget(server: string): void {
     this.announced.delete(server);
-    this.core.db.run("DELETE FROM facts WHERE name = ?", factOf(server));
+    this.core.db.deleteFact(factOf(server));
   }
 
   /** Empty if the session has ended, and undefined if it cannot be asked just now. */

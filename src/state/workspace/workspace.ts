@@ -174,6 +174,7 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
   }
 
   /** Workers of 0.1.0 sign people in with this. */
+  /** Only Workers of 0.1.0 call this, during a deploy. */
   memberWithEmail(email: string): string | undefined {
     return this.parts.members.withEmail(email);
   }
