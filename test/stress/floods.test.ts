@@ -39,6 +39,8 @@ function stored() {
   }
 }
 
+const logBlocks = (count) => ({ "Log.blocks": count, "Log.block_terms": count, "Log.block_terms_docsize": count });
+
 /** Waits until no table has gained more than its bound since `before`. One that `bounds` leaves out may gain a few rows. */
 const expectGrowthWithin = (before, bounds) =>
   eventually(() => {
@@ -79,7 +81,7 @@ test("refused calls leave nothing but log rows, and the log keeps to its size", 
     401: each,
   });
 
-  await expectGrowthWithin(before, { objects: 0, "Log.calls": Infinity });
+  await expectGrowthWithin(before, { objects: 0, ...logBlocks(Infinity) });
   const { bytes } = (await space.must("GET", "")).log;
   // The limit, and the one batch that passed it.
   expect(bytes).toBeLessThan(2_500_000);
@@ -99,8 +101,8 @@ test.skipIf(sized(false, true))("new sessions and new labels make room for thems
     client.outcome("a", {}, { "wicket-session": `label-${index}` }),
   );
   expect(tally(outcomes)).toEqual({ allowed: labels });
-  const bounds = { "Agent.sessions": MAX_SESSIONS, "Agent.upstream_sessions": 2 * MAX_SESSIONS, "Log.calls": labels };
-  await expectGrowthWithin(before, { objects: 0, ...bounds });
+  const bounds = { "Agent.sessions": MAX_SESSIONS, "Agent.upstream_sessions": 2 * MAX_SESSIONS };
+  await expectGrowthWithin(before, { objects: 0, ...bounds, ...logBlocks(labels / 100) });
   report({ sessions, labels, endedAtServer: server.received("DELETE").length });
 });
 

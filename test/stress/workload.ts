@@ -71,6 +71,8 @@ export async function newWorkload(gateway, whenUp = () => undefined) {
   const [server, old] = [await mockServer([...DIRECT_TOOLS, ...GUEST_TOOLS]), await sseServer({ name: "relayed" })];
   const space = await newWorkspace({ gateway, servers: { main: server, old }, policy: policyAt(1) });
   await space.must("PUT", "/baseline", BASELINE);
+  // Every save is looked up at the end.
+  await space.must("PATCH", "", { policy_revisions: null });
   const application = await oauthClient(space);
   const agents = await times(AGENTS, () => space.addAgent());
   // An agent with one session reaches that session's limit, and one with two reaches `agent_max` first.
