@@ -144,6 +144,32 @@ test("a changed secret is applied, and shows nowhere", async () => {
   );
 });
 
+test("a plan names where each variable goes, also for a server that files have never set", async () => {
+  const server = await mockServer(["read"]);
+  const space = await workspace({ servers: { main: { url: server.url, headers: { authorization: "Bearer old" } } } });
+  const exported = await space.exported();
+  const filesWith = (url) => ({
+    ...exported,
+    "servers.yaml": json({ main: { url, headers: { authorization: "Bearer ${KEY}" } } }),
+  });
+  expect((await space.plan(filesWith("https://${CI}.b.example/mcp"))).changes[0].details).toEqual(
+    expect.arrayContaining(["sends KEY to https://${CI}.b.example", expect.stringContaining("takes its host from CI")]),
+  );
+  const files = filesWith(server.url);
+  expect((await space.plan(files)).changes[0].details).toContain(`sends KEY to ${new URL(server.url).origin}`);
+  expect((await space.apply(files, { variables: { KEY: "old" } })).changes).toEqual([]);
+  expect((await space.plan(files)).changes).toEqual([]);
+});
+
+test("a lock with a revision that is still to come settles no conflict", async () => {
+  const space = await workspace({ policy: OPEN });
+  const files = await space.exported();
+  const lock = files["wicket.lock"].replace(/(revision"?: *)\d+/, "$1999999");
+  await space.setPolicy({ default: "deny" });
+  expect(lock).toContain("999999");
+  expect((await space.refusal({ ...files, "wicket.lock": lock })).code).toBe("conflict");
+});
+
 test("an export applies without a change, and credentials and tunnels outlive other changes", async () => {
   const [keyed, other, oauth] = [await mockServer(["read"]), await mockServer(["read"]), await protectedServer()];
   const space = await workspace({
@@ -254,6 +280,15 @@ test("each mistake in a folder is named, and no pasted secret is repeated", asyn
     [{ "servers.yaml": "main: https://a.example/?key=hunter22" }, "top level"],
     [{ "servers.yaml": "main:\n  url: https://a.example/?key=hunter22" }, "may be a secret"],
     [{ "servers.yaml": "main:\n  url: a.example/hunter22" }, "full URL"],
+    ...["https:///", "https:/", "https://\\"].map((start) => [
+      { "servers.yaml": json({ main: { url: `${start}b.example\${HOME}@a.example/mcp` } }) },
+      "full URL",
+    ]),
+    [{ "servers.yaml": json({ main: { url: "https:///a${H}/mcp" } }) }, "full URL"],
+    [
+      { "servers.yaml": json({ a: { url: "https://${KEY}.example" }, b: { url: "https://b.example/${KEY}" } }) },
+      "two variables",
+    ],
     [server("header: {}"), 'Did you mean "headers"'],
     [server("headers: { Authorization: Bearer hunter22 }"), "may be a secret"],
     [server("headers: Authorization hunter22"), "names of headers"],

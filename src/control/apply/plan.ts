@@ -143,9 +143,14 @@ async function addChanges(
 }
 
 /** The item's last change, if no apply made it and the folder was not exported after it. */
-function unseenEdit({ lock }: Folder, { edits, fingerprint }: ApplyStatus, { kind, name }: Item): Edit | undefined {
+function unseenEdit(
+  { lock }: Folder,
+  { edits, fingerprint, revision }: ApplyStatus,
+  { kind, name }: Item,
+): Edit | undefined {
   const edit = edits.get(itemKey(kind, name));
-  const exportedAt = lock?.workspace === fingerprint ? lock.revision : 0;
+  // No export writes a revision that is still to come, and such a lock would excuse every edit.
+  const exportedAt = lock?.workspace === fingerprint && lock.revision <= revision ? lock.revision : 0;
   return edit && !edit.isApplied && edit.id > exportedAt ? edit : undefined;
 }
 

@@ -16,7 +16,7 @@ import type { WorkspaceContext } from "../operation.ts";
 import { actionOf, type Comparison, differences } from "./changes.ts";
 import type { Folder } from "./folder.ts";
 import { DEFAULTS, type DeclaredServer, type ServerSettings } from "./servers-file.ts";
-import { fill, originIn, variablesIn, variablesOf, withMaskedVariables } from "./template.ts";
+import { fill, originIn, secretsOf, variablesIn, withMaskedVariables } from "./template.ts";
 
 export type Secrets = Map<string, string>;
 
@@ -86,6 +86,8 @@ async function addServer(context: WorkspaceContext, result: ServerComparison, su
   const address = secrets && filled(wanted, secrets);
   const shown = shownUrl(subject);
   const isKnown = variablesIn(shown).length === 0;
+  if (address && URL.parse(address.url)?.origin !== URL.parse(shown)?.origin)
+    throw new Rejection("invalid_input", "With its variables filled in, url leads to another host than it names.");
   if (isKnown && !isTunnelUrl(shown)) await checkUrlAllowed(context, address?.url ?? shown);
   const moves = old !== undefined && isKnown && originIn(shown) !== originIn(old.server.display_url);
   checkKeptValues(subject, moves);
@@ -99,15 +101,24 @@ async function addServer(context: WorkspaceContext, result: ServerComparison, su
   ];
   if (details.length === 0) return;
 
-  const variables = variablesOf(wanted).filter((each) => !variablesIn(originIn(wanted.url)).includes(each));
-  if (variables.length > 0 && ofAddress.length > 0) details.push(`sends ${variables.join(", ")} to ${originIn(shown)}`);
+  if (ofAddress.length > 0) details.push(...usesOfVariables(wanted, shown));
   if (old && moves) details.push(...losses(old));
   else if (old?.credentials.some(isSignIn) && ofAddress.some((line) => /^header authorization: (?!removed)/.test(line)))
     details.push("drops the workspace's sign-in");
+  if (old && !isKnown && ofAddress.length > 0)
+    details.push(...losses(old).map((loss) => `${loss}, if the origin changes`));
   result.changes.push({ kind: "server", name, action: actionOf(old, wanted), details });
   if (!old || ofAddress.length > 0) result.unlisted.push(name);
   if (old && prefix !== old.server.prefix) result.prefixes.set(name, prefix ?? "");
   if (address) result.servers.push([name, inputOf(wanted, address, shown, prefix)]);
+}
+
+function usesOfVariables(wanted: DeclaredServer, shown: string): string[] {
+  const [secrets, inHost] = [secretsOf(wanted), variablesIn(originIn(wanted.url))];
+  return [
+    ...(secrets.length > 0 ? [`sends ${secrets.join(", ")} to ${originIn(shown)}`] : []),
+    ...(inHost.length > 0 ? [`takes its host from ${inHost.join(", ")}, and shows that host to viewers`] : []),
+  ];
 }
 
 function filled({ url, headers }: ServerAddress, secrets: Secrets): ServerAddress {
@@ -131,21 +142,20 @@ function shownUrl({ wanted: { url, plain }, secrets }: Subject): string {
   );
 }
 
-/** What a plan can tell: from the files of the last apply, or else from what the API shows of the server. */
+/**
+ * What a plan can tell: from the files of the last apply, or else from what the API shows of the server. Without those
+ * files each use of a variable counts as a change, so that no secret is sent somewhere that no plan has named.
+ */
 function addressChanges(subject: Subject): string[] {
   const { wanted, old, template } = subject;
-  const [shown, before] = [shownUrl(subject), old?.server.display_url];
+  const before = old?.server.display_url;
   const isKept = wanted.url === before && before.includes(MASK);
-  const isComparable = variablesIn(shown).length === 0;
-  const urlDiffers = !old || (!isKept && (template ? template.url !== wanted.url : isComparable && shown !== before));
-  const changed = Object.entries(wanted.headers).filter(
-    ([name, value]) => value !== MASK && template && template.headers[name] !== value,
-  );
-  return describeAddress(
-    subject,
-    urlDiffers,
-    changed.map(([name]) => name),
-  );
+  const hasVariables = (text: string): boolean => variablesIn(text).length > 0;
+  const urlDiffers = template ? template.url !== wanted.url : hasVariables(wanted.url) || shownUrl(subject) !== before;
+  const changed = Object.entries(wanted.headers)
+    .filter(([name, value]) => (template ? value !== MASK && template.headers[name] !== value : hasVariables(value)))
+    .map(([name]) => name);
+  return describeAddress(subject, !old || (!isKept && urlDiffers), changed);
 }
 
 async function secretChanges(

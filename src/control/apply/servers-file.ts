@@ -12,7 +12,7 @@ import { quote } from "../../text/strings.ts";
 import { isTunnelUrl, tunnelUrl } from "../../upstream/tunnel/protocol.ts";
 import { faultsOf } from "../inputs.ts";
 import { DEFAULT_TIMEOUT_SECONDS, settings } from "../servers.ts";
-import { fill, originIn, readTemplate, variablesIn } from "./template.ts";
+import { fill, originIn, readTemplate, secretsOf, variablesIn } from "./template.ts";
 
 export interface ServerSettings {
   plain: string[];
@@ -60,6 +60,9 @@ const readHeaders: Reader<Record<string, string>> = (value) => {
 
 const NO_COMMAND = "A command runs behind a tunnel. Write url: tunnel:NAME, and serve it with wicket tunnel.";
 
+/** URL parsers forgive missing, extra and backward slashes, which could make a plan name another host than is reached. */
+const PLAIN_ORIGIN = /^(?:https?:\/\/|\$\{|tunnel:)[^\\\s]+$/i;
+
 const entry = fields.strict(
   {
     url: fields.field({}, readValue),
@@ -86,6 +89,12 @@ export function readServers(source: Source): DeclaredServer[] | undefined {
   }
   const written = source.errors.length === 0 ? fields.parseWith(z.record(z.string(), entry), source) : undefined;
   const servers = Object.entries(written ?? {}).flatMap(([name, given]) => declare(name, given, source) ?? []);
+  const inHosts = variablesIn(...servers.map(({ url }) => originIn(url)));
+  for (const server of servers) {
+    const both = secretsOf(server).find((variable) => inHosts.includes(variable));
+    if (both)
+      source.report(pointer([server.name]), `${both} is also part of a host, whose value is shown. Use two variables.`);
+  }
   return source.errors.length === 0 ? servers : undefined;
 }
 
@@ -117,7 +126,8 @@ function* faultsInAddress({ name, url, headers, plain }: DeclaredServer): Genera
   const origin = originIn(url);
   const sample =
     (variablesIn(origin).length > 0 ? "https://host.example" : origin) + fill(url.slice(origin.length), () => "");
-  if (!URL.canParse(sample)) return yield ["url", "Expected a full URL, such as https://example.com/mcp."];
+  if (!PLAIN_ORIGIN.test(origin) || !URL.canParse(sample))
+    return yield ["url", "Expected a full URL, such as https://example.com/mcp."];
   if (isTunnelUrl(url) && url !== tunnelUrl(name))
     yield ["url", `A tunnel has its server's name, so this must be ${tunnelUrl(name)}.`];
   if (origin.includes("@")) yield ["url", "A URL cannot hold a user name or a password. Send them in a header."];

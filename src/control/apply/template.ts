@@ -37,6 +37,11 @@ export function variablesOf({ url, headers }: ServerAddress): string[] {
   return variablesIn(url, ...Object.values(headers));
 }
 
+/** The variables whose values are never shown: all but those in the origin. */
+export function secretsOf({ url, headers }: ServerAddress): string[] {
+  return variablesIn(url.slice(originIn(url).length), ...Object.values(headers));
+}
+
 export function fill(template: string, valueFor: (variable: string) => string): string {
   return template.replace(VARIABLE, (_, name: string) => valueFor(name));
 }
