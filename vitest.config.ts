@@ -9,6 +9,8 @@ const bindings = {
 
 export default defineConfig({
   test: {
+    // The tests mostly wait. On two cores the default is one worker, which takes over twice as long.
+    maxWorkers: 3,
     onConsoleLog: (text) => !text.includes("oidc-provider WARNING"),
     projects: [
       // The pure folders, in Node.

@@ -23,7 +23,8 @@ function downgrade(db) {
     return now.filter((name) => !then.includes(name) && !/^(?:sqlite_|_)/.test(name));
   };
   for (const type of ["index", "table"])
-    for (const name of added(`SELECT name FROM sqlite_master WHERE type = '${type}'`)) db.exec(`DROP ${type} ${name}`);
+    for (const name of added(`SELECT name FROM sqlite_master WHERE type = '${type}'`))
+      db.exec(`DROP ${type} IF EXISTS ${name}`);
   for (const { name: table } of released.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all())
     for (const name of added(`SELECT name FROM pragma_table_info('${table}')`))
       db.exec(`ALTER TABLE ${table} DROP ${name}`);
