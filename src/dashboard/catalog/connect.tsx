@@ -2,7 +2,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Connecting } from "../../control/catalog-connecting.ts";
 import { serverRecord } from "../../control/catalog-reading.ts";
-import { putServer, readServer } from "../../control/servers.ts";
+import { listServers, putServer } from "../../control/servers.ts";
 import { listWorkspaces } from "../../control/workspaces.ts";
 import { type Block, fenced, plain } from "../../text/markdown.ts";
 import { redirect } from "../http/headers.ts";
@@ -49,9 +49,10 @@ export const chooseWorkspaceToConnect: Screen = {
 export const connectFromCatalog: Screen = {
   path: "/w/:workspace/servers/from-catalog/:server",
   async show(req) {
+    const { servers } = await req.run(listServers);
     const server = await serverRecord(req.env, req.param("server"));
     const { name, url, headers, tunnel } = server.connect;
-    const added = await req.find(readServer, { server: name });
+    const added = servers.find((each) => each.name === name);
     const isLocal = !url && (tunnel !== null || server.source.kind === "command");
     return (
       <Page title={`Connect ${labelOf(server)}`} parent={[labelOf(server), server.path]}>
