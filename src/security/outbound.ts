@@ -113,6 +113,12 @@ export async function guardedFetch(
   }
 }
 
+/** `Retry-After` in milliseconds, from seconds or a date. 0 if there is none. */
+export function retryAfterOf({ headers }: Response): number {
+  const value = headers.get("retry-after") ?? "";
+  return /^\d+$/.test(value) ? Number(value) * 1000 : Math.max(Date.parse(value) - Date.now() || 0, 0);
+}
+
 /**
  * Caches the last check, because a guard usually serves one server and parsing a URL costs more than deciding a call.
  */

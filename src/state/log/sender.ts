@@ -1,6 +1,6 @@
 import { connectionLimit } from "../../async/connections.ts";
 import { backoffMs, withDeadline } from "../../async/timing.ts";
-import { guardedFetch } from "../../security/outbound.ts";
+import { guardedFetch, retryAfterOf } from "../../security/outbound.ts";
 import { signWebhook } from "../../security/webhook-signature.ts";
 import { discard } from "../../upstream/endpoint.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
@@ -147,9 +147,6 @@ export class DeliverySender {
   }
 }
 
-/** The header holds seconds or a date. */
-function retryAfterMs({ headers }: Response): number | undefined {
-  const value = headers.get("retry-after") ?? "";
-  const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return ms > 0 ? Math.min(ms, LONGEST_ASKED_PAUSE_MS) : undefined;
+function retryAfterMs(response: Response): number | undefined {
+  return Math.min(retryAfterOf(response), LONGEST_ASKED_PAUSE_MS) || undefined;
 }

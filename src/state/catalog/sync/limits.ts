@@ -22,9 +22,3 @@ export function refusalOf(url: string, guard: Guard): string | undefined {
     throw error;
   }
 }
-
-/** `Retry-After` in milliseconds, from seconds or a date. 0 if there is none. */
-export function retryAfterOf({ headers }: Response): number {
-  const value = headers.get("retry-after") ?? "";
-  return /^\d+$/.test(value) ? Number(value) * 1000 : Math.max(Date.parse(value) - Date.now() || 0, 0);
-}

@@ -3,14 +3,14 @@ import type { Json } from "../../../json/value.ts";
 import { isTooBroad, TOO_BROAD } from "../../../mcp/large-json.ts";
 import type { Reservation } from "../../../memory/reservation.ts";
 import { findPoisonInText } from "../../../risk/poisoning.ts";
-import { type Guard, guardedFetch } from "../../../security/outbound.ts";
+import { type Guard, guardedFetch, retryAfterOf } from "../../../security/outbound.ts";
 import { type Carrier, Endpoint } from "../../../upstream/endpoint.ts";
 import { isRefusal, protocolFailure, UpstreamFailure } from "../../../upstream/failure.ts";
 import { membersOf } from "../../../upstream/pages.ts";
 import { surveyServer } from "../../../upstream/survey.ts";
 import { Rejection } from "../../rejection.ts";
 import { distinctTools, type PendingTool, pendingOf } from "../uploads.ts";
-import { retryAfterOf, SYNC_MEMORY } from "./limits.ts";
+import { SYNC_MEMORY } from "./limits.ts";
 import type { Reason } from "./source.ts";
 
 /** Small enough that servers which send this much and then stall leave a workspace the memory for its largest result. */

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { withDeadline } from "../../../async/timing.ts";
 import { MEMORY_PER_BYTE } from "../../../mcp/large-json.ts";
 import { MemorySpent, withReservation } from "../../../memory/reservation.ts";
-import type { Guard } from "../../../security/outbound.ts";
+import { type Guard, retryAfterOf } from "../../../security/outbound.ts";
 import { discard, Endpoint } from "../../../upstream/endpoint.ts";
 import { UpstreamFailure } from "../../../upstream/failure.ts";
-import { retryAfterOf, SYNC_MEMORY } from "./limits.ts";
+import { SYNC_MEMORY } from "./limits.ts";
 import { MAX_ENTRY_LENGTH, PageSplitter } from "./split-page.ts";
 
 /** The most that the official registry gives. */
