@@ -136,6 +136,17 @@ test("batches that reach the log together are all kept", async () => {
   expect((await api("GET", "/calls")).calls).toHaveLength(40);
 });
 
+test("a shipment that comes twice at the same moment, with the end of its call, leaves one ended row", async () => {
+  const { id, objects, api } = await workspaceInside(["a"], OPEN);
+  const [row] = rowsOf("allowed", 1, 0);
+  const pending = { ...row, status: "pending" };
+  const end = { agent: row.agent, seq: row.seq, time: row.time, status: "ok" };
+  await runInDurableObject(objects.log(), (log) =>
+    Promise.all([pending, pending, end, pending, end].map((change) => log.ingest(id, [change]))),
+  );
+  expect((await api("GET", "/calls")).calls.map(({ status }) => status)).toEqual(["ok"]);
+});
+
 test("rows are kept for 30 days, or as long as the workspace says", async () => {
   const space = await workspaceInside(["a"], OPEN);
   const aged = (days, seq) => ({ ...rowsOf("allowed", 1, seq)[0], time: Date.now() - days * DAY_MS });

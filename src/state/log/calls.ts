@@ -23,7 +23,11 @@ export class LoggedCalls {
 
   /** Adds calls and completes pending ones. Returns those that changed the log: none, if a shipment comes twice. */
   store(changes: CallChange[]): CallRow[] {
-    if (changes.length === 0) return [];
+    // A shipment that was sent again can be here twice, and its second copy must find the first one stored.
+    return withoutRepeats(changes).flatMap((run) => this.storeDistinct(run));
+  }
+
+  private storeDistinct(changes: CallChange[]): CallRow[] {
     const keys = changes.map(keyOf);
     this.add(keys.flatMap((key) => this.old.take(key) ?? []));
     const [added, changed]: [CallRow[], CallRow[]] = [[], []];
@@ -146,6 +150,17 @@ export class LoggedCalls {
 
 export function keyOf({ time, agent, seq }: Pick<CallRow, "time" | "agent" | "seq">): CallKey {
   return [time, agent, seq];
+}
+
+/** Splits the changes, in their order, into runs that name no call twice. */
+function withoutRepeats(changes: CallChange[]): CallChange[][] {
+  const runs: Map<string, CallChange>[] = [];
+  for (const change of changes) {
+    const call = `${change.agent} ${change.seq}`;
+    if (runs.at(-1)?.has(call) ?? true) runs.push(new Map());
+    runs.at(-1)?.set(call, change);
+  }
+  return runs.map((run) => [...run.values()]);
 }
 
 function tallyOf([time, , , series]: Head, count: number): Tally {

@@ -27,6 +27,7 @@ import { Totals } from "./totals.ts";
 
 const SETTINGS_FRESH_MS = 60_000;
 const EXPIRE_EVERY_MS = 3_600_000;
+const MAX_BATCH_CHANGES = 500;
 const UPGRADE_PAUSE_MS = 100;
 const DAY_MS = 86_400_000;
 
@@ -47,6 +48,7 @@ export class Log extends DurableObject<Env> implements LogControl {
   private readonly chores = new Alarm(this.ctx.storage);
   private readonly sender = new DeliverySender(this.env, this.deliveries, this.chores);
   private readonly batches = new CommitBatcher({ closeMs: 50, waitMs: 50 });
+  private batch: { changes: CallChange[]; isStored: Promise<boolean> } | undefined;
   private reconfigurations = 0;
   private known: { workspace: Promise<Overview | undefined>; readAt: number } | undefined;
 
@@ -59,8 +61,22 @@ export class Log extends DurableObject<Env> implements LogControl {
   }
 
   /** Stores rows and patches. Returns false if the log is full, in which case the Agent object keeps them. */
-  async ingest(workspaceId: string, changes: CallChange[]): Promise<boolean> {
-    await this.batches.join();
+  ingest(workspaceId: string, changes: CallChange[]): Promise<boolean> {
+    // Shipments that come together are stored as one, so that the open block and the totals are rewritten once.
+    const turn = this.batches.join();
+    if (this.batch && this.batch.changes.length + changes.length <= MAX_BATCH_CHANGES) {
+      this.batch.changes.push(...changes);
+      return this.batch.isStored;
+    }
+    const isStored = Promise.resolve(turn).then(() => {
+      this.batch = undefined;
+      return this.store(workspaceId, changes);
+    });
+    this.batch = { changes, isStored };
+    return isStored;
+  }
+
+  private async store(workspaceId: string, changes: CallChange[]): Promise<boolean> {
     const workspace = await this.workspace(workspaceId);
     if (!workspace) return true;
     this.upgrade();
