@@ -15,8 +15,8 @@ import type { CallStatus } from "../../state/call-row.ts";
 import { isOverloaded } from "../../state/env.ts";
 import type { RequestContext } from "../context.ts";
 
-/** If this agent has other calls in flight, a call waits one tick so that they share a commit. Under heavy load it waits 5 ms. */
-const HEAVY_LOAD = { calls: 5, lastsMs: 500, waitMs: 5 };
+/** While a batch is on its way, a call waits for others to share its commit: one tick, and longer after large batches. */
+const GATHERING = { callsPerMs: 3, longestMs: 5, decay: 0.9 };
 /** How long a report waits to be sent along with the next admission: longer if the agent's last two calls were that close. */
 const REPORT_WITHIN_MS = { usual: 50, busy: 250 };
 /** How long a call waits for the first in the queue to send it, before it sends the queue itself. */
@@ -24,6 +24,7 @@ const TAKE_OVER_MS = 100;
 /** Longer than the runtime itself tries to reach an object. */
 const PATIENCE_MS = 20_000;
 const MAX_BATCH = 100;
+const MAX_SEARCHES = 100;
 
 /** Undefined if the object failed. */
 type Decided = Answer<AdmissionResult> | undefined;
@@ -32,8 +33,6 @@ interface Queued {
   request: AdmissionRequest;
   answer: PromiseWithResolvers<Decided>;
 }
-
-const MAX_SEARCHES = 100;
 
 const batchers = new LRUCache<string, AdmissionBatcher>({ max: 10_000 });
 
@@ -49,7 +48,8 @@ export class AdmissionBatcher {
   private reportWithinMs = REPORT_WITHIN_MS.usual;
   private submittedAt = 0;
   private inFlight = 0;
-  private heavyUntil = 0;
+  /** The size of the largest recent batch. It fades with each smaller one. */
+  private load = 0;
 
   static of({ claim }: RequestContext): AdmissionBatcher {
     let batcher = batchers.get(claim.id);
@@ -101,7 +101,8 @@ export class AdmissionBatcher {
 
   /** The first call in the queue sends them all. A lone call never waits. */
   private async lead(ctx: RequestContext, { answer }: Queued): Promise<Decided> {
-    if (this.inFlight > 0) await scheduler.wait(Date.now() < this.heavyUntil ? HEAVY_LOAD.waitMs : 0);
+    if (this.inFlight > 0)
+      await scheduler.wait(Math.min(Math.floor(this.load / GATHERING.callsPerMs), GATHERING.longestMs));
     this.sendAll(ctx);
     return answer.promise;
   }
@@ -118,7 +119,7 @@ export class AdmissionBatcher {
   }
 
   private sendAll(ctx: RequestContext): void {
-    if (this.queue.length >= HEAVY_LOAD.calls) this.heavyUntil = Date.now() + HEAVY_LOAD.lastsMs;
+    this.load = Math.max(this.queue.length, this.load * GATHERING.decay);
     while (this.queue.length > 0) this.send(ctx, this.queue.splice(0, MAX_BATCH));
   }
 
