@@ -2,7 +2,7 @@
 import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { Agent } from "../../src/index.ts";
+import { Housekeeping } from "../../src/state/agent/housekeeping.ts";
 import { intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
 const RATE_LIMIT = { rate_limit: { max: 10_000, window: 60 } };
@@ -68,7 +68,7 @@ test("a lone call, to objects that have slept since the last, takes at most 9 ro
   const calls = 160;
   await space.api("PATCH", "", { log_retention_days: 1 });
   const stubs = [space.objects.agent(), space.objects.log(), space.objects.workspace()];
-  const chores = intercept(Agent.prototype, "runChores", (original) => original());
+  const chores = intercept(Housekeeping.prototype, "run", (original) => original());
   const callAlone = async () => {
     skipAhead(11 * 60_000);
     let alarms = 0;

@@ -27,10 +27,7 @@ test("a usual call waits for one object call, and for nothing else that is store
             "guarded",
             "storedIdentity",
             "alarm",
-            "runChores",
-            "keepEndings",
             "journaled",
-            "keepJournalShort",
           ].includes(method),
       )
       .map((method) => intercept(prototype, method, never)),

@@ -2,6 +2,7 @@ import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "c
 import { expect, test } from "vitest";
 import { Agent, Log } from "../../src/index.ts";
 import { MAX_BACKLOG } from "../../src/state/agent/calls.ts";
+import { Housekeeping } from "../../src/state/agent/housekeeping.ts";
 import { Alarm } from "../../src/state/alarm.ts";
 import { eventually, intercept, skipAhead, workspaceInside } from "../support/in-workerd.ts";
 
@@ -56,7 +57,7 @@ test("rows that waited for a log that was down all arrive, each with its end", a
   for (let sent = 0; sent < calls; sent += 20)
     await Promise.all(Array.from({ length: 20 }, () => space.call("a", args)));
   const stored = () =>
-    runInDurableObject(space.objects.agent(), ({ outbox, calls }) => [outbox.storedCount > 0, calls.isAnyRunning]);
+    runInDurableObject(space.objects.agent(), ({ outbox, calls }) => [outbox.stored.calls > 0, calls.isAnyRunning]);
   await eventually(async () => expect(await stored()).toEqual([true, false]));
   await evictDurableObject(space.objects.agent());
   outage.mockRestore();
@@ -86,7 +87,7 @@ test("the end of a lone call goes to the log without an alarm", async () => {
 test("the ends of a burst are stored as soon as it is over", async () => {
   const space = await workspaceInside(["a"], OPEN);
   const restless = intercept(Alarm.prototype, "hasRested", () => false);
-  const chores = intercept(Agent.prototype, "runChores", async () => {});
+  const chores = intercept(Housekeeping.prototype, "run", async () => {});
   const reports = intercept(Agent.prototype, "settle", (settle, given) => settle(given));
   for (let count = 0; count < 3; count++) await space.call("a");
   await eventually(() => expect(reports.mock.calls.flat(2)).toHaveLength(3));
@@ -100,7 +101,7 @@ test("an end that a restart loses leaves its call logged, counted and in force f
   const after = [{ tools: ["a"], within: 60, action: "deny" }];
   const tools = { a: { rate_limit: { max: 1, window: 3600 } }, b: { after } };
   const space = await workspaceInside(["a", "b"], { ...OPEN, tools });
-  const chores = intercept(Agent.prototype, "runChores", async () => {});
+  const chores = intercept(Housekeeping.prototype, "run", async () => {});
   const reports = intercept(Agent.prototype, "settle", (settle, given) => settle(given));
   await space.call("a");
   await eventually(() => expect(reports.mock.calls.flat(2)).toHaveLength(1));
@@ -116,7 +117,7 @@ test("an end that a restart loses leaves its call logged, counted and in force f
 
 test("shipments that overlap log each call once, and leave nothing behind", async () => {
   const space = await workspaceInside(["a"], OPEN);
-  const chores = intercept(Agent.prototype, "runChores", async () => {});
+  const chores = intercept(Housekeeping.prototype, "run", async () => {});
   for (let count = 0; count < 3; count++) await space.call("a");
   chores.mockRestore();
   await eventually(async () => {
@@ -194,7 +195,7 @@ test("past the backlog calls are refused, while a revocation still works", async
   await runInDurableObject(objects.agent(), (agent) => {
     const [{ agent: _, ...facts }] = rowsOf("denied", 1, 0);
     while (!agent.calls.isFull) {
-      agent.keepJournalShort();
+      agent.housekeeping.keepJournalShort();
       for (let count = 0; count < 1000; count++) agent.calls.add({ ...facts, rule: "r" }, "not_sent", Date.now());
       agent.journal.write();
     }

@@ -2,13 +2,14 @@ import { LRUCache } from "lru-cache";
 import { pause } from "../../async/timing.ts";
 import { flowIn } from "../../policy/baseline.ts";
 import type { Reading } from "../../policy/flow/results.ts";
-import type {
-  AdmissionRequest,
-  AdmissionResult,
-  Batch,
-  CallReport,
-  Shown,
-  Ticket,
+import {
+  type AdmissionRequest,
+  type AdmissionResult,
+  type Batch,
+  type CallReport,
+  type Shown,
+  type Ticket,
+  ticketFor,
 } from "../../state/agent/admissions.ts";
 import type { Answer } from "../../state/agent/caller.ts";
 import type { CallStatus } from "../../state/call-row.ts";
@@ -167,5 +168,7 @@ export function settle(
   shown?: Shown,
   errorType?: string,
 ): void {
-  AdmissionBatcher.of(ctx).report(ctx, { ticket, listener: ctx.listener.name, status, shown, errorType });
+  // Only a call that was never sent gets its charges back, so no other report need carry them.
+  const needed = status === "not_sent" ? ticket : ticketFor(ticket.seq);
+  AdmissionBatcher.of(ctx).report(ctx, { ticket: needed, listener: ctx.listener.name, status, shown, errorType });
 }

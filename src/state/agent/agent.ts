@@ -8,7 +8,6 @@ import type { Overrun } from "../../policy/limiter.ts";
 import type { Refusal } from "../../policy/verdict.ts";
 import type { Cookie } from "../../upstream/cookies.ts";
 import type { Connection, UpstreamSession } from "../../upstream/handshake.ts";
-import { Alarm } from "../alarm.ts";
 import type { Actor } from "../audit.ts";
 import { budgetOf } from "../budget.ts";
 import { type CallFacts, type CallStatus, callId } from "../call-row.ts";
@@ -55,10 +54,6 @@ import { MAX_SUBSCRIPTIONS, type Session, type SessionChange, Sessions, withChan
 import { ToolUses } from "./tool-uses.ts";
 import { type SessionRequest, UpstreamSessions } from "./upstream-sessions.ts";
 
-/** How long log rows gather before they are shipped. */
-const SHIP_AFTER_MS = 1000;
-/** A journal this long is shipped at once. At the second length the log is behind, and the rows leave memory. */
-const JOURNAL_CHARACTERS = { ship: 1_000_000, spill: 3_000_000 };
 /** Far longer than servers are given to list anything. */
 const LONGEST_LISTING_MS = 90_000;
 
@@ -99,8 +94,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   private readonly canceller = new Canceller(this.db, this.calls, this.listeners);
   private readonly lease = new LeaseHolder(this.env);
   private readonly admissions = new Admissions(this.calls, this.counters, this.approvals, this.observations);
-  private readonly chores = new Alarm(this.ctx.storage);
-  private readonly housekeeping = new Housekeeping(this.env, {
+  private readonly housekeeping = new Housekeeping(this.ctx.storage, this.env, {
     db: this.db,
     journal: this.journal,
     outbox: this.outbox,
@@ -131,7 +125,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     const releases = this.settle(reports);
     if (origins.length > 0 && this.storedIdentity())
       for (const { observations, source } of origins) this.observations.add(observations, source, Date.now());
-    if (requests.length === 0) this.keepEndings();
+    if (requests.length === 0) this.housekeeping.keepOutcomes();
     const admitOne = (request: AdmissionRequest): Promise<Answer<AdmissionResult> | undefined> =>
       this.admit(request).catch((error: unknown) => void console.error("A call could not be admitted:", error));
     return (await Promise.all([Promise.all(requests.map(admitOne)), releases]))[0];
@@ -148,7 +142,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     const answer = await this.journaled(caller, ({ now, signed }): AdmissionResult => {
       if (this.listeners.isInUse(listener, now)) return { kind: "id_in_use" };
       const result = this.admitNow(request, signed(request.facts), now, sharedOverrun);
-      if (result.kind === "waiting") this.chores.within(0);
+      if (result.kind === "waiting") this.housekeeping.schedule(0);
       if (result.kind === "admitted" || (result.kind === "waiting" && request.willWait))
         this.listeners.claim(listener, now);
       if (result.kind === "admitted") result.upstream = this.upstreams.use(listener.owner, request.upstreamKey, now);
@@ -231,7 +225,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     return this.guarded(caller, ({ now }) => {
       const { session, evicted } = this.sessions.open(profile, now);
       if (evicted.length > 0) void this.housekeeping.endSessions(caller, evicted);
-      this.chores.within(SHIP_AFTER_MS);
+      this.housekeeping.schedule();
       return session;
     });
   }
@@ -255,7 +249,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   }
 
   connectUpstream(owner: string, request: SessionRequest, lost?: UpstreamSession): Promise<Connection> {
-    this.chores.within(SHIP_AFTER_MS);
+    this.housekeeping.schedule();
     return this.upstreams.connect(owner, request, lost);
   }
 
@@ -301,7 +295,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     return attempt(async () => {
       const decided = this.approvals.decide(id, verdict, actor, Date.now());
       this.listeners.announceChange();
-      this.chores.within(SHIP_AFTER_MS);
+      this.housekeeping.schedule();
       await this.indexApprovals();
       return decided;
     });
@@ -330,7 +324,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   async retire(): Promise<void> {
     if (!this.storedIdentity()) return this.erase();
     this.db.setFact("retired", true);
-    this.chores.within(0);
+    this.housekeeping.schedule(0);
   }
 
   async erase(): Promise<void> {
@@ -340,14 +334,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   }
 
   override alarm(): Promise<void> {
-    return this.runChores();
-  }
-
-  private runChores(): Promise<void> {
-    return this.chores.run(async () => {
-      const identity = this.storedIdentity();
-      return identity && this.housekeeping.run(identity);
-    });
+    return this.housekeeping.run();
   }
 
   /** Runs `work` only for a key that is still valid, a session that exists and a decision that is still current. */
@@ -363,7 +350,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
   private async journaled<T>(caller: Caller, work: (checked: Checked) => T): Promise<Answer<T>> {
     let written: Promise<void> | undefined;
     const answer = await this.guarded(caller, (checked) => {
-      this.keepJournalShort();
+      this.housekeeping.keepJournalShort();
       const value = work(checked);
       written = this.journal.commit();
       return value;
@@ -374,18 +361,12 @@ export class Agent extends DurableObject<Env> implements AgentControl {
 
   /** For a change to both the journal and the tables, which must be all or nothing. */
   private writing<T>(work: () => T): T {
-    this.chores.within(SHIP_AFTER_MS);
+    this.housekeeping.schedule();
     return this.db.transaction(() => {
       const result = work();
       this.journal.write();
       return result;
     });
-  }
-
-  private keepJournalShort(): void {
-    const { characters } = this.journal;
-    if (characters > JOURNAL_CHARACTERS.spill) this.housekeeping.checkpoint(true);
-    this.chores.within(characters > JOURNAL_CHARACTERS.ship && this.chores.hasRested(100) ? 0 : SHIP_AFTER_MS);
   }
 
   private check<T>(caller: Caller, lease: Lease, work: (checked: Checked) => T): Answer<T> {
@@ -411,12 +392,6 @@ export class Agent extends DurableObject<Env> implements AgentControl {
     return { session, value: work({ now, session, signed: (facts) => ({ ...facts, ...signature }) }) };
   }
 
-  /** No new call came with the reports. The agent may now go quiet, so their outcomes must not stay in memory only. */
-  private keepEndings(): void {
-    if (this.chores.hasRested(SHIP_AFTER_MS)) void this.runChores();
-    else if (!this.calls.isAnyRunning) this.journal.write();
-  }
-
   /** Ends the reported calls at once. The promise covers only the refunds to the workspace's counters. */
   private settle(reports: CallReport[]): Promise<unknown> | undefined {
     const identity = reports.length > 0 && this.storedIdentity();
@@ -430,7 +405,7 @@ export class Agent extends DurableObject<Env> implements AgentControl {
       if (shown) this.observations.add(shown.observations, shown.source, now);
       return false;
     });
-    this.chores.within(SHIP_AFTER_MS);
+    this.housekeeping.schedule();
     const release = ({ ticket }: CallReport): Promise<void> =>
       budgetOf(this.env, identity.workspaceId).release(callId(identity.agentId, ticket.seq));
     return Promise.allSettled(refunded.map(release));

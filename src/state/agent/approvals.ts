@@ -92,10 +92,17 @@ export function splitSubject(text: string): { args: string; flow: FlowDetails | 
 }
 
 export class Approvals {
-  constructor(private readonly db: Database) {}
+  private isKnownEmpty = false;
+
+  constructor(private readonly db: Database) {
+    db.whenUndone(() => {
+      this.isKnownEmpty = false;
+    });
+  }
 
   get isEmpty(): boolean {
-    return !this.db.one("SELECT 1 FROM approvals LIMIT 1");
+    this.isKnownEmpty ||= !this.db.one("SELECT 1 FROM approvals LIMIT 1");
+    return this.isKnownEmpty;
   }
 
   /** Finds the request or decision in force for this exact call. A refund can leave two, and then a rejection wins. */
@@ -119,6 +126,7 @@ export class Approvals {
   ): Pick<Approval, "id" | "expires_at"> {
     const { digest, rule, reason = null, timeoutMs, sealedArguments, approvers } = request;
     const opened = { id: randomId(), expires_at: now + timeoutMs };
+    this.isKnownEmpty = false;
     this.db.put("approvals", {
       ...opened,
       digest,

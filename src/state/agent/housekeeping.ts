@@ -1,4 +1,4 @@
-import { earliest } from "../alarm.ts";
+import { Alarm, earliest } from "../alarm.ts";
 import type { Database } from "../database.ts";
 import type { Env } from "../env.ts";
 import { logOf } from "../log/log.ts";
@@ -16,6 +16,10 @@ import { SESSION_IDLE_MS, type Sessions } from "./sessions.ts";
 import type { ToolUses } from "./tool-uses.ts";
 import type { UpstreamSessions } from "./upstream-sessions.ts";
 
+/** How long log rows gather before they are shipped. */
+const SHIP_AFTER_MS = 1000;
+/** A journal this long is shipped at once. At the second length the log is behind, and the rows leave memory. */
+const JOURNAL_CHARACTERS = { ship: 1_000_000, spill: 3_000_000 };
 /** Pruning reads whole tables, so it is done only this often. An idle agent is woken for it far less often. */
 const PRUNE_EVERY_MS = { active: 10 * 60_000, idle: 86_400_000 };
 const SHIPMENTS_PER_RUN = 20;
@@ -37,19 +41,61 @@ export interface Tables {
   listeners: Listeners;
 }
 
-/** What an Agent object does between calls. */
+/** What an Agent object does between calls, and when. */
 export class Housekeeping {
+  private readonly alarm: Alarm;
   private readonly times: JournaledMap<"pruned", number>;
 
   constructor(
+    storage: DurableObjectStorage,
     private readonly env: Env,
     private readonly tables: Tables,
   ) {
+    this.alarm = new Alarm(storage);
     this.times = new JournaledMap(tables.journal, "time");
   }
 
+  /** Asks for a run within `ms`. */
+  schedule(ms = SHIP_AFTER_MS): void {
+    this.alarm.within(ms);
+  }
+
+  run(): Promise<void> {
+    return this.alarm.run(async () => {
+      const identity = this.tables.db.fact<AgentIdentity>("identity");
+      return identity && this.runTasks(identity);
+    });
+  }
+
+  /** Call before adding to the journal. */
+  keepJournalShort(): void {
+    const { characters } = this.tables.journal;
+    if (characters > JOURNAL_CHARACTERS.spill) this.checkpoint(true);
+    this.schedule(characters > JOURNAL_CHARACTERS.ship && this.alarm.hasRested(100) ? 0 : SHIP_AFTER_MS);
+  }
+
+  /** Calls have ended and no new one has come. The agent may now go quiet, so their outcomes must not stay in memory only. */
+  keepOutcomes(): void {
+    if (this.alarm.hasRested(SHIP_AFTER_MS)) void this.run();
+    else if (!this.tables.calls.isAnyRunning) this.tables.journal.write();
+  }
+
+  async indexApprovals({ workspaceId, agentId }: AgentIdentity): Promise<void> {
+    const changed = this.tables.approvals.unindexed();
+    if (changed.length === 0) return;
+    await workspaceOf(this.env, workspaceId).indexApprovals(agentId, changed);
+    this.tables.approvals.markIndexed(changed);
+  }
+
+  /** Cancels the calls and streams of sessions that have ended, and closes their upstream sessions. */
+  endSessions({ workspaceId }: AgentIdentity, ids: string[]): Promise<void> {
+    const { listeners, upstreams } = this.tables;
+    for (const id of ids) listeners.cancelAll(id);
+    return upstreams.tellServers(workspaceId, upstreams.removeOf(ids));
+  }
+
   /** Returns when to run next. */
-  async run(identity: AgentIdentity): Promise<number | undefined> {
+  private async runTasks(identity: AgentIdentity): Promise<number | undefined> {
     const { db, journal, outbox, calls, approvals, listeners, upstreams } = this.tables;
     const now = Date.now();
     const isRetired = db.fact<boolean>("retired");
@@ -73,7 +119,7 @@ export class Housekeeping {
   }
 
   /** Starts the journal again from the present state. If the log is behind, what waits for it leaves memory. */
-  checkpoint(isLogBehind: boolean): void {
+  private checkpoint(isLogBehind: boolean): void {
     const { db, journal, outbox, uses, counters } = this.tables;
     db.transaction(() => {
       if (isLogBehind) outbox.spill();
@@ -81,20 +127,6 @@ export class Housekeeping {
       counters.spill(Date.now());
       journal.checkpoint();
     });
-  }
-
-  async indexApprovals({ workspaceId, agentId }: AgentIdentity): Promise<void> {
-    const changed = this.tables.approvals.unindexed();
-    if (changed.length === 0) return;
-    await workspaceOf(this.env, workspaceId).indexApprovals(agentId, changed);
-    this.tables.approvals.markIndexed(changed);
-  }
-
-  /** Cancels the calls and streams of sessions that have ended, and closes their upstream sessions. */
-  endSessions({ workspaceId }: AgentIdentity, ids: string[]): Promise<void> {
-    const { listeners, upstreams } = this.tables;
-    for (const id of ids) listeners.cancelAll(id);
-    return upstreams.tellServers(workspaceId, upstreams.removeOf(ids));
   }
 
   /** A shipment that arrives twice is harmless, so a crash anywhere in here neither loses nor doubles a row. */

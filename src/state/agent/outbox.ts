@@ -13,11 +13,17 @@ export interface Shipment {
   acknowledge(): void;
 }
 
+/** How much the table holds. */
+interface Stored {
+  blocks: number;
+  calls: number;
+}
+
 /** What the Log object has yet to be told. It waits in memory, and in the `outbox` table only while the log is behind. */
 export class Outbox {
   private readonly rows: JournaledMap<number, StoredCall>;
   private readonly patches: JournaledMap<number, CallPatch>;
-  private knownCount: number | undefined;
+  private knownStored: Stored | undefined;
 
   constructor(
     private readonly db: Database,
@@ -26,17 +32,17 @@ export class Outbox {
     this.rows = new JournaledMap(journal, "row");
     this.patches = new JournaledMap(journal, "patch");
     db.whenUndone(() => {
-      this.knownCount = undefined;
+      this.knownStored = undefined;
     });
   }
 
   /** In calls. */
   get size(): number {
-    return this.rows.all.size + this.storedCount;
+    return this.rows.all.size + this.stored.calls;
   }
 
   get isEmpty(): boolean {
-    return this.rows.all.size + this.patches.all.size === 0 && !this.oldestBlock();
+    return this.rows.all.size + this.patches.all.size + this.stored.blocks === 0;
   }
 
   add(row: StoredCall): void {
@@ -53,7 +59,7 @@ export class Outbox {
     if (block) {
       const acknowledge = (): void => {
         this.db.run("DELETE FROM outbox WHERE id = ? AND changes = ?", block.id, block.changes);
-        this.knownCount = undefined;
+        this.knownStored = undefined;
       };
       return { changes: block.changes, isLast: false, acknowledge };
     }
@@ -82,7 +88,7 @@ export class Outbox {
     }
     this.rows.clear();
     this.patches.clear();
-    this.knownCount = undefined;
+    this.knownStored = undefined;
   }
 
   /** The rows, each with its patch, and then the patches of rows that have left. */
@@ -94,12 +100,12 @@ export class Outbox {
     ];
   }
 
-  private get storedCount(): number {
-    this.knownCount ??= this.db.value<number>("SELECT total(count) FROM outbox") ?? 0;
-    return this.knownCount;
+  private get stored(): Stored {
+    this.knownStored ??= this.db.one<Stored>("SELECT count(*) AS blocks, total(count) AS calls FROM outbox");
+    return this.knownStored ?? { blocks: 0, calls: 0 };
   }
 
   private oldestBlock(): { id: number; changes: string } | undefined {
-    return this.db.one("SELECT id, changes FROM outbox ORDER BY id LIMIT 1");
+    return this.stored.blocks > 0 ? this.db.one("SELECT id, changes FROM outbox ORDER BY id LIMIT 1") : undefined;
   }
 }

@@ -1,4 +1,3 @@
-import type { LRUCache } from "lru-cache";
 import { Cache } from "../../memory/cache.ts";
 import type { Outcome } from "../../policy/verdict.ts";
 import type { CallRow } from "../call-row.ts";
@@ -26,14 +25,13 @@ const ADD = `INSERT INTO series (${KEY}, last_day) VALUES (${KEY.map(() => "?")}
 
 /** Each call belongs to a series: one agent, server, tool and decision. Filters and totals go by its number. */
 export class Series {
-  private readonly ids: LRUCache<string, number>;
+  private readonly ids = new Cache<number>({ bytesOf: () => 0, isCheap: true });
 
   /** By filter, in the order of their ids. An open dashboard asks for the same ones every few seconds. */
   private readonly matches = new Cache<SeriesRow[]>({ bytesOf: (rows) => rows.length * ROW_BYTES });
 
   constructor(private readonly db: Database) {
-    this.ids = db.memo();
-    db.whenUndone(() => this.matches.clear());
+    db.whenUndone(() => this.forget());
   }
 
   idOf(row: CallRow): number {
@@ -62,7 +60,10 @@ export class Series {
 
   /** Call once every call from before that time has been deleted. */
   dropUnusedSince(time: number): void {
-    if (!this.db.run("DELETE FROM series WHERE last_day < ?", Math.floor(time / DAY_MS))) return;
+    if (this.db.run("DELETE FROM series WHERE last_day < ?", Math.floor(time / DAY_MS))) this.forget();
+  }
+
+  private forget(): void {
     this.ids.clear();
     this.matches.clear();
   }
