@@ -1,6 +1,6 @@
 import { startGateway } from "../support/gateway.ts";
 import { inTurns, measure, openSession, printTable } from "./load.ts";
-import { startCivic, startFloor, startServer, wicketSubject } from "./subjects.ts";
+import { startCivic, startFloor, startServer, wicketSubject, withoutWrite } from "./subjects.ts";
 
 const WARM_UP_MS = 4000;
 const TURNS = { rounds: 5, ms: 2000 };
@@ -8,7 +8,8 @@ const TURNS = { rounds: 5, ms: 2000 };
 /** What a call costs through Wicket, beside the server alone, the floor and a proxy that records nothing. */
 export async function benchCalls(gateway) {
   const server = await startServer();
-  const subjects = [server, await startFloor(server, gateway), await wicketSubject("Wicket", gateway, server)];
+  const floor = await startFloor(server, gateway);
+  const subjects = [server, floor, await wicketSubject("Wicket", gateway, server), await withoutWrite(floor)];
   await startCivic(server).then(
     (civic) => subjects.push(civic),
     (error) => console.log(`Civic's server is left out: ${error.message}`),
@@ -38,11 +39,22 @@ export async function benchCalls(gateway) {
       return [name, ...alone, few[index].perSecond, busy.p50, busy.p99, busy.perSecond, busy.cpu];
     }),
   );
-  const times = (index) => (many[2].perSecond / many[index].perSecond).toFixed(2);
+  const [ofFloor, ofWicket, ofBare, ofCivic] = subjects
+    .map((_, index) => ({
+      added: added(index),
+      p50: single[index].p50,
+      calls: many[index].perSecond,
+    }))
+    .slice(1);
+  const times = (key, one, other) => `${(one[key] / other[key]).toFixed(2)} ×`;
   console.log(
-    `Wicket adds ${(added(2) / added(1)).toFixed(2)} × the floor's p50, and carries ${times(1)} × its calls.`,
+    `Wicket adds ${times("added", ofWicket, ofFloor)} the floor's p50, and carries ${times("calls", ofWicket, ofFloor)} its calls.`,
   );
-  if (many[3]) console.log(`Wicket carries ${times(3)} × Civic's calls.`);
+  console.log(`A Worker that only forwards carries ${times("calls", ofBare, ofFloor)} the floor's calls.`);
+  if (ofCivic)
+    console.log(
+      `Wicket has ${times("p50", ofWicket, ofCivic)} Civic's p50, and carries ${times("calls", ofWicket, ofCivic)} its calls.`,
+    );
 }
 
 /** What the flow rule adds to a call whose result has 2 kB of outside text, with addresses and links in it. */

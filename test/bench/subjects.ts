@@ -48,7 +48,12 @@ export async function startFloor(server, gateway, objects = 1) {
   const { origin, group } = await startProcess([here("floor/host.ts")], env);
   const sessions = [];
   while (sessions.length < objects) sessions.push(await openSession(`${origin}/mcp?${sessions.length}`));
-  return { name: "Floor: one durable write", group, sessions };
+  return { name: "Floor: one durable write", origin, group, sessions };
+}
+
+/** The floor without its write: what any Worker pays to pass a call on. */
+export async function withoutWrite(floor) {
+  return { ...floor, name: "A Worker that only forwards", sessions: [await openSession(`${floor.origin}/mcp?bare`)] };
 }
 
 /** A peer is installed apart from the product's dependencies, the first time that it is needed. */

@@ -15,7 +15,7 @@ export class Counter extends DurableObject {
 export default {
   async fetch(request, env) {
     const body = await request.text();
-    await env.COUNTERS.getByName(request.url).count();
+    if (!request.url.endsWith("?bare")) await env.COUNTERS.getByName(request.url).count();
     return fetch(env.SERVER_URL, { method: "POST", headers: request.headers, body });
   },
 };
