@@ -43,7 +43,7 @@ interface Click {
   payload: Payload;
   button: SlackButton;
   workspace: WorkspaceName;
-  /** That of the webhook. The message is updated only there. */
+  /** The origin of the webhook's URL. The update of the message is sent to no other. */
   slackOrigin: string;
 }
 
@@ -123,7 +123,7 @@ async function decide(
   }
 }
 
-/** Shows the request as it is now, which may be further on than this click. */
+/** Updates the Slack message to the request's present state, which may include later decisions. */
 async function update(
   env: Env,
   { payload, button, workspace, slackOrigin }: Click,

@@ -33,7 +33,7 @@ export async function verifiedIdentity(assertion: string, env: Env): Promise<Ver
       requiredClaims: ["exp"],
       clockTolerance: CLOCK_SLACK_SECONDS,
     });
-    // A service token has no email. An address is ASCII, so no other has the same lower case, as the Kelvin sign has.
+    // A service token has no email. Only ASCII is accepted: the Kelvin sign, for one, becomes "k" in lower case.
     const email = address.safeParse(payload.email).data;
     return email ? { email, issuedAt: Math.min((payload.iat ?? 0) * 1000, Date.now()), claims: payload } : undefined;
   } catch (error) {

@@ -39,7 +39,7 @@ export const listBudgets = workspaceOperation({
     const listed = new Set(
       agents.toSorted((a, b) => Number(connected.has(b.id)) - Number(connected.has(a.id))).slice(0, MAX_AGENTS),
     );
-    // An object is placed near its first caller for good, so that of an agent which never connected is left alone.
+    // Cloudflare places an object near its first caller, for good. So an agent that never connected is not asked.
     const usageOf = async (agent: AgentRow): Promise<Usage[]> =>
       connected.has(agent.id) ? agentOf(env, agent.id).usage(MAX_COUNTERS) : [];
 

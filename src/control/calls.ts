@@ -18,7 +18,7 @@ export interface CallJson extends Omit<CallRow, "seq" | "time" | "arguments" | "
   id: string;
   time: string;
   arguments: RawJson | undefined;
-  /** For a wait that no later row has ended: what has become of its request. */
+  /** The present status of its request for approval, if this row is `approval_pending` and not superseded. */
   approval_status?: ApprovalStatus | undefined;
 }
 

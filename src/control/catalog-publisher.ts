@@ -1,7 +1,7 @@
 // What a registry's entry proves about its publisher. The API has no field for it: it follows from the registry's rules.
 import type { CatalogServer } from "../state/catalog/servers.ts";
 
-/** Only compared with. No sync starts without a URL from the owner. */
+/** Used only to recognize the official registry. It is no default: a sync needs a URL from the owner. */
 const OFFICIAL_REGISTRY = "registry.modelcontextprotocol.io";
 
 export interface Publisher {

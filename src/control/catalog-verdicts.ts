@@ -75,7 +75,7 @@ function briefOf(server: ServerKey, tool: CatalogListedTool, origin: string) {
     severity,
     signs_of_poisoning: findings.length > 0,
     recommendation: recommendedTreatment(tool),
-    // A slug spells the name.
+    // The tool's slug would reveal a name that is withheld, so the link then goes to the server's page.
     page: page && name ? `${page}/${tool.slug}` : page,
   };
 }

@@ -49,7 +49,10 @@ export const removeDestination = workspaceOperation({
   run: ({ act, store }, { destination }) => store.destinations.remove(act, [destination, ...spellingsOf(destination)]),
 });
 
-/** A known destination passes the baseline's `flow` too. Only an approval that the baseline itself would take lifts that. */
+/**
+ * A remembered destination also passes the baseline's `flow` rule. So if the baseline has one, only an admin may add a
+ * destination, except by an approval where that rule asks for approval.
+ */
 export async function checkMayRemember(context: WorkspaceContext, how: "by hand" | "with an approval"): Promise<void> {
   if (mayAct(context.operator, "admin")) return;
   const flow = (await validPolicy(context, BASELINE))?.flow;
@@ -60,7 +63,7 @@ export async function checkMayRemember(context: WorkspaceContext, how: "by hand"
     );
 }
 
-/** As the rule spells what a person has typed. */
+/** Converts what a person typed to the form in which the `flow` rule looks destinations up. */
 function spellingsOf(typed: string): string[] {
   return readRecipient(typed).map(
     ({ kind, value }) => (kind === "other" && value.includes(".") && asHost(value)?.value) || value,

@@ -54,7 +54,7 @@ export async function effectOfDraft(context: WorkspaceContext, name: string, dra
   return effectBetween(context, before, { ...before, policies: new Map([[name, async () => draft]]) });
 }
 
-/** What `kept` has is not read again. Without its routes, they are those that the operation first saw. */
+/** Reads the parts of the state that `kept` lacks. The routes come from the operation's snapshot. */
 export async function readState(
   context: WorkspaceContext,
   policies: string[],
@@ -67,7 +67,7 @@ export async function readState(
   ]);
   const state: WorkspaceState = { routes, agents, policies: new Map() };
   for (const name of policies) {
-    // A revision outlasts its replacement by at least two minutes.
+    // The text can be read later: a revision is kept for at least two minutes after it is replaced.
     const { revision } = await store.policies.current(name);
     state.policies.set(name, async () =>
       usable(

@@ -43,7 +43,7 @@ export interface Requester {
   report?: (effect: Effect) => void;
   /** The operation is one step of another, which works out the effect of the whole. */
   isPartOfChange?: true;
-  /** Of the operation that this one is a step of. */
+  /** The reservation of the enclosing operation, if this one is a step of another. */
   memory?: Reservation;
 }
 

@@ -109,7 +109,7 @@ async function ownTarget(context: WorkspaceContext, server: Server): Promise<Cre
   return { ...(await targetFor(context, server, agent)).target, isSelf: true };
 }
 
-/** A server that is down says nothing about the token. */
+/** Whether the server refuses these headers. False if it is down, since that says nothing about the token. */
 async function isRefused(
   { env, workspace }: WorkspaceContext,
   server: Server,

@@ -109,7 +109,7 @@ export async function readRemembered({ store, memory }: WorkspaceContext, file: 
   return pending;
 }
 
-/** A text for an edit to start from. The operation then reads neither it nor the result again. */
+/** A text for an edit to start from. The edit shares the operation's cache, so no text is parsed twice. */
 export function editable(context: WorkspaceContext, file: string | undefined): Editable {
   return { text: file, read: (each) => readRemembered(context, each) };
 }

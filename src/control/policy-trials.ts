@@ -146,7 +146,7 @@ export const replayPolicy = workspaceOperation({
   },
 });
 
-/** A baseline binds the calls of every policy, so each call is replayed under it and its own. By the policies' labels. */
+/** Pairs each policy with a draft of the baseline, since a call must pass both. The keys are the policies' labels. */
 async function underBaseline(context: WorkspaceContext, baseline: ValidPolicy): Promise<Map<string, Trial>> {
   const trials = new Map<string, Trial>();
   let characters = 0;

@@ -242,7 +242,7 @@ async function edited(
   throw invalid("tool", `Several servers offer it. Name one: ${tools.map(({ name }) => quote(name)).join(", ")}.`);
 }
 
-/** A catalogue server's tools. Where the workspace has one, under any prefix, that stands in its place. */
+/** A catalogue server's tools. A tool that the workspace has too, under any prefix, replaces the catalogue's. */
 async function ofCatalog(context: WorkspaceContext, slug: string, own: Candidate[]): Promise<Candidate[]> {
   const { tools } = await unwrap(catalogOf(context.env).server(slug));
   const listedNames = new Set<string | undefined>(tools.map(({ name }) => name));

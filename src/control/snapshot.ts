@@ -19,7 +19,7 @@ export function snapshotOf({ store, memory }: WorkspaceContext): Promise<Snapsho
   return snapshot;
 }
 
-/** A reply from an object has a copy of a string for each place where it stands. */
+/** An RPC reply has its own copy of each repeated string. Sharing one copy saves memory. */
 function shareStrings(snapshot: Snapshot): Snapshot {
   const known = new Map<string, string>();
   const shared = <Text extends string>(text: Text): Text =>
@@ -32,7 +32,7 @@ function shareStrings(snapshot: Snapshot): Snapshot {
   return snapshot;
 }
 
-/** Finds a tool among `routes` by what a change to its name or its rating leaves the same. */
+/** Finds a tool among `routes` by its server and its own name, which a new prefix or rating does not change. */
 export function routeFinder(routes: Route[]): (tool: Route) => Route | undefined {
   const byServer = new Map<string, Map<string, Route>>();
   for (const route of routes)

@@ -31,7 +31,7 @@ export const readStatus = workspaceOperation({
     const names = new Set([null, ...assigned.keys()]);
     return {
       suspended: overview.settings.suspended,
-      // While it is, new rows wait in each agent's own storage.
+      // While the log is full, new rows wait in each agent's own storage.
       log_full: log?.isFull ?? false,
       pending_approvals: pending.length,
       // Those that you may approve, and have not yet.

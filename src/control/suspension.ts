@@ -14,7 +14,7 @@ export const suspendAgent = workspaceOperation({
     // The suspension comes first, so that no new call can start behind the cancel.
     const agent = await updateAgent.perform(context, workspace.name, { agent: id, suspended: true });
     if (!cancel) return { ...agent, calls: null };
-    // An object is placed near its first caller for good, so that of an agent which never connected is left alone.
+    // Cloudflare places an object near its first caller, for good. So an agent that never connected is not asked.
     if (!(await store.agents.connected()).includes(agent.id))
       return { ...agent, calls: { cancelled: 0, unconfirmed: 0 } };
     const { cancelled, unconfirmed } = await agentOf(env, agent.id)

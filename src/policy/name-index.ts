@@ -55,7 +55,7 @@ export class NameIndex<T> {
     const [first = "", ...others] = fragmentsOf(globbed.glob);
     const fragment = others.reduce((best, each) => (load(each) < load(best) ? each : best), first);
     const shelf = this.byFragment.get(fragment);
-    // Most shelves hold one glob, and a push would reserve room for 17.
+    // Most fragments have one glob. An array literal takes one slot, where a push to an empty array reserves 17.
     if (shelf) shelf.push(globbed);
     else this.byFragment.set(fragment, [globbed]);
     this.fragmentLengths.add(fragment.length);

@@ -19,7 +19,7 @@ export interface Plan {
   redactedBy: string | undefined;
 }
 
-/** Of all policies together. One for each policy and each of 100,000 tools would not fit in memory. */
+/** How many plans are cached, for all policies together. A plan for each policy and tool would not fit in memory. */
 const MAX_REMEMBERED = 10_000;
 /** A list of this many takes as much memory as the rest of a plan. */
 const ENTRIES_PER_PLAN = 50;

@@ -48,7 +48,7 @@ export function classify(tool: ToolDefinition): Rating {
     ...grounds.map(({ source, text }) => evidenceOf(source, text, MEANINGS[category])),
     ...matches.map(({ source, text, signal }) => evidenceOf(source, text, SIGNALS[signal])),
   ];
-  // A signal may say what the category says, for the same reason.
+  // A signal's evidence may repeat the category's, and is then listed once.
   const isFirst = ({ text, meaning }: Evidence, at: number): boolean =>
     at < grounds.length || evidence.findIndex((each) => each.text === text && each.meaning === meaning) === at;
   return {

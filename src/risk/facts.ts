@@ -19,7 +19,8 @@ export function factsOf({ signals }: Pick<Rating, "signals">): FlowFacts {
   return {
     ...((has("reaches_hosts") || has("may_change")) && { sends: true }),
     ...(grave.length > 0 && { grave }),
-    // Too little suspicion would make an attacker's address known, and too much costs only a question.
+    // Assume outside text when in doubt: wrongly trusting it makes an attacker's address known, while wrongly doubting
+    // it costs one approval.
     ...(!has("own_records") && { outside_text: true }),
   };
 }

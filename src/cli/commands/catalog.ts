@@ -162,7 +162,7 @@ async function search(words: string[], options: SearchOptions): Promise<void> {
 
 async function remove(server: string, options: GlobalOptions & ConfirmOptions): Promise<void> {
   const api = openGateway(options);
-  // A name that no path can hold is refused before the user is asked.
+  // Throws for a name such as `..`, before the user is asked to confirm.
   pathSegment(server);
   const { total } = await api.call("GET /catalog/tools", { server, limit: 1 });
   await confirm(options, `Remove ${server} from the catalogue, with the pages of its ${plural(total, "tool")}?`);

@@ -143,7 +143,7 @@ async function remove(api: WorkspaceApi, name: string, options: GlobalOptions & 
   show(options, { deleted: name }, () => `Removed the server ${name}.`);
 }
 
-/** Those of a personal server may be thousands, so there only the workspace's is named. */
+/** A personal server may have thousands of credentials, so only the workspace's is shown for it. */
 function shownCredentials({ credentials, credential_mode }: ServerJson): string {
   const shown = credentials.filter(({ holder }) => credential_mode === "shared" || holder === "workspace");
   return shown.map(({ holder, status }) => `${holder} ${status}`).join(", ");

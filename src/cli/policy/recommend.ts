@@ -44,7 +44,7 @@ export async function recommend(options: RecommendOptions): Promise<void> {
     ? await api.call("POST /recommend", { ...subject, ...precondition(options) })
     : await api.call("GET /recommend", subject);
   const { diff, notes, warnings, revision, hint, learned, replay } = proposal;
-  // Without these, saving would learn from calls that nobody has seen in this preview.
+  // The suggested command fixes the period, so that saving learns from the same calls as this preview.
   const period = learned ? `${since ? ` --since ${learned.since}` : ""} --until ${learned.until}` : "";
   const ending = apply
     ? `Saved ${title} as revision ${revision}. It binds the next call.`

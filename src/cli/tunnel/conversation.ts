@@ -20,7 +20,7 @@ import type { Sink } from "./reply.ts";
 const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
 const MAX_NOISE_SHOWN = 2000;
 
-/** A reader, and the gateway's session that it belongs to. */
+/** Where messages go, and the gateway's session that they are for. */
 export interface Taker {
   sink: Sink;
   owner: string;

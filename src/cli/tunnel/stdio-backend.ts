@@ -155,7 +155,7 @@ export class StdioBackend implements Backend, Pool {
     sink.openStream();
   }
 
-  /** The session has sent `initialized` itself. Anything else concerns only a process that is running. */
+  /** Passes a message on if the process is running. `initialized` is dropped, since the session sends its own. */
   private tell({ conversation }: StdioSession, message: Message): void {
     const isGreeting = message.kind === "notification" && message.method === "notifications/initialized";
     if (!isGreeting && conversation && !conversation.isOver) conversation.send(message);

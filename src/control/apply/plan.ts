@@ -22,9 +22,9 @@ export interface PlanRequest {
   prune: boolean;
   force: boolean;
   strict: boolean;
-  /** That of an earlier plan. */
+  /** The revision of an earlier plan. The request is refused if the workspace has changed since. */
   revision?: number | undefined;
-  /** Only an apply has them. */
+  /** The values of the variables. An apply has them, and a plan does not. */
   secrets?: Secrets;
 }
 
@@ -38,7 +38,7 @@ export interface Plan extends Omit<TrialResult, "effect"> {
   kept: Item[];
   /** Null if there are errors. */
   effect: Effect | null;
-  /** Those that an apply needs. */
+  /** The names of the environment variables that an apply needs. */
   variables: string[];
   notes: string[];
 }
@@ -130,7 +130,7 @@ async function addChanges(
     removedServers: servers.removedServers,
     groups: groups.groups,
     templates: folder.servers?.list.map(({ name, url, headers }) => [name, { url, headers }]) ?? [],
-    // An item that is neither here nor in the files is agreed on too, so that adding it later is no conflict.
+    // Items that are in neither the workspace nor the files count as applied, so adding one later is no conflict.
     items: [...new Set([...status.edits.keys(), ...itemsOf(folder)])].filter((item) => !kept.has(item)),
   };
   try {
@@ -149,7 +149,7 @@ function unseenEdit(
   { kind, name }: Item,
 ): Edit | undefined {
   const edit = edits.get(itemKey(kind, name));
-  // No export writes a revision that is still to come, and such a lock would excuse every edit.
+  // A lock with a future revision is ignored: no export wrote it, and it would hide every conflict.
   const exportedAt = lock?.workspace === fingerprint && lock.revision <= revision ? lock.revision : 0;
   return edit && !edit.isApplied && edit.id > exportedAt ? edit : undefined;
 }

@@ -20,7 +20,7 @@ if (all instanceof HTMLInputElement && all.form && counter) {
   };
   all.form.addEventListener("change", ({ target }) => {
     if (target === all) for (const box of boxes) box.checked = all.checked;
-    // The rows show what "all that match" means, and leaving one out ends it.
+    // "All that match" ticks every row, and unticking any row turns it off.
     if (matching instanceof HTMLInputElement) {
       if (target === matching) for (const box of boxes) box.checked = matching.checked;
       else if (boxes.some((box) => (target === box || target === all) && !box.checked)) matching.checked = false;

@@ -19,7 +19,7 @@ function trail(path: string, operation: typeof readAudit, lead: string): Screen 
     path,
     async show(req) {
       const { entries, cursor, ...page } = await req.run(operation, { limit: 50, ...req.query.pick("cursor") });
-      // An agent that a member's first client made has no entry that names it.
+      // A member's agent is created when their first client connects, so no audit entry has its name.
       const { agents = [] } = req.workspace ? await req.run(listAgentNames) : {};
       const names = new Map([...Object.entries(page.names), ...agents.map(({ id, name }) => [id, name] as const)]);
       return (

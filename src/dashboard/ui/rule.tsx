@@ -5,7 +5,7 @@ import { PREDICATE_WORDS } from "../../policy/simulate/rule-summary.ts";
 import { visible } from "../../text/strings.ts";
 import { Text, wordsOf } from "./text.tsx";
 
-/** The decisions that no line of a policy makes. Any other is clear without its brackets. */
+/** Wording for decisions that no line of a policy makes. Those not listed are shown without their brackets. */
 const BUILT_IN = new Map([
   ["(default allow)", "allowed by default"],
   ["(default deny)", "denied by default"],

@@ -61,7 +61,7 @@ export function mergeInto(entry: JsonObject, other: JsonObject): void {
     const existing = entry[key];
     if (existing === undefined || existing === null) entry[key] = value;
     else if (Array.isArray(existing) && Array.isArray(value)) entry[key] = [...existing, ...value];
-    // Both must hold, and an entry has room for one.
+    // An entry has only one `approval` and both must hold, so the second goes under `rules`.
     else if (key === "approval") entry.rules = [...listOf(entry.rules), { approval: value }];
     else if (key === "action" && strictnessOf(value) > strictnessOf(existing)) entry[key] = value;
     else if (key !== "rate_limit" && isObject(existing) && isObject(value)) entry[key] = { ...value, ...existing };

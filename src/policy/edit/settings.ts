@@ -36,7 +36,7 @@ export function setRateLimit(
   if (scope === "session") delete limit.scope;
   else if (scope) {
     limit.scope = scope;
-    // It caps an agent's sessions together, so no other scope has it.
+    // `agent_max` is valid only with the scope `session`.
     delete limit.agent_max;
   }
   entry.rate_limit = limit;
@@ -63,7 +63,7 @@ export function asksPerson(policy: Policy, tool: ToolIdentity): boolean {
   return isCallable(plan) && (byFlow || byEntry);
 }
 
-/** Who approves the tool's calls. Of several lists of groups, this has its own. Null if nobody is ever asked. */
+/** Who approves the tool's calls. If several entries name groups, its own entry wins. Null if nobody is asked. */
 export function approvalOf(policy: Policy, tool: ToolIdentity): Approval | null {
   if (!asksPerson(policy, tool)) return null;
   const { groups, self, count } = approversOf(policy, tool);

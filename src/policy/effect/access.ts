@@ -22,7 +22,7 @@ export interface Guard {
 
 export const ABSENT: Access = { state: "absent", guards: [] };
 
-/** Where the two policies differ, the earlier state is the one to tell. */
+/** The states in which a tool cannot be called. If the two policies give different ones, the earlier is reported. */
 const CLOSED: AccessState[] = ["hidden", "no_rule", "held", "denied"];
 const ANY_TOOL: ToolIdentity = { name: "" };
 

@@ -46,7 +46,7 @@ export function compareAccess(
     isAnyOpen ||= isOpen(to);
     const kind = kindOf(from, to, old?.category !== tool?.category && hasOwnEntry(tool, after));
     if (!kind) continue;
-    // Past the limit the rules are left out, which leaves few kinds.
+    // Past `MAX_KINDS`, changes are grouped without their rules, which leaves few further groups.
     const isNamed = kinds.size < MAX_KINDS || kinds.has(JSON.stringify(kind));
     const shown = isNamed ? kind : { ...kind, rules_added: [], rules_lifted: [] };
     const change = kinds.get(JSON.stringify(shown)) ?? { ...shown, count: 0, tools: [] };

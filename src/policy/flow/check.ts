@@ -55,7 +55,7 @@ export function checkFlow(rule: FlowRule, call: Omit<ToolCall, "principal" | "ti
   const reach = reachOf(tool);
   try {
     const scan = new ArgumentScan(reach, schema, steps).run(args);
-    // Who is let in is a destination like any other, so the call is grave only if it does not say.
+    // A named recipient is checked as a destination, so sharing is grave only if the call names nobody.
     if (scan.hasRecipient) check.grave = check.grave.filter((gravity) => gravity !== "sharing");
     for (const { kind, value, ...place } of scan.destinations.values()) {
       if (rule.trust.has({ kind, value }) || remembered?.has(value)) continue;

@@ -110,7 +110,7 @@ function* wholeFields(fields: Iterable<Field>): Generator<Destination> {
     if (isKey) key = text;
     if (isKey || text === "" || ENVELOPE.has(text) || text.length > MAX_DESTINATION_LENGTH) continue;
     for (const destination of readRecipient(text)) {
-      // Digits are a destination only where they are given as one. An agent can put them into any name unasked.
+      // Bare digits count only under a recipient's or an id's key, since an agent can put digits into any name.
       if (/^[\d\s-]+$/.test(text) && kindOf(key, []) !== "recipient" && !/\bid$/.test(wordsOf(key))) continue;
       if (destination.kind !== "other") yield destination;
       else if (isLabel(text, "insiders")) {

@@ -120,7 +120,7 @@ function misfit(condition: Condition, shape: Shape, steps: StepBudget, tool?: st
   const { path, op, test } = condition;
   const fact = (at: string[], what: string): string =>
     `${tool === undefined ? "" : `in ${quote(tool)}, `}${pathText(at)} is ${visible(clip(what, 200))}`;
-  // What a rule cannot judge refuses the call, so such a rule is far from idle.
+  // A rule that cannot judge an argument refuses the call, so the warning must not say that it has no effect.
   const unjudged = (at: string[], types: string[], advice: string): string =>
     `This rule stops every call that has ${pathText(at)}, since it cannot judge it: ${fact(at, `of type ${types.join(" or ")}`)}.${advice}`;
   switch (shape.kind) {

@@ -20,7 +20,7 @@ export function* impossibleLimits({ policy }: Subject): Generator<Warning> {
   }
 }
 
-/** A counter that takes the place of one which is gone. One that is simply added surprises nobody. */
+/** Warns of a counter that replaces a removed one, and so starts from zero. One that is only added gets no warning. */
 export function* restartedCounters({ policy, previous }: Subject): Generator<Warning> {
   if (!previous) return;
   const [before, now] = [byCounter(previous), byCounter(policy)];

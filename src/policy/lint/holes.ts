@@ -1,4 +1,4 @@
-// The hole beside a rule: another argument, or another tool, that does the same thing unguarded.
+// Warns of ways around a rule: another argument, or another tool, that does the same thing unguarded.
 import { isObject, type JsonObject } from "../../json/value.ts";
 import { quote } from "../../text/strings.ts";
 import { type ArgumentKind, kindOf, OPERATOR_OF_KIND } from "../argument-kinds.ts";
@@ -63,7 +63,7 @@ export function* holes(subject: Subject): Generator<Warning> {
   }
 }
 
-/** Who limits where a tool writes seldom means to limit reading too. But a tool that only fetches a URL still sends. */
+/** A rule on a tool that writes is seldom meant for one that reads. URLs are the exception: a fetch sends data. */
 function isSibling(tool: KnownTool, other: KnownTool, kind: ArgumentKind): boolean {
   const isMilder = other.category === "Read" && tool.category !== "Read" && kind !== "url";
   return other !== tool && other.server === tool.server && !isMilder;

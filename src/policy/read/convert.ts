@@ -33,7 +33,7 @@ class Converter {
   convert(node: SyntaxNode, depth: number): Json {
     if (node.kind !== "alias") this.values++;
     if (typeof node.content === "string") this.characters += node.content.length;
-    // A short key is one of the language's own, and costs nothing.
+    // Keys as short as the language's keywords do not count towards the limit.
     if (node.key.length > LONGEST_KEYWORD) this.characters += node.key.length;
     // What is written out is within these limits, so only aliases can pass them.
     const maxCharacters = this.maxValues * CHARACTERS_PER_VALUE;

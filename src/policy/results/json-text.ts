@@ -63,7 +63,7 @@ function check(text: string, start: number): { end: number; isValid: boolean } {
   return { end: at, isValid: true };
 }
 
-/** The next whole JSON value in a text. What is read in vain is not read again, which keeps this linear. */
+/** The next whole JSON value in a text. The search goes on after a failed attempt's end, which keeps it linear. */
 export function nextJson(text: string, from: number): { start: number; end: number } | undefined {
   OPENING.lastIndex = from;
   for (let match = OPENING.exec(text); match; match = OPENING.exec(text)) {

@@ -10,7 +10,7 @@ import { type ResultRules, redacts } from "./rules.ts";
 
 const words = (text: string): string[] => text.split(" ");
 
-/** Any change to a value can turn these either way. */
+/** Keywords that masking or cutting a value can make pass or fail. */
 const UNRELIABLE = words(
   "not if then else uniqueItems contains minContains maxContains minProperties dependencies dependentRequired " +
     "dependentSchemas unevaluatedProperties unevaluatedItems discriminator contentSchema",

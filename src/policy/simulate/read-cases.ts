@@ -25,7 +25,7 @@ export interface Case extends SimulatedCall, Occasion {
 
 export type Cases = Case[];
 
-/** No policy gives these two. */
+/** These outcomes never come from a policy, so a case cannot expect them. */
 const BEYOND_A_POLICY: Outcome[] = ["unavailable", "suspended"];
 
 const outcome = keyword(

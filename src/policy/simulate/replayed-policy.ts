@@ -97,7 +97,7 @@ export class ReplayedPolicy {
       if (verdict.outcome !== "allowed" || admission.kind !== "forward" || wasRefunded) return;
       if (isSure) this.least.count(verdict, gap ? { charges: [], sharedCharges: [], sent: [] } : admission, occasion);
       for (const rule of evidence.unmeasured) this.unmeasuredRules.add(rule);
-      // An amount that is not known may have taken all that there was.
+      // If the log lacks an amount, the worst case is that it used up the whole limit.
       const atMost = (charge: Charge): Charge =>
         evidence.unmeasured.has(charge.rule) ? { ...charge, amount: charge.max } : charge;
       const { charges, sharedCharges } = admission;
@@ -177,7 +177,7 @@ function occasionOf({ agent, groups, session, time, duration_ms, outcome, status
   return { agent, groups, session: session ?? "", time, durationMs: duration_ms ?? 0, answer, fails };
 }
 
-/** A rule that could not be repeated can only deny, so it cannot alter these. */
+/** Whether the outcome stands whatever the rules that could not be replayed would say. They can only deny. */
 function isFinal({ outcome, would_outcome }: SimulatedResult): boolean {
   return ["denied", "hidden", "held"].includes(would_outcome ?? outcome);
 }

@@ -10,7 +10,7 @@ const SHOW_SOURCES = words("from in .");
 
 /** The grammar of the statements that only read. */
 export class StatementParser extends QueryParser {
-  /** Throws a `Refusal` unless the tokens are one such statement. */
+  /** Throws a `SqlRefusal` unless the tokens are one such statement. */
   statement(): void {
     if (this.take("explain") || (this.dialect === "mysql" && this.takeOneOf(DESCRIBE))) this.explain();
     else if (this.dialect !== "sqlite" && this.take("show")) this.show();

@@ -219,7 +219,7 @@ export class Tokenizer {
     if (this.take(operator)) return "operator";
     // MySQL reads \N as NULL.
     if (this.take(/\\(?!N)/y)) {
-      // The statement is lost, so the rest matters only if another one may follow.
+      // This statement is a syntax error, so the rest is read only if another statement may follow.
       if (this.at > this.lastSeparator) this.at = this.sql.length;
       return "invalid";
     }

@@ -2,7 +2,7 @@
 
 import { wordsOf } from "../../policy/argument-kinds.ts";
 
-/** The log masks the plainest of these names. Here a doubt is enough. */
+/** Names that may hold a secret. This is broader than the list by which the log masks values. */
 const SECRET_NAME =
   /\b(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|pin|otp|totp|mfa|cv[cv]|ssn|tax id|card|auth\w*|cookie|credential|session|sig(?:nature)?|nonce|seed|salt|(?<!(?:country|currency|language|region|status) )code)s?$/;
 const FREE_TEXT_NAME =

@@ -84,7 +84,7 @@ export class Usage<Tool extends ToolIdentity = ToolIdentity> {
     const { would_outcome, approval_id, rule } = call;
     if (!isNameable(tool.name)) return "unnameable";
     const wouldAsk = would_outcome === "approval_pending";
-    // Whether a tool has an entry is for the policy of today to say.
+    // A call that only `default: deny` would have refused is judged again below, by the present policy.
     if (would_outcome && !wouldAsk && bareRule(rule ?? "") !== "(default deny)") return "shadow";
     const verdicts = this.policies.map((policy) => this.verdictOf(policy, call, tool, evidence));
     if (verdicts.some(({ outcome }) => outcome !== "allowed")) return would_outcome ? "shadow" : "forbidden";
@@ -102,7 +102,7 @@ export class Usage<Tool extends ToolIdentity = ToolIdentity> {
     const verdict = decide(
       policy,
       { tool, args: evidence.args, schema: undefined, principal, time: call.time, digest: String },
-      // A hold ends with a review, and the log masks values itself.
+      // Holds are ignored, since a review ends them. So are masks in arguments, since the log adds its own.
       { ...plan, entries, held: false, redactedBy: undefined, fulfils: [] },
       steps,
     );

@@ -34,7 +34,7 @@ export class Values {
   recipients: Set<string> | undefined = new Set();
   /** Those in which every value is SQL that only reads. */
   dialects = Object.keys(DIALECTS) as Dialect[];
-  /** Any word is a host, and "/help" is a path, so these say that there is more to go by. */
+  /** Any word parses as a host, and "/help" as a path. These hold only while the values give stronger evidence. */
   areUrls = true;
   areNestedPaths = true;
 

@@ -16,7 +16,7 @@ const STATEMENT =
 const QUERY = /^(?:(?:raw|native)_)?(?:query|queries|statements?|mutation|q)(?:_?(?:string|text))?$/;
 const NO_CODE = /(?:^|_)ids?$|^parameters$/;
 const SOURCE_CODE = /\b(?:source|python|javascript|typescript|js|script|snippet|execut\w+|run|evaluate)\b/i;
-/** Of a query, only a part is written here, or it is written in plain words. */
+/** Says that a parameter takes only part of a query, or plain words, and not a whole statement. */
 const NO_STATEMENT =
   /\b(?:where clause|sql-like|sql like|natural[- ]language|plain english|not sql|filter expression)\b/i;
 const DATABASES =

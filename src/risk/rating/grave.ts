@@ -32,7 +32,7 @@ export function groundOfMoney({ nouns, description, parameters }: ParsedTool, ac
   );
 }
 
-/** What is made again when it is needed, or only marks something else. */
+/** Things whose deletion does no lasting harm: they are made again when needed, or only mark something else. */
 const PASSING =
   new Terms(`cache console clipboard thought cookie localstorage sessionstorage local_storage session_storage
   highlight selection breakpoint tab watcher reaction assignee issue_link sub_issue`);

@@ -14,7 +14,7 @@ const HOST_FORMAT = /^(?:ur[il]|iri|uri-reference|(?:idn-)?hostname|ipv[46])$/;
 const DOCUMENTATION = /\b(?:see|docs|documentation|learn more|more info\w*)\b.*/is;
 const HOST_DESCRIBED =
   /\b(?:urls?|uris?|host ?names?|domain names?|ip address|web ?(?:page|site)s?)\b|(?:http|ws)s?:\/\//i;
-/** What a search is given is looked for, and what is read from a URL is only the identifier in it. */
+/** Parameters whose URL is not fetched: a search only looks for it, and an id parameter only takes the id from it. */
 const NO_HOST =
   /^(?:q|query|search\w*|keywords?|filters?|fields|cursor|sort\w*|\w*_?token)$|(?:^|_)(?:id|key|slug|selector)s?$/;
 const REACHING = new Terms(`a_url any_url given_url the_url from_url webpage web_page scrape crawl curl wget traceroute

@@ -33,7 +33,7 @@ export function bySaving(
 ): ToolAction | undefined {
   if (current && current.category !== "Read") return undefined;
   const isProducing = PRODUCING.has(current?.verb ?? "");
-  // A name that may be given to a copy of the result is slight. A place that the caller chooses is not.
+  // An optional file name alone is weak evidence that the tool saves. A destination that the caller chooses is strong.
   const isPlace = (each: Input): boolean =>
     (takesOutputFile(each) && (isProducing || each.required || !FILE_NAME.test(each.key))) ||
     (isProducing && PRODUCED_TO.test(each.key));

@@ -211,7 +211,7 @@ export class Applier {
     return { ...input, headers: full, keepsSignIn: full.authorization === kept?.authorization };
   }
 
-  /** Otherwise the next apply would take away the prefix that this one added. */
+  /** Refuses a prefix that the gateway added to settle a clash and the files lack: the next apply would remove it. */
   private checkPrefix(name: string, wanted: string | undefined): void {
     if (wanted !== undefined && this.inventory.servers.get(name).prefix !== wanted)
       throw new Rejection(

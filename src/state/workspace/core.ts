@@ -92,7 +92,7 @@ export class Core {
     return this.db.fact<number>("revision") ?? 0;
   }
 
-  /** The last of them that concern an agent under this policy. */
+  /** The latest revision that concerns an agent under this policy, and the latest that changed the snapshot. */
   revisionsUnder(policy: string): Pick<Lease, "revision" | "snapshotRevision"> {
     const snapshotRevision = this.db.fact<number>("snapshot revision") ?? this.revision;
     const saves = [policy, BASELINE].map((name) => this.db.fact<number>(`revision of policy ${name}`) ?? 0);

@@ -52,7 +52,7 @@ export class Edits {
     );
   }
 
-  /** Records that the files agree with these items as they are now. Returns those for which that is news. */
+  /** Records that the files agree with these items as they are now. Returns those that were not marked before. */
   markApplied(items: string[]): string[] {
     const [newest, applied] = [this.newest(), this.applied()];
     const marked = items.filter((item) => newest.get(item)?.isApplied === false);

@@ -23,7 +23,7 @@ import { Tools } from "./tools.ts";
 import { storedUrl } from "./tunnels.ts";
 
 export const MAX_SERVERS = 50;
-/** Every Worker holds a route for each. */
+/** Every isolate that serves the workspace holds a route for each tool. */
 const MAX_TOOLS = 100_000;
 /** A Worker fetches all routes in one call, which carries at most 32 MiB. Past that, the whole workspace would stop. */
 const MAX_ROUTE_BYTES = 25_000_000;

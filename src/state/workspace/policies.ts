@@ -165,7 +165,7 @@ export class Policies {
     // The alarm drops old revisions.
     this.core.chores.within(KV_LAG_MS);
     this.core.audit.record(WRITTEN_TO_KV, policyLabel(policy), { revision });
-    // Open streams seldom read KV, so they are told.
+    // Open streams seldom read KV, so their agents are told of the change.
     this.core.leases.markStaleUnder(policy);
     queueMicrotask(() => void this.core.leases.publish());
     return { revision, until: null };

@@ -80,7 +80,7 @@ export class Rerater {
 
   private store(server: string, batch: Rerated[]): Promise<void> {
     const { db } = this.core;
-    // Every Worker reloads its routes for a new revision, which most batches can spare them.
+    // A new revision makes every Worker reload its routes, so only a batch that changes a route makes one.
     const routed = (tool: ToolRow): string => `${reviewOf(tool)} ${tool.traits} ${tool.facts}`;
     return this.core.commit(() => {
       for (const { id, hash, stored, changes } of batch) {

@@ -42,10 +42,10 @@ export class Sso {
     if ((changes.create_members ?? "never") !== "never") await registryOf(env).noteEmail(ANY_EMAIL, identity.id);
     const settings = await this.core.commit((record) => {
       const [before, after] = [this.core.sso, changed(this.core.sso, changes)];
-      // Sign-ins were not recorded until now, so everyone's time starts here.
+      // The limit is being turned on, so each member's time to sign in starts now.
       if (before.sign_in_hours === null && after.sign_in_hours !== null)
         db.run("UPDATE members SET enrolled_at = ?, signed_in_at = NULL", Date.now());
-      // Each member's present token is read again, and nobody gains time.
+      // With a new claim, each member's token must be read again. Their deadline stays as it is.
       else if (before.groups_claim !== after.groups_claim)
         db.run("UPDATE members SET enrolled_at = coalesce(signed_in_at, enrolled_at), signed_in_at = NULL");
       db.setFact("sso", after);
@@ -92,7 +92,7 @@ export class Sso {
   private async create({ email, issuedAt }: VerifiedIdentity, groups: string[] = []): Promise<void> {
     await registryOf(this.core.env).noteEmail(email, this.core.identity.id);
     await this.core.commit((record) => {
-      // Another page of theirs, or an admin, may have been quicker.
+      // A concurrent request of theirs, or an admin, may have created the member meanwhile.
       const role = this.ownRoleFor(groups);
       if (!role || this.find(email)) return;
       const given = { name: clip(email, MAX_NAME_LENGTH - 1), email, role, groups: JSON.stringify(groups) };

@@ -115,7 +115,7 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
   }
 
   accessToken(credential: string, rejected?: string): Promise<TokenAnswer> {
-    // A `SealError` would lose its class on the way, and with it the message that names the key.
+    // The failure is returned as data, since RPC would lose a `SealError`'s class and the message that names the key.
     return this.renewals
       .token(credential, rejected)
       .catch((error: unknown) => ({ failure: gatewayFailure(error).toData() }));
@@ -173,7 +173,6 @@ export class Workspace extends DurableObject<Env> implements WorkspaceSetup, Tok
     return this.core.exists ? this.parts.sso.signIn(identity) : undefined;
   }
 
-  /** Workers of 0.1.0 sign people in with this. */
   /** Only Workers of 0.1.0 call this, during a deploy. */
   memberWithEmail(email: string): string | undefined {
     return this.parts.members.withEmail(email);

@@ -211,7 +211,7 @@ export function TrustField({ value }: { value?: string | undefined }): JSX.Eleme
 /** Only changes what the page shows, so it is a plain query. */
 function ProfileForm({ profile, trust, agent, since }: Subject): JSX.Element {
   const { query } = useRequest();
-  // What was learned is about all tools.
+  // The learned profile covers all tools, so it is not offered for one server.
   const profiles = query.text("server") || query.text("catalog_server") ? PROFILES.slice(0, -1) : PROFILES;
   return (
     <form class="card stack">

@@ -33,7 +33,7 @@ export interface Argument {
   /** Whether every call has it. */
   isRequired: boolean;
   kind: ArgumentKind | undefined;
-  /** The test that is made for its kind. */
+  /** The operator to offer first, such as `in` for an enum or `path_in` for a path. */
   suggested: string | undefined;
 }
 

@@ -46,7 +46,7 @@ export class ToolLister {
 
   private readonly carry: Carrier = async (url, request, guard, cookies) => {
     if (++this.requests > MAX_REQUESTS) this.exceeded ??= `takes more than ${MAX_REQUESTS} requests`;
-    // The session is still ended.
+    // The DELETE that ends the session is sent even after a limit was passed.
     if (this.exceeded && request.method !== "DELETE") throw protocolFailure(this.exceeded);
     const response = await guardedFetch(url, request, guard, cookies);
     if (response.status === 429) this.retryAfterMs = retryAfterOf(response);

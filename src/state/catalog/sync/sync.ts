@@ -39,7 +39,7 @@ export class Sync {
     const registry = this.registries.find(name);
     if (!registry) return;
     const { run, origin } = registry;
-    // The schedule has come round.
+    // The last run has finished, so this step is the scheduled start of the next.
     if (run.finished_at !== null) return this.registries.start(registry, { full: false, restore: false, origin });
     if (run.phase === "reading") await this.read(registry);
     else if (run.phase === "pruning") this.db.transaction(() => this.prune(registry));
