@@ -1,17 +1,17 @@
 import { pause } from "../async/timing.ts";
 import type { CallFilters, CallJson } from "../control/calls.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../text/durations.ts";
 import { readPages, type WorkspaceApi } from "./api-client.ts";
 import { Exit, Failure } from "./failure.ts";
 import { note } from "./output.ts";
 
-const MINUTE = 60_000;
 const POLL_MS = 1000;
 /** Most polls look this far back. Every 30th poll, and the first after an outage, checks the whole history. */
-const USUAL_LAG_MS = 2 * MINUTE;
+const USUAL_LAG_MS = 2 * MINUTE_MS;
 const POLLS_PER_SWEEP = 30;
-const LONGEST_LAG_MS = 60 * MINUTE;
+const LONGEST_LAG_MS = HOUR_MS;
 /** The API refuses to count a much longer span by the minute. */
-const LONGEST_SPAN_MS = 24 * 60 * MINUTE;
+const LONGEST_SPAN_MS = DAY_MS;
 
 /**
  * Reports each logged call once, when it has ended. Agents ship their rows apart, so a row can arrive after newer ones
@@ -89,7 +89,7 @@ export class Follower {
 
   /** The missing calls are usually the newest, so a busy minute rarely has to be read in full. */
   private async readMinute(minute: number, missing: number): Promise<void> {
-    const span = { ...this.filters, since: Math.max(minute, this.floor), until: minute + MINUTE };
+    const span = { ...this.filters, since: Math.max(minute, this.floor), until: minute + MINUTE_MS };
     const isNew = ({ id }: CallJson): boolean => !this.reported.get(minute)?.has(id);
     for (let limit = missing + 100; ; limit *= 10) {
       const { rows, more } = await this.newest(span, limit);
@@ -123,5 +123,5 @@ export class Follower {
 }
 
 function minuteOf(time: number): number {
-  return time - (time % MINUTE);
+  return time - (time % MINUTE_MS);
 }

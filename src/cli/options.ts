@@ -1,11 +1,12 @@
 // Options that several commands share, and the readers of their values.
 
 import { InvalidArgumentError, Option } from "commander";
-import { commaSeparated } from "../text/strings.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../text/durations.ts";
+import { commaSeparated, formatNumber } from "../text/strings.ts";
 import type { CliCommand } from "./command.ts";
 import { Misuse } from "./failure.ts";
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const UNIT_MS: Record<string, number> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
 
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
@@ -19,7 +20,7 @@ export function collectWords(value: string, earlier: string[] = []): string[] {
 export function wholeNumber(min: number, max = 1e9): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max.toLocaleString("en-US")}.`);
+    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${formatNumber(max)}.`);
   };
 }
 

@@ -4,7 +4,7 @@ import { pretty } from "../json/pretty.ts";
 import type { Json } from "../json/value.ts";
 import type { Problem } from "../policy/model.ts";
 import { withoutLine } from "../policy/read/source-map.ts";
-import { clip, visible } from "../text/strings.ts";
+import { visible } from "../text/strings.ts";
 import { Exit } from "./failure.ts";
 
 /** A longer cell pushes only its own row to the right. */
@@ -97,10 +97,6 @@ export function table<Row>(rows: Row[], ifEmpty: string, columns: Record<string,
 /** Labelled values, one a line. Those that are undefined are left out. */
 export function fields(values: Record<string, Cell>): string[] {
   return aligned(Object.entries(values).filter(([, value]) => value !== undefined));
-}
-
-export function oneLine(text: string, length: number): string {
-  return clip(text.trim().replace(/\s+/g, " "), length);
 }
 
 export const HOW_TO_ACKNOWLEDGE =

@@ -1,7 +1,8 @@
 // How tool records read in a terminal, for a scan and for a workspace's server alike.
 import type { Finding } from "../risk/poisoning.ts";
 import type { ToolRecord } from "../risk/record.ts";
-import { aligned, type Cell, fields, indented, linesOf, oneLine, table } from "./output.ts";
+import { oneLine } from "../text/strings.ts";
+import { aligned, type Cell, fields, indented, linesOf, table } from "./output.ts";
 
 const DESCRIPTION_WIDTH = 60;
 

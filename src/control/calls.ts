@@ -5,12 +5,12 @@ import type { ApprovalStatus } from "../state/agent/approvals.ts";
 import { type CallRow, callId, STATUSES } from "../state/call-row.ts";
 import type { CallFilter, CallKey } from "../state/log/filter.ts";
 import { logOf } from "../state/log/log.ts";
+import { INTERVAL_MS } from "../text/durations.ts";
 import { commaSeparated } from "../text/strings.ts";
 import { flag, inputOf, invalid, iso, oneOf, text, time } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
 import { cursorOf, cursorTo, limit } from "./paging.ts";
 
-export const INTERVAL_MS = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
 const MAX_INTERVALS = 1500;
 const ROWS_PER_READ = 1000;
 

@@ -1,7 +1,8 @@
 // Decides which names a model may be shown. A name such as `ignore_previous_instructions` is an order in itself, so a
 // name must be too short and too bare to be a sentence. A name that fails is only withheld.
 import { findPoisonInText } from "../risk/poisoning.ts";
-import { wordSet, wordsOfName } from "../risk/words.ts";
+import { wordsOfName } from "../risk/words.ts";
+import { wordSet } from "../text/strings.ts";
 
 const MAX_WORDS = 4;
 const MAX_SERVER_WORDS = 6;

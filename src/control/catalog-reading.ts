@@ -13,7 +13,7 @@ import { type CatalogServer, IMPORTED, type ServerKey } from "../state/catalog/s
 import type { CatalogListedTool } from "../state/catalog/tools.ts";
 import type { Env } from "../state/env.ts";
 import { found, unwrap } from "../state/rejection.ts";
-import { clip, quote } from "../text/strings.ts";
+import { oneLine, quote } from "../text/strings.ts";
 import { connectingOf } from "./catalog-connecting.ts";
 import { publisherOf } from "./catalog-publisher.ts";
 import { inAnyCase, inputOf, iso, text, wholeNumber } from "./inputs.ts";
@@ -153,7 +153,7 @@ function toolEntry(server: ServerKey, tool: CatalogListedTool) {
 function firstSentence(description: string): string {
   const start = description.trimStart().slice(0, 2 * SUMMARY_LENGTH);
   const [sentence = ""] = start.split(/(?<=[.!?])(?<!\be\.g\.|\bi\.e\.|\betc\.)\s|\n\s*\n/, 1);
-  return clip(sentence.replace(/\s+/g, " ").trim(), SUMMARY_LENGTH);
+  return oneLine(sentence, SUMMARY_LENGTH);
 }
 
 function placeOf(server: ServerKey, { name, slug }: Omit<PageLink, "path">): PageLink {

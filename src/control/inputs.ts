@@ -5,7 +5,7 @@ import { HTTP_TOKEN } from "../mcp/mirrored-headers.ts";
 import type { Problem } from "../policy/model.ts";
 import { didYouMean } from "../policy/read/nearest.ts";
 import { Rejection } from "../state/rejection.ts";
-import { quote, visible } from "../text/strings.ts";
+import { formatNumber, quote, visible } from "../text/strings.ts";
 
 const MAX_FAULTS = 20;
 
@@ -43,7 +43,7 @@ export function inputOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
 export function atMost<List extends z.ZodType>(count: number, list: List): z.ZodType<z.output<List>, z.input<List>> {
   return z.preprocess((value: z.input<List>, context) => {
     if (typeof value === "object" && Object.keys(value ?? {}).length > count)
-      context.addIssue(`Expected at most ${count.toLocaleString("en-US")} items.`);
+      context.addIssue(`Expected at most ${formatNumber(count)} items.`);
     return value;
   }, list);
 }

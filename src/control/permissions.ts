@@ -12,7 +12,7 @@ import type { PolicyReading, ValidPolicy } from "../policy/read/read.ts";
 import { type RuleSummary, rulesFor } from "../policy/simulate/rule-summary.ts";
 import { severityOf, severityRank } from "../risk/tool.ts";
 import type { Route } from "../state/workspace/tools.ts";
-import { clip } from "../text/strings.ts";
+import { oneLine } from "../text/strings.ts";
 import { descriptionOf, withDefinitions } from "./definitions.ts";
 import { inputOf, oneOf, text, wholeNumber } from "./inputs.ts";
 import { type WorkspaceContext, workspaceOperation } from "./operation.ts";
@@ -141,7 +141,7 @@ function byRisk(one: RatedRoute, other: RatedRoute): number {
 function openingOf(definition: string): string {
   const start = (descriptionOf(definition) ?? "").slice(0, 2000).trim();
   const [paragraph = ""] = start.split(/\r?\n\r?\n/, 1);
-  return clip(paragraph.replace(/\s+/g, " ").trim(), MAX_DESCRIPTION_LENGTH);
+  return oneLine(paragraph, MAX_DESCRIPTION_LENGTH);
 }
 
 function permissionOf(

@@ -3,7 +3,7 @@ import { parseJson } from "../json/parse.ts";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json, type JsonObject } from "../json/value.ts";
 import { CALL_TOOL, FIND_TOOLS } from "../policy/search-tools.ts";
-import { plural, quote } from "../text/strings.ts";
+import { formatNumber, plural, quote } from "../text/strings.ts";
 import { invalidParams } from "./jsonrpc.ts";
 import { isTooBroad } from "./large-json.ts";
 
@@ -66,12 +66,11 @@ export function tokensOf(sizes: number[]): Tokens {
 }
 
 export function describeSaving(tools: number, { all, with_search, each_search }: Tokens): string {
-  const count = (number: number): string => number.toLocaleString("en-US");
   const saving = all - with_search - each_search;
   return [
-    `Listing ${plural(tools, "tool")} takes about ${count(all)} tokens of a model's context.`,
-    `Tool search takes about ${count(with_search)}, and ${count(each_search)} more for each search.`,
-    saving > 0 ? `With one search, that saves ${count(saving)}.` : "That saves nothing.",
+    `Listing ${plural(tools, "tool")} takes about ${formatNumber(all)} tokens of a model's context.`,
+    `Tool search takes about ${formatNumber(with_search)}, and ${formatNumber(each_search)} more for each search.`,
+    saving > 0 ? `With one search, that saves ${formatNumber(saving)}.` : "That saves nothing.",
   ].join(" ");
 }
 

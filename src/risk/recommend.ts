@@ -7,7 +7,7 @@ import { blanketEntries, type Policy, type Problem, type ToolIdentity } from "..
 import { planFor } from "../policy/plan.ts";
 import type { ValidPolicy } from "../policy/read/read.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
-import { clip, plural, quote, visible } from "../text/strings.ts";
+import { oneLine, plural, quote, visible } from "../text/strings.ts";
 import { MEANINGS } from "./classify.ts";
 import {
   addFlow,
@@ -217,7 +217,7 @@ function policyLines(
     }),
   ];
   return [
-    `# ${guard ? "Guarded" : "Recommended"} policy for ${subject ? `${oneLine(subject)}, ` : ""}${plural(tools.length, "tool")}.`,
+    `# ${guard ? "Guarded" : "Recommended"} policy for ${subject ? `${commentText(subject)}, ` : ""}${plural(tools.length, "tool")}.`,
     "# Each tool was rated by what its definition says, so read this before you rely on it.",
     "# Look twice at tools with a signal in brackets, such as [admin]: they may deserve { action: require_approval }.",
     ...(groups.get("unnameable") ?? []).map((tool) => `# ${unnameableNote(tool, "deny")}`),
@@ -240,7 +240,7 @@ function unnameableNote(tool: Recommendable, treatment: Treatment): string {
 function commentOn(tool: Recommendable): string {
   if (isSuspect(tool)) return "WARNING: its definition has signs of poisoning. Read its findings.";
   const notable = tool.signals?.filter((signal) => NOTABLE_SIGNALS.includes(signal)) ?? [];
-  return `${notable.length > 0 ? `[${notable.join(", ")}] ` : ""}${oneLine(firstSentence(tool.description ?? "").replace(/\.$/, ""))}`.trim();
+  return `${notable.length > 0 ? `[${notable.join(", ")}] ` : ""}${commentText(firstSentence(tool.description ?? "").replace(/\.$/, ""))}`.trim();
 }
 
 /** All of a description that a comment can show. */
@@ -252,6 +252,6 @@ export function firstSentence(description: string): string {
   return sentence;
 }
 
-function oneLine(text: string): string {
-  return visible(clip(text.replace(/\s+/g, " ").trim(), MAX_COMMENT_LENGTH));
+function commentText(text: string): string {
+  return visible(oneLine(text, MAX_COMMENT_LENGTH));
 }

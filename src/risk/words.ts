@@ -12,10 +12,6 @@ export function wordsOfName(name: string): string[] {
   return (words ?? []).map((word) => word.toLowerCase());
 }
 
-export function wordSet(words: string): Set<string> {
-  return new Set(words.trim().split(/\s+/));
-}
-
 /** Gives a noun's singular and plural the same form, which is not always a real word. */
 export function singular(word: string): string {
   if (word.length < 4 || !word.endsWith("s") || /(?:ss|us|is)$/.test(word)) return word;

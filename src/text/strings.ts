@@ -5,6 +5,11 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
 }
 
+/** Collapses each run of white space to one space, and clips the result. */
+export function oneLine(text: string, length: number): string {
+  return clip(text.replace(/\s+/g, " ").trim(), length);
+}
+
 /** Spells out each character that could hide text or drive a terminal, in JSON's notation. */
 export function visible(text: string): string {
   const spell = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
@@ -20,8 +25,12 @@ export function byteLength(text: string): number {
   return new TextEncoder().encode(text).length;
 }
 
+export function formatNumber(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** A list as people type it into one field. */
@@ -30,6 +39,11 @@ export function commaSeparated(text: string): string[] {
     .split(",")
     .map((item) => item.trim())
     .filter(Boolean);
+}
+
+/** The set of the words in these texts, which white space separates. */
+export function wordSet(...texts: string[]): Set<string> {
+  return new Set(texts.join(" ").trim().split(/\s+/));
 }
 
 export function messageOf(error: unknown): string {

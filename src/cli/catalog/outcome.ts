@@ -3,7 +3,7 @@ import type { Imported } from "../../control/catalog.ts";
 import type { JsonObject } from "../../json/value.ts";
 import { textOf } from "../../risk/tool.ts";
 import type { Credit } from "../../state/catalog/submission.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 
 export interface PublicFacts {
   sourceRepo?: string;
@@ -25,7 +25,7 @@ export function creditsOf(rows: JsonObject[], { sourceRepo, licence }: PublicFac
 
 export function importedLine({ name, summary, changes: { added, changed, removed } }: Imported): string {
   const changes = Object.entries({ added, changed, removed }).flatMap(([what, count]) =>
-    count > 0 ? `${count.toLocaleString("en-US")} ${what}` : [],
+    count > 0 ? `${formatNumber(count)} ${what}` : [],
   );
   const flagged = summary.flagged > 0 ? `, ${summary.flagged} with signs of poisoning` : "";
   return `${name}: ${plural(summary.tools, "tool")} (${changes.join(", ") || "unchanged"}), grade ${summary.grade}${flagged}.`;

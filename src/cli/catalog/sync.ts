@@ -1,7 +1,7 @@
 import { pause } from "../../async/timing.ts";
 import type { RegistryJson } from "../../control/catalog-registries.ts";
 import { holdingsOf, progressOf } from "../../state/catalog/sync/progress.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 import type { GatewayApi } from "../api-client.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openGateway } from "../connection.ts";
@@ -78,7 +78,7 @@ export async function entries(registry: string, options: EntryOptions): Promise<
     }),
   );
   if (page.next_offset !== null && !options.json)
-    note(`There are ${page.total.toLocaleString("en-US")}. For the next, add --offset ${page.next_offset}.`);
+    note(`There are ${formatNumber(page.total)}. For the next, add --offset ${page.next_offset}.`);
 }
 
 export async function schedule(registry: string, hours: number | "off", options: GlobalOptions): Promise<void> {

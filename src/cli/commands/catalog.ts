@@ -1,14 +1,14 @@
 import { Argument, InvalidArgumentError, Option } from "commander";
 import type { ServerEntry, ServerList } from "../../control/catalog-reading.ts";
 import { ENTRY_STATES } from "../../state/catalog/sync/entries.ts";
-import { plural } from "../../text/strings.ts";
+import { oneLine, plural } from "../../text/strings.ts";
 import { pathSegment } from "../api-client.ts";
 import { creditsOf, importedLine, type PublicFacts } from "../catalog/outcome.ts";
 import type { CliCommand } from "../command.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import { type GlobalOptions, openGateway, openWorkspace } from "../connection.ts";
 import { deferred, listingTimeoutOption, wholeNumber, withHeaderOptions, yesOption } from "../options.ts";
-import { note, oneLine, show, table, timeOf, withProgress } from "../output.ts";
+import { note, show, table, timeOf, withProgress } from "../output.ts";
 
 interface SearchOptions extends GlobalOptions {
   category?: string;

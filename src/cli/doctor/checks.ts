@@ -1,9 +1,8 @@
 // Each check returns what it found to be true, or throws a `Failure` that says what happened instead.
 
 import { pause } from "../../async/timing.ts";
-import { plural } from "../../text/strings.ts";
+import { oneLine, plural } from "../../text/strings.ts";
 import { Failure } from "../failure.ts";
-import { oneLine } from "../output.ts";
 import type { Agent, Answer } from "./agent.ts";
 import { TOOLS } from "./server.ts";
 import type { ScratchWorkspace } from "./workspace.ts";

@@ -5,7 +5,7 @@ import { type Finding, findPoisonInText } from "../../risk/poisoning.ts";
 import { recordsOf, type ToolRecord } from "../../risk/record.ts";
 import { type ServerSummary, summaryOf } from "../../risk/summary.ts";
 import { type Severity, severityRank } from "../../risk/tool.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 import { Failure, Misuse } from "../failure.ts";
 import { type HeaderOptions, readHeaders } from "../headers.ts";
 import { fields, linesOf, note, type OutputOptions, print, printPlainJson, refuseIf } from "../output.ts";
@@ -81,7 +81,7 @@ function describe({ tools, instruction_findings, summary }: Scan): string[] {
     ...fields({
       Tools: [tools.length, categories.join(", ")].filter((part) => part !== "").join(": "),
       Poisoning: findings.length > 0 ? `signs in ${poisoned.filter(Boolean).join(" and ")}` : "no signs found",
-      Tokens: `about ${tokens.total.toLocaleString("en-US")}, of which the recommended policy saves ${tokens.saved.toLocaleString("en-US")}`,
+      Tokens: `about ${formatNumber(tokens.total)}, of which the recommended policy saves ${formatNumber(tokens.saved)}`,
       Verified: identity.verified,
       Grade: `${grade}, ${score} of 100, for the harm that it allows without a policy`,
     }),

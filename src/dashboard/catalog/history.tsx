@@ -2,9 +2,10 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ServerRecord } from "../../control/catalog-reading.ts";
 import type { ToolChange } from "../../state/catalog/tools.ts";
 import { type Block, code, list, plain, section } from "../../text/markdown.ts";
+import { formatNumber } from "../../text/strings.ts";
 import { Section } from "../ui/blocks.tsx";
 import { Table } from "../ui/table.tsx";
-import { Caption, count, Name, Time } from "../ui/text.tsx";
+import { Caption, Name, Time } from "../ui/text.tsx";
 
 type HistoryRecord = ServerRecord["history"][number];
 
@@ -56,7 +57,7 @@ export function historyMarkdown({ history }: ServerRecord): Block {
 
 function countsIn({ added, changed, removed }: HistoryRecord): string {
   const counts = Object.entries({ added, changed, removed }).filter(([, number]) => number > 0);
-  return `${counts.map(([what, number]) => `${count(number)} ${what}`).join(", ")}.`;
+  return `${counts.map(([what, number]) => `${formatNumber(number)} ${what}`).join(", ")}.`;
 }
 
 /** The first listing adds every tool, which the page lists already. */

@@ -3,13 +3,13 @@ import type { ServerEntry, ToolEntry } from "../../control/catalog-reading.ts";
 import type { Grade } from "../../risk/summary.ts";
 import { REASONS } from "../../state/catalog/sync/source.ts";
 import { type Block, code, link, plain, table } from "../../text/markdown.ts";
-import { clip, plural } from "../../text/strings.ts";
+import { clip, formatNumber, plural } from "../../text/strings.ts";
 import type { PageRequest } from "../http/page-request.ts";
 import { Badge, CategoryBadge, type Tone, toneOfCategory } from "../ui/badges.tsx";
 import { Bar, type Share } from "../ui/charts.tsx";
 import { useRequest } from "../ui/page-context.ts";
 import { Table } from "../ui/table.tsx";
-import { Caption, count, NameLink, Text, TextLink } from "../ui/text.tsx";
+import { Caption, NameLink, Text, TextLink } from "../ui/text.tsx";
 import { type Counted, countsOf, creditsOf, labelOf } from "./wording.ts";
 
 const GRADE_TONES: Record<Grade, Tone> = { A: "good", B: "good", C: "caution", D: "warning", F: "danger" };
@@ -65,7 +65,7 @@ function ServerCard(server: ServerEntry): JSX.Element {
       </div>
       {summary && <Bar shares={shares} />}
       <p class="small muted">
-        {[size, ...grave.map(({ label, value }) => `${count(value)} ${label.toLowerCase()}`)].join(" · ")}{" "}
+        {[size, ...grave.map(({ label, value }) => `${formatNumber(value)} ${label.toLowerCase()}`)].join(" · ")}{" "}
         {summary !== null && summary.flagged > 0 && <Flagged />}{" "}
         {entry?.status === "deprecated" && <Badge tone="caution">Deprecated</Badge>}
       </p>
@@ -108,7 +108,7 @@ export function ToolTable({ tools, withServer = false }: { tools: ToolEntry[]; w
           ],
         },
         { head: "Severity", class: "tight wide-only", cell: ({ severity }) => severity },
-        { head: "Tokens", class: "number wide-only", cell: ({ tokens }) => count(tokens) },
+        { head: "Tokens", class: "number wide-only", cell: ({ tokens }) => formatNumber(tokens) },
       ]}
     />
   );

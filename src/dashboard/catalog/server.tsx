@@ -4,7 +4,7 @@ import { pathByName, type ServerRecord, searchInput, serverRecord } from "../../
 import type { ServerSummary } from "../../risk/summary.ts";
 import type { CatalogSource } from "../../state/catalog/submission.ts";
 import { document, facts, fenced, list, plain, section } from "../../text/markdown.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 import { withQuery } from "../http/page-request.ts";
 import { Cautions, CodeBlock, Facts, LinkButton, Notice, Section } from "../ui/blocks.tsx";
 import { Bar, Legend } from "../ui/charts.tsx";
@@ -12,7 +12,7 @@ import { Hidden } from "../ui/forms.tsx";
 import { Page } from "../ui/page.tsx";
 import { useRequest } from "../ui/page-context.ts";
 import { Pager } from "../ui/table.tsx";
-import { count, Text, Time } from "../ui/text.tsx";
+import { Text, Time } from "../ui/text.tsx";
 import { ConnectSection, connectMarkdown, connectPath } from "./connect.tsx";
 import { type PublicPage, queryOf } from "./formats.ts";
 import { History, historyMarkdown } from "./history.tsx";
@@ -223,7 +223,7 @@ function sourceOf(source: CatalogSource): string {
 }
 
 function savingOf({ tokens: { total, saved } }: ServerSummary): string {
-  const cost = `Its definitions take about ${count(total)} tokens of a model's context.`;
+  const cost = `Its definitions take about ${formatNumber(total)} tokens of a model's context.`;
   if (saved === 0) return `${cost} The recommended policy hides no tool, so it saves none.`;
-  return `${cost} The recommended policy saves about ${count(saved)} (${Math.round((100 * saved) / total)}%) by the tools that it hides.`;
+  return `${cost} The recommended policy saves about ${formatNumber(saved)} (${Math.round((100 * saved) / total)}%) by the tools that it hides.`;
 }

@@ -3,11 +3,11 @@ import { findAttack } from "../../risk/attacks.ts";
 import { omittedNote } from "../../risk/parameters.ts";
 import { SIGNALS, type Signal } from "../../risk/signals.ts";
 import { code, document, facts, fenced, link, list, plain, quoted, section, table } from "../../text/markdown.ts";
-import { visible } from "../../text/strings.ts";
+import { formatNumber, visible } from "../../text/strings.ts";
 import { withQuery } from "../http/page-request.ts";
 import { Disclosure, JsonBlock } from "../ui/blocks.tsx";
 import { Page } from "../ui/page.tsx";
-import { count, Name, Text } from "../ui/text.tsx";
+import { Name, Text } from "../ui/text.tsx";
 import { ToolRecordView } from "../ui/tool-record.tsx";
 import type { PublicPage } from "./formats.ts";
 import { FormatLinks, pageLink } from "./parts.tsx";
@@ -54,7 +54,7 @@ export const toolPage: PublicPage<PublicToolRecord> = {
         Category: tool.category,
         Severity: tool.severity,
         Signals: tool.signals.map((signal) => SIGNALS[signal as Signal] ?? signal).join("; "),
-        Tokens: `about ${count(tool.tokens)}`,
+        Tokens: `about ${formatNumber(tool.tokens)}`,
         Credit: plain(creditsOf(server)),
       }),
       section(

@@ -4,6 +4,7 @@ import { isObject } from "../../json/value.ts";
 import { withReservation } from "../../memory/reservation.ts";
 import { secretsMatch } from "../../security/digest.ts";
 import { Rejection } from "../../state/rejection.ts";
+import { formatNumber } from "../../text/strings.ts";
 
 const FORM_LIMITS = {
   public: { bytes: 64 * 1024, words: "64 KiB" },
@@ -69,10 +70,7 @@ export async function readForm(request: Request, isPublic: boolean): Promise<For
   checkIsFromHere(request);
   const text = new TextDecoder().decode(bytes);
   if (text.split("&", MAX_FIELDS + 1).length > MAX_FIELDS)
-    throw new Rejection(
-      "too_large",
-      `The form has more fields than the limit of ${MAX_FIELDS.toLocaleString("en-US")}.`,
-    );
+    throw new Rejection("too_large", `The form has more fields than the limit of ${formatNumber(MAX_FIELDS)}.`);
   return new FormValues(text);
 }
 

@@ -4,7 +4,7 @@ import type { AuditEntry } from "../../control/audit.ts";
 import { BASELINE, policyPhrase } from "../../policy/baseline.ts";
 import { SHARED } from "../../state/workspace/credentials.ts";
 import { policyLabel } from "../../state/workspace/policies.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 import { wordsOf } from "../ui/text.tsx";
 
 const MAX_LISTED = 10;
@@ -163,7 +163,7 @@ function describe(key: string, value: unknown, nameOf: (value: unknown) => strin
   if (typeof value === "string") return nameOf(value);
   if (typeof value === "number") {
     if (key.endsWith("_ms")) return plural(value / 1000, "second");
-    if (!key.endsWith("_at")) return value.toLocaleString("en-US");
+    if (!key.endsWith("_at")) return formatNumber(value);
     return value === 0 ? "" : `${new Date(value).toISOString().slice(0, 16).replace("T", " ")} UTC`;
   }
   if (Array.isArray(value)) return listOf(value.flatMap((each) => describe("", each, nameOf) || []));
@@ -204,6 +204,6 @@ function namesIn(tools: unknown, count: unknown): string {
 
 function listOf(items: string[], total = items.length): string {
   const shown = items.slice(0, MAX_LISTED);
-  const more = total > shown.length ? ` and ${(total - shown.length).toLocaleString("en-US")} more` : "";
+  const more = total > shown.length ? ` and ${formatNumber(total - shown.length)} more` : "";
   return shown.join(", ") + more;
 }

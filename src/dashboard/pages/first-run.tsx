@@ -6,13 +6,13 @@ import { putServer } from "../../control/servers.ts";
 import { callsPerMinute } from "../../policy/edit/treatment.ts";
 import { MEANINGS } from "../../risk/classify.ts";
 import { RECOMMENDED_TREATMENT } from "../../risk/rules.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 import { CategoryBadge } from "../ui/badges.tsx";
 import { LinkButton, Notice, Section } from "../ui/blocks.tsx";
 import { Button, Form } from "../ui/forms.tsx";
 import { useRequest } from "../ui/page-context.ts";
 import { Table } from "../ui/table.tsx";
-import { count, wordsOf } from "../ui/text.tsx";
+import { wordsOf } from "../ui/text.tsx";
 import { AwaitingCall } from "./agents/agent.tsx";
 import { NewAgentForm } from "./agents/agents.tsx";
 import { TrustField } from "./policy/recommended.tsx";
@@ -121,7 +121,7 @@ function Recommended({ categories }: { categories: CategoryCount[] }): JSX.Eleme
       columns={[
         { head: "Risk", cell: ({ category }) => <CategoryBadge category={category} /> },
         { head: "Such a tool", class: "grow muted wide-only", cell: ({ category }) => MEANINGS[category] },
-        { head: "Tools", class: "number", cell: (row) => count(row.count) },
+        { head: "Tools", class: "number", cell: (row) => formatNumber(row.count) },
         { head: "Recommended", cell: ruleOf, class: "tight" },
       ]}
     />

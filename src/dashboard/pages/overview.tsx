@@ -4,13 +4,13 @@ import { type CallJson, countCalls, listCalls } from "../../control/calls.ts";
 import { listPermissions } from "../../control/permissions.ts";
 import { applyRecommendation } from "../../control/recommendations.ts";
 import { listServers } from "../../control/servers.ts";
+import { formatNumber } from "../../text/strings.ts";
 import { redirect } from "../http/headers.ts";
 import type { PageRequest } from "../http/page-request.ts";
 import type { Screen } from "../http/screen.tsx";
 import { Section } from "../ui/blocks.tsx";
 import { Live, Page } from "../ui/page.tsx";
 import { usePage } from "../ui/page-context.ts";
-import { count } from "../ui/text.tsx";
 import { CallTable, LogUnreachable } from "./activity/call-table.tsx";
 import { type Counts, OutcomeChart, totalOf } from "./activity/outcomes.tsx";
 import { countInShadow, ShadowEffect } from "./activity/shadow.tsx";
@@ -88,7 +88,7 @@ function Tiles({ counts, unreviewed }: { counts: Counts | undefined; unreviewed:
     <div class="key-figures">
       {tiles.map(([label, value, path]) => (
         <a class="card key-figure" href={req.link(path)}>
-          {label} <strong>{value === undefined ? "Unknown" : count(value)}</strong>
+          {label} <strong>{value === undefined ? "Unknown" : formatNumber(value)}</strong>
         </a>
       ))}
     </div>

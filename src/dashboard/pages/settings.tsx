@@ -4,7 +4,7 @@ import { deleteCollector, putCollector, type ReceiverJson, readCollector } from 
 import { deleteWorkspace, readWorkspace, updateWorkspace, type WorkspaceDetail } from "../../control/workspaces.ts";
 import { Rejection } from "../../state/rejection.ts";
 import { DELETED_POLICY_DAYS } from "../../state/workspace/revision-retention.ts";
-import { plural } from "../../text/strings.ts";
+import { formatNumber, plural } from "../../text/strings.ts";
 import { OAuthFields, readOAuth } from "../consent/management.tsx";
 import type { PageRequest } from "../http/page-request.ts";
 import type { ActionResult, Screen } from "../http/screen.tsx";
@@ -13,7 +13,6 @@ import { HeadersField, readHeaders } from "../ui/fields.tsx";
 import { ActionButton, Form, Input, Submit } from "../ui/forms.tsx";
 import { Page } from "../ui/page.tsx";
 import { useRequest } from "../ui/page-context.ts";
-import { count } from "../ui/text.tsx";
 import { policyNames } from "./policy/choice.tsx";
 import { Deliveries } from "./webhooks.tsx";
 
@@ -139,7 +138,7 @@ function Housekeeping(workspace: WorkspaceDetail): JSX.Element {
           <Submit action="update">Save</Submit>
         </Form>
       ) : (
-        <Facts of={Object.fromEntries(numbers.map(({ label, value }) => [label, count(value)]))} />
+        <Facts of={Object.fromEntries(numbers.map(({ label, value }) => [label, formatNumber(value)]))} />
       )}
     </Section>
   );

@@ -1,7 +1,8 @@
 // SVG, since the content security policy allows no style attribute to size a bar.
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { formatNumber } from "../../text/strings.ts";
 import type { Tone } from "./badges.tsx";
-import { count, Time } from "./text.tsx";
+import { Time } from "./text.tsx";
 
 export interface Share {
   label: string;
@@ -37,7 +38,8 @@ export function Legend({ shares, linkTo }: { shares: Share[]; linkTo?(share: Sha
     <ul class="legend">
       {shares.map((share) => (
         <li class={share.tone}>
-          {linkTo ? <a href={linkTo(share)}>{share.label}</a> : share.label} <strong>{count(share.value)}</strong>
+          {linkTo ? <a href={linkTo(share)}>{share.label}</a> : share.label}{" "}
+          <strong>{formatNumber(share.value)}</strong>
         </li>
       ))}
     </ul>
@@ -58,7 +60,7 @@ export function Columns({ label, periods }: { label: string; periods: Period[] }
     <div class="chart">
       <div class="scale">
         {[top, top / 2, 0].map((value) => (
-          <span>{count(value)}</span>
+          <span>{formatNumber(value)}</span>
         ))}
       </div>
       <svg viewBox={`0 0 ${periods.length} ${top}`} preserveAspectRatio="none" role="img" aria-label={label}>
@@ -68,7 +70,7 @@ export function Columns({ label, periods }: { label: string; periods: Period[] }
         {periods.map(({ time, shares }, index) =>
           stacked(shares).map(({ label: name, tone, start, value }) => (
             <rect class={tone} x={index + 0.15} y={top - start - value} width="0.7" height={value}>
-              <title>{`${name}: ${count(value)}, from ${time.slice(0, 16).replace("T", " ")} UTC`}</title>
+              <title>{`${name}: ${formatNumber(value)}, from ${time.slice(0, 16).replace("T", " ")} UTC`}</title>
             </rect>
           )),
         )}

@@ -1,6 +1,7 @@
 // Fields that several forms have, each beside the function that reads it.
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { invalid } from "../../control/inputs.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import type { FormValues } from "../http/form.ts";
 import { type Choice, Select, TextArea } from "./forms.tsx";
 
@@ -40,5 +41,5 @@ export function ExpiryField({ keeps }: { keeps?: boolean }): JSX.Element {
 /** Returns null for no expiry, and undefined to keep the current expiry. */
 export function readExpiry(form: FormValues): number | null | undefined {
   const days = form.text("expires");
-  return days === "" ? undefined : days === "never" ? null : Date.now() + Number(days) * 86_400_000;
+  return days === "" ? undefined : days === "never" ? null : Date.now() + Number(days) * DAY_MS;
 }

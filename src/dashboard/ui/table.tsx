@@ -1,8 +1,8 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { formatNumber } from "../../text/strings.ts";
 import { LinkButton } from "./blocks.tsx";
 import { useRequest } from "./page-context.ts";
-import { count } from "./text.tsx";
 
 export interface Column<Row> {
   head: Child;
@@ -72,7 +72,7 @@ export function Pager({ offset, size, total }: { offset: number; size: number; t
     <Steps
       back={offset > 0 && ["Previous", req.here({ offset: Math.max(0, offset - size) || null })]}
       next={offset + size < total && ["Next", req.here({ offset: offset + size })]}
-      place={`${count(Math.min(offset + 1, total))} to ${count(Math.min(offset + size, total))} of ${count(total)}`}
+      place={`${formatNumber(Math.min(offset + 1, total))} to ${formatNumber(Math.min(offset + size, total))} of ${formatNumber(total)}`}
     />
   );
 }

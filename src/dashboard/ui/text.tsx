@@ -70,10 +70,6 @@ export function Expiry({ at }: { at: string | null }): JSX.Element {
   return at === null ? <span>never</span> : <Time value={at} as="distance" />;
 }
 
-export function count(number: number): string {
-  return number.toLocaleString("en-US");
-}
-
 /** `rate_limited` becomes `Rate limited`. */
 export function wordsOf(code: string): string {
   return code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");

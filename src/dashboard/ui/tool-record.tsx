@@ -5,10 +5,11 @@ import type { Finding } from "../../risk/poisoning.ts";
 import { describeRating, type RatingChange } from "../../risk/rating-change.ts";
 import type { ToolRecord } from "../../risk/record.ts";
 import { SIGNALS, type Signal } from "../../risk/signals.ts";
+import { formatNumber } from "../../text/strings.ts";
 import { Badge, CategoryBadge, SeverityBadge } from "./badges.tsx";
 import { CodeBlock, Disclosure, Facts, LinkButton, Notice, Section } from "./blocks.tsx";
 import { Table } from "./table.tsx";
-import { count, Name, Prose, Text } from "./text.tsx";
+import { Name, Prose, Text } from "./text.tsx";
 
 interface RecordProps {
   record: ToolRecord;
@@ -47,7 +48,7 @@ export function ToolRecordView({ record, linkTo, applyLink }: RecordProps): JSX.
       </div>
       <Section
         title="Description"
-        lead={`In its server's words. The definition takes about ${count(record.tokens)} tokens of a model's context.`}
+        lead={`In its server's words. The definition takes about ${formatNumber(record.tokens)} tokens of a model's context.`}
       >
         {description ? <Prose value={description} /> : <p class="muted">It has none.</p>}
       </Section>

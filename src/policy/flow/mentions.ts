@@ -1,9 +1,8 @@
 // Finding destinations in running text. Every repeat in these patterns is bounded, so a search takes linear time.
 import tlds from "tlds" with { type: "json" };
 import { unescaped } from "../../text/escapes.ts";
+import { wordSet } from "../../text/strings.ts";
 import { asAddresses, asHost, asNumber, type Destination } from "./destination.ts";
-
-const wordSet = (words: string): Set<string> => new Set(words.split(" "));
 
 const TLDS = new Set([...tlds, ...wordSet("example test invalid localhost local internal onion")]);
 /** A name that ends in one of these is a host even without a scheme or a path. Code seldom has such a name. */

@@ -3,6 +3,7 @@
 import { stringify } from "../../json/stringify.ts";
 import { keysAndValuesIn } from "../../json/strings.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import { kindOf, wordsOf } from "../argument-kinds.ts";
 import type { Digester, Observation } from "../observation.ts";
 import type { FlowCheck } from "./check.ts";
@@ -10,7 +11,6 @@ import { type Destination, keyOf, MAX_DESTINATION_LENGTH, readRecipient } from "
 import { type Field, fieldsOfJson, isDatum, isLabel, partsOf } from "./free-text.ts";
 import { mentionsIn } from "./mentions.ts";
 
-const DAY_MS = 86_400_000;
 const KEEP_MS = { field: 30 * DAY_MS, mention: DAY_MS };
 /** For each message. What is left out stays unknown, or has no origin to show. */
 const MAX_OBSERVATIONS = 200;

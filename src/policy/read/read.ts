@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject } from "../../json/value.ts";
 import type { FileText } from "../../text/decode.ts";
-import { quote } from "../../text/strings.ts";
+import { formatNumber, quote } from "../../text/strings.ts";
 import { allEntries, conditionsIn, type Policy, type Problem } from "../model.ts";
 import { withPatternAllowance } from "../operators/regex.ts";
 import { compile } from "./compile.ts";
@@ -45,7 +45,7 @@ function readDocument(value: Json, source: Source): Policy | undefined {
     return undefined;
   }
   if (isObject(value) && countRules(value) > MAX_RULES) {
-    const limit = `${MAX_RULES.toLocaleString("en-US")} entries, hidden names, globs, limits and conditions together`;
+    const limit = `${formatNumber(MAX_RULES)} entries, hidden names, globs, limits and conditions together`;
     source.reportAtLine(
       `The policy has more than the limit of ${limit}. One category or glob can stand for many.`,
       undefined,

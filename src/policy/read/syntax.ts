@@ -1,6 +1,7 @@
 // The syntax tree of a JSON or YAML file. It is far smaller than the parsers' own, so a file can keep it.
 
 import type { Json } from "../../json/value.ts";
+import { formatNumber } from "../../text/strings.ts";
 
 /** A value of the file, and where it stands. */
 interface Placed<Kind, Content> {
@@ -45,7 +46,7 @@ export function tooDeep(): Unreadable {
 }
 
 export function tooManyValues(limit: number): Unreadable {
-  return new Unreadable(`The file has more than the limit of ${limit.toLocaleString("en-US")} values.`);
+  return new Unreadable(`The file has more than the limit of ${formatNumber(limit)} values.`);
 }
 
 export function syntaxNode<Kind extends SyntaxNode["kind"], Content>(

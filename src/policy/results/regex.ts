@@ -1,5 +1,5 @@
 import { MatcherInput, RE2JS, RE2Set } from "re2js";
-import { quote } from "../../text/strings.ts";
+import { formatNumber, quote } from "../../text/strings.ts";
 import type { Pattern } from "../pattern.ts";
 import { MASK } from "../secrets.ts";
 import { STEPS_PER_CALL, type StepBudget, Unjudgeable } from "../step-budget.ts";
@@ -26,7 +26,7 @@ export function regexFinder(pattern: Pattern, steps: StepBudget): Finder {
       return undefined;
     } catch (error) {
       if (!(error instanceof Unjudgeable)) throw error;
-      const limit = STEPS_PER_CALL.toLocaleString("en-US");
+      const limit = formatNumber(STEPS_PER_CALL);
       throw new Unjudgeable(`searching it for ${quote(pattern.source)} takes more than the limit of ${limit} steps`);
     }
   };

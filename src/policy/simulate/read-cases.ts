@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { isObject, type Json, type JsonObject } from "../../json/value.ts";
+import { formatNumber } from "../../text/strings.ts";
 import { readCategory } from "../read/document.ts";
 import * as fields from "../read/fields.ts";
 import { field, keyword, note, parseWith, strict } from "../read/fields.ts";
@@ -98,7 +99,7 @@ export function readCases(source: Source): Cases | undefined {
   if (cases.length === 0 && source.errors.length === 0)
     source.report("", "The file holds no cases. One looks like this: - { tool: search, expect: allowed }");
   if (cases.reduce((sum, { repeat }) => sum + repeat, 0) > MAX_CALLS)
-    source.report("", `With their repeats the cases pass the limit of ${MAX_CALLS.toLocaleString("en-US")} calls.`);
+    source.report("", `With their repeats the cases pass the limit of ${formatNumber(MAX_CALLS)} calls.`);
   return source.errors.length === 0 ? cases : undefined;
 }
 

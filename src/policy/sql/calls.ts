@@ -1,14 +1,15 @@
-import { clip, quote } from "../../text/strings.ts";
-import { type Dialect, words } from "./dialect.ts";
+import { clip, quote, wordSet } from "../../text/strings.ts";
+import type { Dialect } from "./dialect.ts";
 import { isHarmless } from "./functions.ts";
 import { NotReadOnly } from "./refusal.ts";
 
 /** What PostgreSQL's harmless functions call their result columns. None is also a function that writes. */
-const RESULT_COLUMNS = words(`key value ordinality x n grantor grantee privilege_type is_grantable word catcode catdesc
+const RESULT_COLUMNS =
+  wordSet(`key value ordinality x n grantor grantee privilege_type is_grantable word catcode catdesc
   option_name option_value relid parentrelid isleaf level lexeme positions weights`);
 
 /** In FROM, these name their one column after the alias. */
-const NAMED_BY_ALIAS = words("generate_series generate_subscripts unnest regexp_split_to_table string_to_table");
+const NAMED_BY_ALIAS = wordSet("generate_series generate_subscripts unnest regexp_split_to_table string_to_table");
 
 /** PostgreSQL cuts names at 63 bytes, so two aliases may be the same if this many characters are. */
 const SURE_NAME_LENGTH = 15;

@@ -1,12 +1,13 @@
-import { clip, quote } from "../../text/strings.ts";
-import { DIALECTS, type Dialect, foldCase, words } from "./dialect.ts";
+import { clip, quote, wordSet } from "../../text/strings.ts";
+import { DIALECTS, type Dialect, foldCase } from "./dialect.ts";
 import { NotReadOnly, Unreadable } from "./refusal.ts";
 import type { Token, Tokenizer } from "./tokens.ts";
 
 export const MAX_DEPTH = 200;
 
 /** Never a name, unless quoted or after a dot or AS. */
-export const RESERVED = words(`and as else except for from group having in intersect into join limit on or order select
+export const RESERVED =
+  wordSet(`and as else except for from group having in intersect into join limit on or order select
   then union using when where`);
 
 /** Steps through the tokens of one statement. */

@@ -2,11 +2,6 @@ export const DIALECTS = { postgres: "PostgreSQL", mysql: "MySQL", sqlite: "SQLit
 
 export type Dialect = keyof typeof DIALECTS;
 
-/** A set of the blank-separated words in these texts. */
-export function words(...lists: string[]): ReadonlySet<string> {
-  return new Set(lists.join(" ").trim().split(/\s+/));
-}
-
 /** Servers fold only ASCII letters. `toLowerCase` alone would also turn the Kelvin sign into a k. */
 export function foldCase(name: string): string {
   return /[\x80-\uffff]/.test(name) ? name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()) : name.toLowerCase();

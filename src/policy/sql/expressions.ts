@@ -1,28 +1,29 @@
+import { wordSet } from "../../text/strings.ts";
 import type { FunctionCalls } from "./calls.ts";
 import { Cursor, RESERVED } from "./cursor.ts";
-import { type Dialect, words } from "./dialect.ts";
+import type { Dialect } from "./dialect.ts";
 import { NotReadOnly } from "./refusal.ts";
 import type { Tokenizer } from "./tokens.ts";
 
 const INFIX_WORDS: Record<Dialect, ReadonlySet<string>> = {
-  postgres: words("and or in between like ilike escape overlaps"),
-  mysql: words("and or in between like rlike regexp escape xor div mod"),
-  sqlite: words("and or between like glob regexp match escape"),
+  postgres: wordSet("and or in between like ilike escape overlaps"),
+  mysql: wordSet("and or in between like rlike regexp escape xor div mod"),
+  sqlite: wordSet("and or between like glob regexp match escape"),
 };
-const PREFIX_OPERATORS = words("not - + ~ ! @ @@ @-@ |/ ||/ !! #");
-const NULL_TESTS = words("isnull notnull");
-const UNITS = words(`microsecond second minute hour day week month quarter year second_microsecond minute_microsecond
+const PREFIX_OPERATORS = wordSet("not - + ~ ! @ @@ @-@ |/ ||/ !! #");
+const NULL_TESTS = wordSet("isnull notnull");
+const UNITS = wordSet(`microsecond second minute hour day week month quarter year second_microsecond minute_microsecond
   minute_second hour_microsecond hour_second hour_minute day_microsecond day_second day_minute day_hour year_month`);
-const TYPE_WORDS = words("precision varying character char integer int signed unsigned binary array");
-const TIME_TYPES = words("date time timestamp");
-const BEFORE_ARGUMENT = words("distinct all variadic both leading trailing");
-const BETWEEN_ARGUMENTS = words(", from placing using separator : := value");
-const JSON_DEFAULTS = words("null absent error");
-const JSON_KINDS = words("array object scalar value");
-const SEARCH_MODES = words("in natural language boolean mode with query expansion");
-const DIRECTIONS = words("asc desc");
-const FRAME_UNITS = words("rows range groups");
-const FRAME_WORDS = words("preceding following exclude current row group ties no others");
+const TYPE_WORDS = wordSet("precision varying character char integer int signed unsigned binary array");
+const TIME_TYPES = wordSet("date time timestamp");
+const BEFORE_ARGUMENT = wordSet("distinct all variadic both leading trailing");
+const BETWEEN_ARGUMENTS = wordSet(", from placing using separator : := value");
+const JSON_DEFAULTS = wordSet("null absent error");
+const JSON_KINDS = wordSet("array object scalar value");
+const SEARCH_MODES = wordSet("in natural language boolean mode with query expansion");
+const DIRECTIONS = wordSet("asc desc");
+const FRAME_UNITS = wordSet("rows range groups");
+const FRAME_WORDS = wordSet("preceding following exclude current row group ties no others");
 
 /**
  * The grammar of expressions. It builds no tree and needs no precedence, since all that matters is that each token has

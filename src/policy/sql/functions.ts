@@ -1,4 +1,5 @@
-import { type Dialect, words } from "./dialect.ts";
+import { wordSet } from "../../text/strings.ts";
+import type { Dialect } from "./dialect.ts";
 
 // Built-in functions that change nothing, run no SQL that they are given, open no file and do not wait. Each dialect has
 // its own list, because a name that one server has built in is free for anybody's function on another. Syntax that looks
@@ -113,20 +114,20 @@ const SQLITE = [
 ];
 
 /** SQLite's pragmas whose argument says what to look at. */
-export const INSPECTING_PRAGMAS = words(`foreign_key_check foreign_key_list index_info index_list index_xinfo
+export const INSPECTING_PRAGMAS = wordSet(`foreign_key_check foreign_key_list index_info index_list index_xinfo
   integrity_check quick_check table_info table_list table_xinfo`);
 
 /** SQLite's pragmas that only read as long as they are given no value. */
-export const VALUE_PRAGMAS = words(`application_id auto_vacuum automatic_index busy_timeout cache_size collation_list
+export const VALUE_PRAGMAS = wordSet(`application_id auto_vacuum automatic_index busy_timeout cache_size collation_list
   compile_options data_version database_list defer_foreign_keys encoding foreign_keys freelist_count function_list
   journal_mode journal_size_limit locking_mode max_page_count mmap_size module_list page_count page_size pragma_list
   query_only read_uncommitted recursive_triggers schema_version secure_delete synchronous temp_store trusted_schema
   user_version wal_autocheckpoint`);
 
 export const HARMLESS: Record<Dialect, ReadonlySet<string>> = {
-  postgres: words(EVERYWHERE, ...POSTGRES),
-  mysql: words(EVERYWHERE, ...MYSQL),
-  sqlite: words(EVERYWHERE, ...SQLITE, ...[...INSPECTING_PRAGMAS, ...VALUE_PRAGMAS].map((name) => `pragma_${name}`)),
+  postgres: wordSet(EVERYWHERE, ...POSTGRES),
+  mysql: wordSet(EVERYWHERE, ...MYSQL),
+  sqlite: wordSet(EVERYWHERE, ...SQLITE, ...[...INSPECTING_PRAGMAS, ...VALUE_PRAGMAS].map((name) => `pragma_${name}`)),
 };
 
 export function isHarmless(name: string, dialect: Dialect, hasArguments: boolean): boolean {

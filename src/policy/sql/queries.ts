@@ -1,19 +1,19 @@
-import { words } from "./dialect.ts";
+import { wordSet } from "../../text/strings.ts";
 import { ExpressionParser } from "./expressions.ts";
 import { NotReadOnly } from "./refusal.ts";
 
-const QUERY_STARTS = words("select with values table");
-const SET_OPERATIONS = words("union intersect except");
-const QUANTIFIERS = words("all distinct");
-const MYSQL_MODIFIERS = words(`all distinct distinctrow high_priority straight_join sql_small_result sql_big_result
+const QUERY_STARTS = wordSet("select with values table");
+const SET_OPERATIONS = wordSet("union intersect except");
+const QUANTIFIERS = wordSet("all distinct");
+const MYSQL_MODIFIERS = wordSet(`all distinct distinctrow high_priority straight_join sql_small_result sql_big_result
   sql_buffer_result sql_cache sql_no_cache sql_calc_found_rows`);
-const JOIN_KINDS = words("natural inner cross left right full outer");
-const ROW_WORDS = words("row rows");
-const INDEX_HINTS = words("use force ignore");
-const INDEX_WORDS = words("index key");
+const JOIN_KINDS = wordSet("natural inner cross left right full outer");
+const ROW_WORDS = wordSet("row rows");
+const INDEX_HINTS = wordSet("use force ignore");
+const INDEX_WORDS = wordSet("index key");
 /** These go on with the query where an alias without AS could stand. */
-const AFTER_COLUMN = words("window offset fetch lock procedure");
-const AFTER_TABLE = words(
+const AFTER_COLUMN = wordSet("window offset fetch lock procedure");
+const AFTER_TABLE = wordSet(
   ...AFTER_COLUMN,
   ...JOIN_KINDS,
   ...INDEX_HINTS,
@@ -24,7 +24,7 @@ const BARE_FUNCTION =
   /^(current_(catalog|date|role|schema|time|timestamp|user)|localtime(stamp)?|(session_|system_)?user)$/;
 
 /** How other statements begin. They are refused unread, so this list only decides what the refusal says. */
-const OTHER_STATEMENTS = words(`abort alter analyse analyze attach begin binlog cache call change check checkpoint
+const OTHER_STATEMENTS = wordSet(`abort alter analyse analyze attach begin binlog cache call change check checkpoint
   checksum close cluster comment commit copy create deallocate declare delete detach discard do drop end exec execute fetch
   flush grant handler import insert install kill listen load lock merge move notify optimize prepare purge reassign refresh
   reindex release rename repair replace reset restart revoke rollback savepoint security set shutdown start stop truncate

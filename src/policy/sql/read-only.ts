@@ -1,3 +1,4 @@
+import { formatNumber } from "../../text/strings.ts";
 import type { StepBudget } from "../step-budget.ts";
 import { FunctionCalls } from "./calls.ts";
 import type { Dialect } from "./dialect.ts";
@@ -27,7 +28,7 @@ export function refusalOf(
   steps: StepBudget,
 ): SqlRefusal | undefined {
   if (sql.length > MAX_LENGTH)
-    return new Unreadable(`is longer than the limit of ${MAX_LENGTH.toLocaleString("en")} characters`);
+    return new Unreadable(`is longer than the limit of ${formatNumber(MAX_LENGTH)} characters`);
   steps.spend(sql.length * STEPS_PER_CHARACTER);
   // Drivers cut the text at a NUL, and turn different lone surrogates into the same character.
   if (sql.includes("\0") || !sql.isWellFormed()) return new Unreadable("has a NUL or a lone surrogate");

@@ -1,12 +1,11 @@
-import { clip, quote } from "../../text/strings.ts";
-import { words } from "./dialect.ts";
+import { clip, quote, wordSet } from "../../text/strings.ts";
 import { INSPECTING_PRAGMAS, VALUE_PRAGMAS } from "./functions.ts";
 import { QueryParser } from "./queries.ts";
 import { NotReadOnly } from "./refusal.ts";
 
-const DESCRIBE = words("describe desc");
-const EXPLAIN_FLAGS = words("analyze analyse verbose extended partitions");
-const SHOW_SOURCES = words("from in .");
+const DESCRIBE = wordSet("describe desc");
+const EXPLAIN_FLAGS = wordSet("analyze analyse verbose extended partitions");
+const SHOW_SOURCES = wordSet("from in .");
 
 /** The grammar of the statements that only read. */
 export class StatementParser extends QueryParser {

@@ -3,6 +3,7 @@
 import { Glob } from "../../policy/glob.ts";
 import type { Policy } from "../../policy/model.ts";
 import { planFor } from "../../policy/plan.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import { plural, quote } from "../../text/strings.ts";
 import type { Omission, Usage } from "./usage.ts";
 
@@ -16,9 +17,10 @@ const OMISSIONS: Record<Omission, string> = {
   unnameable: "of tools that no policy can name alone",
 };
 
-export function someOf(names: string[]): string {
-  const more = names.length > MAX_NAMED ? ` and ${plural(names.length - MAX_NAMED, "other")}` : "";
-  return names.slice(0, MAX_NAMED).map(quote).join(", ") + more;
+/** The first few names, and a count of the others. */
+export function someOf(names: string[], most = MAX_NAMED, spell = quote): string {
+  const more = names.length > most ? ` and ${plural(names.length - most, "other")}` : "";
+  return names.slice(0, most).map(spell).join(", ") + more;
 }
 
 export function omissionNotes({ omitted }: Usage): string[] {
@@ -40,7 +42,7 @@ export function usageNotes(usage: Usage, policy: Policy): string[] {
     withoutValues.calls > 0 &&
       `The log has no values for ${plural(withoutValues.calls, "call")}, so the arguments given there get no condition. ${advice}`,
     room.isSpent && "The calls have too many different arguments to keep track of, so some get no condition.",
-    span.newest - span.oldest < 86_400_000 &&
+    span.newest - span.oldest < DAY_MS &&
       "The calls span less than a day. Work that is done less often is missing, and will be refused.",
     ...unmetPrerequisites(usage, policy),
     policy.mode === "shadow" && "The policy stays in shadow mode, so it refuses nothing until you set mode: enforce.",

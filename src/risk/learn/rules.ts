@@ -7,9 +7,9 @@ import { type Condition, pathText } from "../../policy/condition.ts";
 import type { Limit, Policy, ToolIdentity } from "../../policy/model.ts";
 import { planFor } from "../../policy/plan.ts";
 import type { InputSchema } from "../../policy/schema/input-schema.ts";
-import { plural } from "../../text/strings.ts";
 import { learnConditions, MIN_CALLS, type WrittenCondition } from "./conditions.ts";
 import { type LearnedLimit, learnLimits } from "./limits.ts";
+import { someOf } from "./notes.ts";
 import type { ToolUsage, Usage } from "./usage.ts";
 
 const MAX_NAMED = 6;
@@ -40,7 +40,10 @@ export function learnTool(
   const limits = learnLimits(times.toReversed(), agents.toReversed(), newest - oldest).filter(
     (learned) => !entries.some((entry) => entry.limits.some((own) => isAsTight(own, learned))),
   );
-  const open = Array.from(found?.open ?? [], ([cause, paths]) => `Nothing learned for ${listed(paths)}: ${cause}.`);
+  const open = Array.from(
+    found?.open ?? [],
+    ([cause, paths]) => `Nothing learned for ${someOf(paths, MAX_NAMED, String)}: ${cause}.`,
+  );
   const tooFew = found ? [] : [`Too few calls to judge its arguments: that takes ${MIN_CALLS}.`];
   return {
     tool,
@@ -49,11 +52,6 @@ export function learnTool(
     limits,
     reasons: [...rules.map(({ reason }) => reason), ...open, ...tooFew, ...limits.map(({ reason }) => reason)],
   };
-}
-
-function listed(paths: string[]): string {
-  const more = paths.length > MAX_NAMED ? ` and ${plural(paths.length - MAX_NAMED, "other")}` : "";
-  return paths.slice(0, MAX_NAMED).join(", ") + more;
 }
 
 /** Whether the learned condition would add nothing, so that learning twice does not pile up rules. */

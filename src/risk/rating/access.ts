@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { ToolAction } from "./act.ts";
 import type { ParsedTool } from "./reading.ts";
 import { type Ground, inDescription, inName, inParameter, subjectOf, Terms } from "./terms.ts";

@@ -1,5 +1,6 @@
 import type { Category } from "../../policy/category.ts";
-import { singular, wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
+import { singular } from "../words.ts";
 import type { Verb } from "./verbs.ts";
 
 /** One thing that a definition says the tool does. */

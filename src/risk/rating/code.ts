@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { ToolAction } from "./act.ts";
 import { claimOfReading, isReadingQuery, QUERY_LANGUAGE } from "./harmless.ts";
 import type { Input } from "./inputs.ts";

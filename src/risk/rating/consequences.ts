@@ -1,4 +1,5 @@
-import { singular, wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
+import { singular } from "../words.ts";
 import type { ToolAction } from "./act.ts";
 import type { ParsedTool } from "./reading.ts";
 

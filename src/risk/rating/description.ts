@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import { actOf, type ToolAction } from "./act.ts";
 import { foreignAct } from "./foreign.ts";
 import { isState } from "./information.ts";

@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { ToolAction } from "./act.ts";
 import { BILLING } from "./consequences.ts";
 import type { ParsedTool } from "./reading.ts";

@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { ToolAction } from "./act.ts";
 import type { ParsedTool } from "./reading.ts";
 import { subjectOf, Terms } from "./terms.ts";

@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import { found, gravest, type ToolAction } from "./act.ts";
 import { claimOfReading } from "./harmless.ts";
 import { endsInInformation, isInformation, isState } from "./information.ts";

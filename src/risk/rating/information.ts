@@ -1,4 +1,5 @@
-import { singular, wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
+import { singular } from "../words.ts";
 
 /** Nouns for a status. An ambiguous verb before one may be a noun too: "build status", "test results". */
 const STATES = wordSet(`info information status stat statistic detail overview history log metric usage health version

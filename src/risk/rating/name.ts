@@ -1,4 +1,5 @@
-import { singular, wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
+import { singular } from "../words.ts";
 import { actOf, type ToolAction } from "./act.ts";
 import { endsInInformation } from "./information.ts";
 import { type Verb, verbInName } from "./verbs.ts";

@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { ParsedTool } from "./reading.ts";
 import { type Ground, inName, Terms } from "./terms.ts";
 

@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { ToolAction } from "./act.ts";
 import { takesCode } from "./code.ts";
 import type { Input } from "./inputs.ts";

@@ -1,4 +1,4 @@
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import { found, type ToolAction } from "./act.ts";
 import type { Input } from "./inputs.ts";
 import type { ParsedTool } from "./reading.ts";

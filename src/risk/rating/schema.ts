@@ -1,4 +1,5 @@
-import { wordSet, wordsOfName } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
+import { wordsOfName } from "../words.ts";
 import type { ToolAction } from "./act.ts";
 import { endsInInformation } from "./information.ts";
 import type { Input } from "./inputs.ts";

@@ -1,4 +1,5 @@
-import { singular, wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
+import { singular } from "../words.ts";
 import type { Input } from "./inputs.ts";
 
 /** The words of a definition on which a signal rests. */

@@ -1,5 +1,5 @@
 import { isObject, type Json } from "../../json/value.ts";
-import { wordSet } from "../words.ts";
+import { wordSet } from "../../text/strings.ts";
 import { found, gravest, isGraver, type ToolAction } from "./act.ts";
 import { parameterRun } from "./code.ts";
 import { byInstalling, bySubscribing } from "./consequences.ts";

@@ -3,7 +3,7 @@
 import type { Category } from "../../policy/category.ts";
 import type { ToolRecord } from "../../risk/record.ts";
 import type { Severity } from "../../risk/tool.ts";
-import { wordSet } from "../../risk/words.ts";
+import { wordSet } from "../../text/strings.ts";
 import type { Database } from "../database.ts";
 import { fingerprint, partsIn, type Word, wordsIn } from "./words.ts";
 

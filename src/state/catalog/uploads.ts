@@ -2,13 +2,14 @@ import { parseJson } from "../../json/parse.ts";
 import { canonical } from "../../json/stringify.ts";
 import { MAX_DEFINITION_BYTES, MAX_NAME_LENGTH } from "../../mcp/tool-definition.ts";
 import { randomId } from "../../security/digest.ts";
+import { HOUR_MS } from "../../text/durations.ts";
 import { byteLength, plural, quote } from "../../text/strings.ts";
 import { MAX_LIST_ITEMS } from "../../upstream/pages.ts";
 import type { Database } from "../database.ts";
 import { Rejection } from "../rejection.ts";
 import { MAX_SERVER_BYTES, type Submission, type SubmittedTool } from "./submission.ts";
 
-const LIFETIME_MS = 3_600_000;
+const LIFETIME_MS = HOUR_MS;
 
 /** A tool whose definition is read on demand, so that a large server is never in memory all at once. */
 export interface PendingTool extends Omit<SubmittedTool, "definition"> {

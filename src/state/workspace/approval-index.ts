@@ -1,4 +1,5 @@
 import { objectionTo } from "../../policy/approvers.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import { type Approval, type ApprovalStatus, approversOf, votesOf } from "../agent/approvals.ts";
 import type { Core } from "./core.ts";
 
@@ -81,7 +82,7 @@ export class ApprovalIndex {
     if (!old)
       db.run(
         "DELETE FROM approvals WHERE created_at <= ?1 AND expires_at <= ?1",
-        Date.now() - settings.log_retention_days * 86_400_000,
+        Date.now() - settings.log_retention_days * DAY_MS,
       );
 
     const { id, status, tool, note, decided_at, decided_by, decided_by_name } = approval;

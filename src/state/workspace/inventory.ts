@@ -4,7 +4,7 @@ import type { Assessment } from "../../risk/assess.ts";
 import { type Finding, findPoisonInText } from "../../risk/poisoning.ts";
 import { CredentialMask, displayUrl, MASK } from "../../security/credential-mask.ts";
 import { randomId } from "../../security/digest.ts";
-import { plural, quote } from "../../text/strings.ts";
+import { formatNumber, plural, quote } from "../../text/strings.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { needsCredential, UpstreamFailure } from "../../upstream/failure.ts";
 import { isTunnelUrl, notConnected } from "../../upstream/tunnel/protocol.ts";
@@ -364,7 +364,7 @@ export class Inventory {
   private checkWeight(): void {
     const { count, bytes } = this.tools.weight();
     if (count > MAX_TOOLS)
-      throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
+      throw new Rejection("limit_reached", `A workspace has at most ${formatNumber(MAX_TOOLS)} tools.`);
     if (bytes > MAX_ROUTE_BYTES)
       throw new Rejection("limit_reached", "The names and header mappings of a workspace's tools take at most 25 MB.");
   }

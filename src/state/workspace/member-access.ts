@@ -1,4 +1,6 @@
 // What a member may do at present, given their own settings, their groups and their last single sign-on.
+
+import { HOUR_MS } from "../../text/durations.ts";
 import { earliest } from "../alarm.ts";
 import { groupsOf, hasExpired, type MemberRow, OWN_ROLES, type OwnRole, type Role } from "./accounts.ts";
 
@@ -39,7 +41,7 @@ export function memberDetail(member: MemberRow, listed: Group[], { sign_in_hours
     ...member,
     effective_role: OWN_ROLES.findLast((role) => roles.includes(role)) ?? "none",
     effective_policy: policyOfMember(member, listed),
-    sign_in_due: isBound ? (member.signed_in_at ?? member.enrolled_at) + hours * 3_600_000 : null,
+    sign_in_due: isBound ? (member.signed_in_at ?? member.enrolled_at) + hours * HOUR_MS : null,
   };
 }
 

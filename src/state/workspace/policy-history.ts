@@ -1,8 +1,6 @@
 import type { Database } from "../database.ts";
+import { KV_LAG_MS } from "../kv.ts";
 import type { KvPolicy } from "../policy-kv.ts";
-
-/** How long KV may go on serving what it held before. */
-const KV_LAG_MS = 120_000;
 
 export interface Revision {
   /** Empty for the workspace's own policy. */

@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../text/durations.ts";
 import { KV_LAG_MS } from "../kv.ts";
 import type { Core } from "./core.ts";
 
@@ -10,7 +11,7 @@ export const DELETED_POLICY_DAYS = 30;
  */
 const SURPLUS = `
   SELECT revisions.rowid AS id,
-    max(replaced_at + ${KV_LAG_MS}, iif(revision <= newest - ?1, 0, since + ${DELETED_POLICY_DAYS * 86_400_000})) AS due
+    max(replaced_at + ${KV_LAG_MS}, iif(revision <= newest - ?1, 0, since + ${DELETED_POLICY_DAYS * DAY_MS})) AS due
   FROM policy_revisions AS revisions
   JOIN (
     SELECT policy, max(revision) AS newest, hash IS NULL AS is_deleted, created_at AS since

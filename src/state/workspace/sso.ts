@@ -1,5 +1,6 @@
 import { isObject } from "../../json/value.ts";
 import { randomId } from "../../security/digest.ts";
+import { HOUR_MS } from "../../text/durations.ts";
 import { clip, plural, visible } from "../../text/strings.ts";
 import type { AuditContext } from "../audit.ts";
 import { ANY_EMAIL, registryOf } from "../registry.ts";
@@ -65,7 +66,7 @@ export class Sso {
 
     const groups = claim === null ? undefined : groupsIn(identity.claims, claim);
     if (!known && !this.ownRoleFor(groups)) return undefined;
-    if (identity.issuedAt + hours * 3_600_000 <= Date.now())
+    if (identity.issuedAt + hours * HOUR_MS <= Date.now())
       return { refusal: `Your sign-in is more than ${plural(hours, "hour")} old. Sign out, and sign in again.` };
     if (groups && groups.length > MAX_GROUPS_EACH)
       return { refusal: `Your sign-in names more than ${MAX_GROUPS_EACH} groups. An admin must have it name fewer.` };

@@ -1,4 +1,5 @@
 import { asObject, asString, parseJson } from "../../json/parse.ts";
+import { wordSet } from "../../text/strings.ts";
 import { partsIn, withoutPossessives } from "../catalog/words.ts";
 import type { Core } from "./core.ts";
 import { OFFERED, type Tools } from "./tools.ts";
@@ -9,11 +10,9 @@ const MAX_INDEXED_CHARACTERS = 2000;
 const MAX_QUERY_WORDS = 32;
 /** A word counts most in a tool's name, then in its description, and least in its parameters. */
 const RANK = "bm25(tool_search, 3, 1, 0.3)";
-const STOP_WORDS = new Set(
+const STOP_WORDS = wordSet(
   `a an and any are as at be by can do does for from has have how i if in into is it its me my of on or our please so
-   some that the their them then there these this those to us was we were what when which who will with you your`.split(
-    /\s+/,
-  ),
+   some that the their them then there these this those to us was we were what when which who will with you your`,
 );
 
 /** A full-text index of the tools, for `find_tools`. It is built when it is searched, so other workspaces never pay for it. */

@@ -2,7 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { listAgentNames } from "../../../control/agents.ts";
 import { exportCalls } from "../../../control/call-export.ts";
 import { countCalls, listCalls } from "../../../control/calls.ts";
-import { plural } from "../../../text/strings.ts";
+import { formatNumber, plural } from "../../../text/strings.ts";
 import { redirect } from "../../http/headers.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { Disclosure, Empty, LinkButton, Section, SectionTabs } from "../../ui/blocks.tsx";
@@ -10,7 +10,7 @@ import { Live, Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { describeRule, RuleWords } from "../../ui/rule.tsx";
 import { OlderLink } from "../../ui/table.tsx";
-import { count, NameLink, Text, TextLink } from "../../ui/text.tsx";
+import { NameLink, Text, TextLink } from "../../ui/text.tsx";
 import { CallTable } from "./call-table.tsx";
 import { CallFilters, FILTERS } from "./filters.tsx";
 import { Busiest, type Counts, OutcomeChart, totalOf } from "./outcomes.tsx";
@@ -103,14 +103,14 @@ function Totals(counts: Counts): JSX.Element {
       {plural(totalOf(counts), "call")},{" "}
       {refused > 0 ? (
         <a href={req.here({ outcome: req.query.text("outcome") || "refused", cursor: null })}>
-          {count(refused)} refused
+          {formatNumber(refused)} refused
         </a>
       ) : (
         "none refused"
       )}
       {inShadow > 0 && [
         ", ",
-        <a href={req.here({ would_outcome: "refused", cursor: null })}>{count(inShadow)} would be refused</a>,
+        <a href={req.here({ would_outcome: "refused", cursor: null })}>{formatNumber(inShadow)} would be refused</a>,
       ]}
     </p>
   );

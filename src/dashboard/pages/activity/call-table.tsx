@@ -3,14 +3,14 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { readCall } from "../../../control/call-detail.ts";
 import type { CallJson } from "../../../control/calls.ts";
 import type { ApprovalStatus } from "../../../state/agent/approvals.ts";
-import { clip } from "../../../text/strings.ts";
+import { clip, formatNumber } from "../../../text/strings.ts";
 import type { PageRequest } from "../../http/page-request.ts";
 import { Badge, OutcomeBadge } from "../../ui/badges.tsx";
 import { Notice } from "../../ui/blocks.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { RuleWords } from "../../ui/rule.tsx";
 import { Table } from "../../ui/table.tsx";
-import { Caption, count, Name, NameLink, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { Caption, Name, NameLink, Text, Time, wordsOf } from "../../ui/text.tsx";
 import { ruleLink } from "../links.ts";
 
 /** What has become of a request that its call no longer waits for. */
@@ -97,7 +97,7 @@ function Rule(call: CallJson): Child {
 }
 
 function resultOf({ status, duration_ms }: CallJson): string {
-  return status === "ok" && duration_ms !== null ? `${count(Math.round(duration_ms))} ms` : wordsOf(status);
+  return status === "ok" && duration_ms !== null ? `${formatNumber(Math.round(duration_ms))} ms` : wordsOf(status);
 }
 
 export function LogUnreachable(): JSX.Element {

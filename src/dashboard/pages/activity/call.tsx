@@ -3,13 +3,14 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { type CallDetail, readCall, readCallResult } from "../../../control/call-detail.ts";
 import type { ReplyOf } from "../../../control/operation.ts";
 import { policyLabel } from "../../../state/workspace/policies.ts";
+import { formatNumber } from "../../../text/strings.ts";
 import type { PageRequest } from "../../http/page-request.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { Facts, JsonBlock, Section } from "../../ui/blocks.tsx";
 import { ActionButton } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
-import { Caption, count, Name, NameLink, Text, TextLink, Time, wordsOf } from "../../ui/text.tsx";
+import { Caption, Name, NameLink, Text, TextLink, Time, wordsOf } from "../../ui/text.tsx";
 import { CallTable, Outcome, RuleName } from "./call-table.tsx";
 
 type KeptResult = ReplyOf<typeof readCallResult>;
@@ -58,7 +59,7 @@ function Decision(call: CallDetail): JSX.Element {
   const req = useRequest();
   const { server, status, duration_ms, error_type, policy, policy_revision } = call;
   const phrase = policy === policyLabel(null) ? "The workspace's" : policy;
-  const took = status !== "not_sent" && duration_ms !== null ? ` after ${count(duration_ms)} ms` : "";
+  const took = status !== "not_sent" && duration_ms !== null ? ` after ${formatNumber(duration_ms)} ms` : "";
   return (
     <Facts
       of={{

@@ -1,12 +1,14 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { type countCalls, INTERVAL_MS } from "../../../control/calls.ts";
+import type { countCalls } from "../../../control/calls.ts";
 import type { ReplyOf } from "../../../control/operation.ts";
 import { OUTCOMES } from "../../../policy/verdict.ts";
+import { INTERVAL_MS } from "../../../text/durations.ts";
+import { formatNumber } from "../../../text/strings.ts";
 import { toneOfOutcome } from "../../ui/badges.tsx";
 import { Bar, Columns, Legend, type Share } from "../../ui/charts.tsx";
 import { Table } from "../../ui/table.tsx";
-import { count, wordsOf } from "../../ui/text.tsx";
+import { wordsOf } from "../../ui/text.tsx";
 
 export type Counts = ReplyOf<typeof countCalls>;
 
@@ -62,8 +64,8 @@ export function Busiest<Row extends Tally>({
       columns={[
         { head: `Top ${what}`, class: "grow", cell: name },
         { head: <span class="unseen">Share</span>, class: "wide-only", cell: bar },
-        { head: "Calls", class: "number", cell: (row) => count(row.count) },
-        { head: "Refused", class: "number", cell: ({ refused }) => count(refused) },
+        { head: "Calls", class: "number", cell: (row) => formatNumber(row.count) },
+        { head: "Refused", class: "number", cell: ({ refused }) => formatNumber(refused) },
       ]}
     />
   );

@@ -1,13 +1,13 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { countCalls } from "../../../control/calls.ts";
 import type { InputOf } from "../../../control/operation.ts";
-import { plural } from "../../../text/strings.ts";
+import { formatNumber, plural } from "../../../text/strings.ts";
 import type { PageRequest, QueryParams } from "../../http/page-request.ts";
 import { Section } from "../../ui/blocks.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { RuleWords } from "../../ui/rule.tsx";
 import { Table } from "../../ui/table.tsx";
-import { count, TextLink } from "../../ui/text.tsx";
+import { TextLink } from "../../ui/text.tsx";
 import { type Counts, totalOf } from "./outcomes.tsx";
 
 /** Counts the calls among `counts` that ran only because of shadow mode. Undefined if there are none. */
@@ -25,7 +25,7 @@ export function ShadowEffect({ counts, filters = {} }: { counts: Counts; filters
   const req = useRequest();
   const callsOf = (more: QueryParams): string =>
     req.link("/activity", { would_outcome: "refused", ...filters, ...more });
-  const calls = { head: "Calls", class: "number", cell: (row: { count: number }) => count(row.count) };
+  const calls = { head: "Calls", class: "number", cell: (row: { count: number }) => formatNumber(row.count) };
   return (
     <Section
       title="Shadow mode"

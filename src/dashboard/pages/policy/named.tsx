@@ -1,12 +1,12 @@
 import { deletePolicy, getPolicy, listPolicies, putPolicy } from "../../../control/policies.ts";
 import { Rejection } from "../../../state/rejection.ts";
-import { plural, quote } from "../../../text/strings.ts";
+import { formatNumber, plural, quote } from "../../../text/strings.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { Empty, LinkButton, Section } from "../../ui/blocks.tsx";
 import { ActionButton, Form, Input, Submit } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Table } from "../../ui/table.tsx";
-import { count, Time } from "../../ui/text.tsx";
+import { Time } from "../../ui/text.tsx";
 import { FIRST_DRAFT, PolicyTabs, saved, saveTarget } from "./choice.tsx";
 
 export const namedPolicies: Screen = {
@@ -34,7 +34,7 @@ export const namedPolicies: Screen = {
               class: "grow",
               cell: ({ name }) => <a href={req.link("/policy", { policy: name })}>{name}</a>,
             },
-            { head: "Agents", class: "number", cell: ({ agents }) => count(agents.length) },
+            { head: "Agents", class: "number", cell: ({ agents }) => formatNumber(agents.length) },
             { head: "Saved", class: "muted wide-only", cell: ({ time }) => <Time value={time} as="distance" /> },
             req.may(deletePolicy) && {
               head: <span class="unseen">Actions</span>,

@@ -7,7 +7,7 @@ import { applyRecommendation, previewRecommendation } from "../../../control/rec
 import { listWorkspaces } from "../../../control/workspaces.ts";
 import { BASELINE } from "../../../policy/baseline.ts";
 import { Rejection } from "../../../state/rejection.ts";
-import { plural } from "../../../text/strings.ts";
+import { formatNumber, plural } from "../../../text/strings.ts";
 import { redirect } from "../../http/headers.ts";
 import { type PageRequest, withQuery } from "../../http/page-request.ts";
 import { reviewedField } from "../../http/review.tsx";
@@ -19,7 +19,7 @@ import { ActionButton, type Choice, choicesOf, Hidden, Input, Select } from "../
 import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { Table } from "../../ui/table.tsx";
-import { count, Name, Text, Time } from "../../ui/text.tsx";
+import { Name, Text, Time } from "../../ui/text.tsx";
 import { policyLink, policyNames, policyTitle, saved, saveTarget } from "./choice.tsx";
 import { ReplayResult, tryReplay } from "./replay.tsx";
 import { Problems } from "./trials.tsx";
@@ -159,7 +159,7 @@ function LearnedFrom({ calls, since, until, has_comments, tools }: Learned): JSX
       ]}
     />
   );
-  const which = tools.length > MAX_LEARNED_ROWS ? `the first ${count(MAX_LEARNED_ROWS)} tools` : "each tool";
+  const which = tools.length > MAX_LEARNED_ROWS ? `the first ${formatNumber(MAX_LEARNED_ROWS)} tools` : "each tool";
   return (
     <>
       <p>

@@ -2,13 +2,13 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ReplyOf } from "../../../control/operation.ts";
 import { replayPolicy } from "../../../control/policy-trials.ts";
-import { clip, plural } from "../../../text/strings.ts";
+import { clip, formatNumber, plural } from "../../../text/strings.ts";
 import type { PageRequest } from "../../http/page-request.ts";
 import { OutcomeBadge } from "../../ui/badges.tsx";
 import { Disclosure, Notice } from "../../ui/blocks.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { Table } from "../../ui/table.tsx";
-import { Caption, count, Name, Text, Time } from "../../ui/text.tsx";
+import { Caption, Name, Text, Time } from "../../ui/text.tsx";
 import { callLink } from "../activity/call-table.tsx";
 import { chosenPolicy } from "./choice.tsx";
 
@@ -36,9 +36,9 @@ export function ReplayResult({ report }: { report: Report | undefined }): JSX.El
     <>
       <p>
         Of the {truncated ? "newest " : ""}
-        {plural(calls, "logged call")}, <strong>{count(changed_count)} would end differently</strong> than under the
-        policy in force
-        {undetermined_count > 0 && `, and ${count(undetermined_count)} cannot be told from the log`}.
+        {plural(calls, "logged call")}, <strong>{formatNumber(changed_count)} would end differently</strong> than under
+        the policy in force
+        {undetermined_count > 0 && `, and ${formatNumber(undetermined_count)} cannot be told from the log`}.
       </p>
       <Groups
         title="By rule"
@@ -59,7 +59,7 @@ export function ReplayResult({ report }: { report: Report | undefined }): JSX.El
       <Groups
         title={
           undetermined.length < undetermined_count
-            ? `Cannot be told: the first ${count(undetermined.length)}`
+            ? `Cannot be told: the first ${formatNumber(undetermined.length)}`
             : "Cannot be told"
         }
         groups={Array.from(gaps, ([reason, some]) => ({
@@ -83,7 +83,9 @@ function Groups({ title, groups }: { title: string; groups: Group[] }): JSX.Elem
   if (groups.length === 0) return null;
   return (
     <section class="stack" aria-label={title}>
-      <strong>{groups.length > MAX_GROUPS ? `${title}: ${MAX_GROUPS} of ${count(groups.length)}` : title}</strong>
+      <strong>
+        {groups.length > MAX_GROUPS ? `${title}: ${MAX_GROUPS} of ${formatNumber(groups.length)}` : title}
+      </strong>
       {groups.slice(0, MAX_GROUPS).map((group, index) => (
         <Disclosure summary={<Summary {...group} />}>
           <Calls {...group} label={`${title}, group ${index + 1}`} />
@@ -131,7 +133,7 @@ function Calls({ label, total, calls }: Group & { label: string }): JSX.Element 
           { head: "Change", class: "tight", cell: Change },
         ]}
       />
-      {rows.length < total && <Caption value={`${count(total - rows.length)} more are not shown.`} />}
+      {rows.length < total && <Caption value={`${formatNumber(total - rows.length)} more are not shown.`} />}
     </>
   );
 }

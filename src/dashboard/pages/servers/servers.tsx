@@ -11,7 +11,7 @@ import {
 } from "../../../control/servers.ts";
 import { listChanges } from "../../../control/tools.ts";
 import { listTunnels } from "../../../control/tunnels.ts";
-import { plural } from "../../../text/strings.ts";
+import { formatNumber, plural } from "../../../text/strings.ts";
 import { isTunnelUrl } from "../../../upstream/tunnel/protocol.ts";
 import type { Screen } from "../../http/screen.tsx";
 import { Badge } from "../../ui/badges.tsx";
@@ -20,7 +20,7 @@ import { ActionButton } from "../../ui/forms.tsx";
 import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { Table } from "../../ui/table.tsx";
-import { Caption, count, LastError, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
+import { Caption, LastError, Name, Text, Time, wordsOf } from "../../ui/text.tsx";
 import { appliedNotice } from "../applied.tsx";
 import { accept, Changes, decline, removalNote } from "./changes.tsx";
 import { Credentials, credentialActions } from "./credentials.tsx";
@@ -143,10 +143,10 @@ export function ServerTable({ servers: rows, isBrief }: { servers: ServerJson[];
           cell: (row) => [
             <Health {...row} />,
             " ",
-            row.unreviewed > 0 && <Badge tone="warning">{count(row.unreviewed)} to review</Badge>,
+            row.unreviewed > 0 && <Badge tone="warning">{formatNumber(row.unreviewed)} to review</Badge>,
           ],
         },
-        { head: "Tools", class: "number wide-only", cell: ({ tool_count }) => count(tool_count) },
+        { head: "Tools", class: "number wide-only", cell: ({ tool_count }) => formatNumber(tool_count) },
         !isBrief && {
           head: "Checked",
           class: "wide-only muted",

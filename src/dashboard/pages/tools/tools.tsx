@@ -5,7 +5,7 @@ import { setToolSearch, treatTools } from "../../../control/policy-edits.ts";
 import { CATEGORIES } from "../../../policy/category.ts";
 import { TREATMENTS } from "../../../policy/edit/treatment.ts";
 import { Rejection } from "../../../state/rejection.ts";
-import { plural, visible } from "../../../text/strings.ts";
+import { formatNumber, plural, visible } from "../../../text/strings.ts";
 import type { FormValues } from "../../http/form.ts";
 import type { PageRequest } from "../../http/page-request.ts";
 import type { Screen } from "../../http/screen.tsx";
@@ -16,7 +16,7 @@ import { Button, type Choice, choicesOf, Form, Options, useSent } from "../../ui
 import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { Pager, Table } from "../../ui/table.tsx";
-import { count, NameLink, Text, wordsOf } from "../../ui/text.tsx";
+import { NameLink, Text, wordsOf } from "../../ui/text.tsx";
 import { toolLink } from "../links.ts";
 import { chosenPolicy, policyLink, policyNames, saved, saveTarget } from "../policy/choice.tsx";
 import { ManyTools } from "./many-tools.tsx";
@@ -169,8 +169,8 @@ function Toolbar({ total }: { total: number }): JSX.Element {
         <Options choices={[["", "Set the selection to…"], ...TREATMENT_CHOICES]} chosen={sent?.text("to") ?? ""} />
       </select>
       <label class="choice">
-        <input type="checkbox" name="matching" data-count={count(total)} checked={sent?.has("matching")} /> All{" "}
-        {count(total)} that match
+        <input type="checkbox" name="matching" data-count={formatNumber(total)} checked={sent?.has("matching")} /> All{" "}
+        {formatNumber(total)} that match
       </label>
       <span id="selected" class="muted" role="status" />
       <Button action="treat" look="primary">

@@ -3,6 +3,7 @@ import { pause } from "../../../async/timing.ts";
 import { JsonError } from "../../../json/parse.ts";
 import { withReservation } from "../../../memory/reservation.ts";
 import type { Guard } from "../../../security/outbound.ts";
+import { DAY_MS, HOUR_MS } from "../../../text/durations.ts";
 import type { Database } from "../../database.ts";
 import type { CatalogContents } from "../contents.ts";
 import type { QueuedEntry, RegistryEntries } from "./entries.ts";
@@ -19,10 +20,9 @@ const PARALLEL_LISTINGS = 3;
 const STEP = { entries: 300, ms: 15_000, requests: 1000 };
 const HOST_GAP_MS = 100;
 /** After HTTP 429 a host is left alone. After several in a row, its other entries wait for a later sync. */
-const REST = { leastMs: 5000, mostMs: 60_000, refusals: 3, thenMs: 3_600_000 };
+const REST = { leastMs: 5000, mostMs: 60_000, refusals: 3, thenMs: HOUR_MS };
 const MAX_ATTEMPTS = 3;
 const MAX_STORED_BYTES = 5e9;
-const DAY_MS = 86_400_000;
 /** A server can change its tools, or recover, without a new entry. */
 const RETRY_MS = { listed: 7 * DAY_MS, failed: DAY_MS };
 

@@ -1,3 +1,4 @@
+import { HOUR_MS } from "../../../text/durations.ts";
 import { quote } from "../../../text/strings.ts";
 import { earliest } from "../../alarm.ts";
 import type { Database } from "../../database.ts";
@@ -5,7 +6,6 @@ import { found, Rejection } from "../../rejection.ts";
 import type { EntryState, RegistryEntries } from "./entries.ts";
 
 const MAX_REGISTRIES = 10;
-const HOUR_MS = 3_600_000;
 
 /** One sync. It is stored after every step, so that it goes on after a crash. */
 export interface SyncRun {

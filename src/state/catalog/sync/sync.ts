@@ -1,4 +1,5 @@
 import { backoffMs } from "../../../async/timing.ts";
+import { HOUR_MS } from "../../../text/durations.ts";
 import { plural, quote } from "../../../text/strings.ts";
 import type { Database } from "../../database.ts";
 import type { Env } from "../../env.ts";
@@ -15,7 +16,7 @@ import { MAX_ENTRY_LENGTH } from "./split-page.ts";
 const MAX_ENTRIES = 100_000;
 const MAX_PAGES = 10_000;
 const PAGE_GAP_MS = 250;
-const RETRY = { attempts: 5, first: 1000, longest: 3_600_000 };
+const RETRY = { attempts: 5, first: 1000, longest: HOUR_MS };
 /** A change can show in a registry's list a little after the time that it bears. */
 const OVERLAP_MS = 300_000;
 const PRUNED_A_STEP = { entries: 500, tools: 5000 };
