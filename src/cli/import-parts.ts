@@ -2,6 +2,7 @@
 
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json, type JsonObject, listOf } from "../json/value.ts";
+import { inGroups } from "../text/groups.ts";
 import { byteLength } from "../text/strings.ts";
 
 /** Well under what the API takes, so that a part is quick and leaves the gateway room for other requests. */
@@ -30,10 +31,13 @@ export function partsOf(document: Json): ImportPart[] {
     servers: Array.isArray(servers) ? undefined : servers,
   };
   const named = Object.entries(isObject(policies) ? policies : {}) as [string, Json][];
+  const bytesOf = (item: Json): number => byteLength(stringify(item));
+  const policyGroups = inGroups(named, PART_BYTES, bytesOf);
+  const serverGroups = inGroups(listOf(servers).entries(), PART_BYTES, ([, server]) => bytesOf(server));
   return [
     part({ settings, baseline, policy, ...misshapen }),
-    ...batchesOf(named).map(({ items }) => part({ policies: Object.fromEntries(items) })),
-    ...batchesOf(listOf(servers)).map(({ items, first }) => part({ servers: items }, first)),
+    ...policyGroups.map((group) => part({ policies: Object.fromEntries(group) })),
+    ...serverGroups.map((group) => part({ servers: group.map(([, server]) => server) }, group[0]?.[0])),
     part(rest),
   ];
 }
@@ -41,16 +45,4 @@ export function partsOf(document: Json): ImportPart[] {
 /** Turns a path in a part into the path in the whole file. It also works on a message that starts with a path. */
 export function inWholeFile(text: string, { firstServer }: ImportPart): string {
   return text.replace(/(?<=^(?:Nothing was imported\. )?\/?servers\/)\d+/, (index) => `${Number(index) + firstServer}`);
-}
-
-function batchesOf<Item extends Json>(all: Item[]): { items: Item[]; first: number }[] {
-  const batches: { items: Item[]; first: number; bytes: number }[] = [];
-  for (const [index, item] of all.entries()) {
-    const [bytes, last] = [byteLength(stringify(item)), batches.at(-1)];
-    if (last && last.bytes + bytes <= PART_BYTES) {
-      last.items.push(item);
-      last.bytes += bytes;
-    } else batches.push({ items: [item], first: index, bytes });
-  }
-  return batches;
 }

@@ -4,7 +4,7 @@ import { approversOf, votesOf } from "../state/agent/approvals.ts";
 import { Rejection } from "../state/rejection.ts";
 import type { IndexedApproval } from "../state/workspace/approval-index.ts";
 import { mayAct, type SignedInOperator, type WorkspaceContext } from "./operation.ts";
-import { memberOf, OWNER_ID, ownerOf } from "./operators.ts";
+import { operatorWithId } from "./operators.ts";
 
 /** The pending requests that the operator may approve, and has not yet. */
 export async function pendingFor({ store, operator }: WorkspaceContext, limit: number): Promise<IndexedApproval[]> {
@@ -37,7 +37,7 @@ export function checkMayDecide(operator: SignedInOperator, request: IndexedAppro
 export async function lapsedVotes({ env, workspace }: WorkspaceContext, request: IndexedApproval): Promise<string[]> {
   const lapsed = await Promise.all(
     votesOf(request).map(async ({ id }) => {
-      const voter = await (id === OWNER_ID ? ownerOf(env) : memberOf(env, workspace.id, id));
+      const voter = await operatorWithId(env, workspace.id, id);
       return voter && !objectionFor(voter, request) ? [] : [id];
     }),
   );

@@ -35,7 +35,7 @@ import { isTunnelUrl } from "../upstream/tunnel/protocol.ts";
 import { type CredentialTarget, saveCredential, targetFor } from "./credentials.ts";
 import { flag, inputOf, invalid, iso, oneOf, text } from "./inputs.ts";
 import { mayAct, type WorkspaceContext, workspaceOperation } from "./operation.ts";
-import { memberOf, OWNER_ID, ownerOf } from "./operators.ts";
+import { operatorWithId } from "./operators.ts";
 import { readServerJson } from "./servers.ts";
 
 /** Long enough to send the link to the person whose account it is. */
@@ -231,8 +231,7 @@ async function rememberedParams(
 
 /** A link that was made with a stolen token must not outlive that token. */
 async function mayStillConnect(env: Env, { act, workspaceId, begunWith, isSelf }: SignIn): Promise<boolean> {
-  const { id } = act.actor;
-  const operator = await (id === OWNER_ID ? ownerOf(env) : memberOf(env, workspaceId, id));
+  const operator = await operatorWithId(env, workspaceId, act.actor.id);
   return operator !== undefined && operator.credential === begunWith && mayAct(operator, isSelf ? "user" : "admin");
 }
 

@@ -8,7 +8,7 @@ import { workspaceOf } from "../state/workspace/workspace.ts";
 import type { SignedInOperator, WorkspaceName } from "./operation.ts";
 
 /** No member's id has this form. */
-export const OWNER_ID = "admin";
+const OWNER_ID = "admin";
 
 export async function ownerOf(env: Env): Promise<SignedInOperator> {
   return { id: OWNER_ID, name: "admin", role: "owner", groups: [], credential: await sha256(env.ADMIN_TOKEN.trim()) };
@@ -18,6 +18,11 @@ export async function ownerOf(env: Env): Promise<SignedInOperator> {
 export async function memberOf(env: Env, workspaceId: string, id: string): Promise<SignedInOperator | undefined> {
   const found = await workspaceOf(env, workspaceId).findMember(id);
   return found && asOperator(found.member, { id: workspaceId, name: found.workspace });
+}
+
+/** The owner, or else a member. */
+export function operatorWithId(env: Env, workspaceId: string, id: string): Promise<SignedInOperator | undefined> {
+  return id === OWNER_ID ? ownerOf(env) : memberOf(env, workspaceId, id);
 }
 
 export function asOperator(member: MemberDetail, workspace: WorkspaceName): SignedInOperator | undefined {

@@ -73,3 +73,13 @@ export function caseTwinOf(object: JsonObject, key: string): string | undefined 
 export function pointer(path: readonly PropertyKey[]): string {
   return path.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 }
+
+/** The keys of an RFC 6901 pointer. */
+export function stepsOf(path: string): string[] {
+  return path.split("/").slice(1).map(unescapeStep);
+}
+
+/** The key that one step of a pointer stands for. */
+export function unescapeStep(step: string): string {
+  return step.replaceAll("~1", "/").replaceAll("~0", "~");
+}

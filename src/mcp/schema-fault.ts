@@ -1,7 +1,7 @@
 // Clients on the official SDK 1.x compile every `outputSchema` with Ajv, and refuse the whole list if one fails. Ajv
 // generates code, which Workers forbid, so this looks for the faults at which it stops.
 
-import { isObject, type Json, type JsonObject, numberText, own } from "../json/value.ts";
+import { isObject, type Json, type JsonObject, numberText, own, unescapeStep } from "../json/value.ts";
 import { quote } from "../text/strings.ts";
 
 type Test = (value: Json) => boolean;
@@ -160,7 +160,7 @@ function uriOf(reference: string, base: string): string {
 }
 
 function memberAt(holder: Json | undefined, escaped: string): Json | undefined {
-  const key = decodeURIComponent(escaped).replaceAll("~1", "/").replaceAll("~0", "~");
+  const key = unescapeStep(decodeURIComponent(escaped));
   if (Array.isArray(holder)) return /^(?:0|[1-9]\d*)$/.test(key) ? holder[Number(key)] : undefined;
   return isObject(holder) ? own(holder, key) : undefined;
 }

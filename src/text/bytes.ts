@@ -16,3 +16,8 @@ export function toBase64Url(bytes: Uint8Array): string {
 export function fromBase64Url(text: string): Uint8Array<ArrayBuffer> {
   return Uint8Array.fromBase64(text, { alphabet: "base64url" });
 }
+
+/** Reads the standard form or the one for URLs. Throws if the text is neither. */
+export function fromAnyBase64(text: string): Uint8Array {
+  return Uint8Array.fromBase64(text, { alphabet: /[-_]/.test(text) ? "base64url" : "base64" });
+}

@@ -28,13 +28,17 @@ function characterOf(sequence: string): string {
   return NAMED[sequence.slice(1, -1).toLowerCase()] ?? fromCode(`0${sequence.slice(2, -1)}`);
 }
 
-/** Maps offsets in the unescaped text to offsets in `text`. They must be asked for in ascending order. */
-function offsetMapper(text: string): (offset: number) => number {
-  const escapes = text.matchAll(ANY_ESCAPE);
-  let next = escapes.next().value;
+/** Maps offsets in the decoded text, where each escape is one code unit, to `text`. Ask in ascending order. */
+export function offsetsIn(text: string, escapes: RegExp): (offset: number) => number {
+  const find = (from: number): RegExpExecArray | null => {
+    escapes.lastIndex = from;
+    return escapes.exec(text);
+  };
+  let next: RegExpExecArray | null | undefined;
   let shift = 0;
   return (offset) => {
-    for (; next && next.index < offset + shift; next = escapes.next().value) shift += next[0].length - 1;
+    if (next === undefined) next = find(0);
+    for (; next && next.index < offset + shift; next = find(next.index + next[0].length)) shift += next[0].length - 1;
     return offset + shift;
   };
 }
@@ -45,7 +49,7 @@ export function replaceEscaped(text: string, wanted: string[], replacement: stri
   const found = plain === text ? undefined : wanted.find((each) => plain.includes(each));
   if (found === undefined) return text;
 
-  const offsetOf = offsetMapper(text);
+  const offsetOf = offsetsIn(text, ANY_ESCAPE);
   let at = 0;
   const kept = plain.split(found).map(({ length }) => {
     const part = text.slice(offsetOf(at), offsetOf(at + length));

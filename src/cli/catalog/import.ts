@@ -85,7 +85,7 @@ async function importServer(
   const huge = definitions.find((tool) => byteLength(stringify(tool)) > MAX_DEFINITION_BYTES);
   if (huge) throw new Failure(`The definition of ${quote(textOf(huge.name))} is larger than the limit of 1 MiB.`);
 
-  const [tools, ...more] = inParts(definitions, stringify);
+  const [tools = [], ...more] = inParts(definitions, stringify);
   const uploads: string[] = [];
   for (const part of more) uploads.push((await api.call("POST /catalog/uploads", { tools: part })).id);
   const source: CatalogSource =

@@ -1,5 +1,6 @@
 // A rule in words. The API and the log name it by its path in the policy, which a page shows as a tooltip.
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { stepsOf } from "../../json/value.ts";
 import { bareRule, isBaselineRule } from "../../policy/baseline.ts";
 import { PREDICATE_WORDS } from "../../policy/simulate/rule-summary.ts";
 import { visible } from "../../text/strings.ts";
@@ -49,10 +50,7 @@ export function describeRule(rule: string): string {
 function phraseOf(rule: string): string {
   const known = BUILT_IN.get(rule);
   if (known || !rule.startsWith("/")) return known ?? rule.replace(/^\((.*)\)$/, "$1");
-  const [section = "", ...steps] = rule
-    .split("/")
-    .slice(1)
-    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const [section = "", ...steps] = stepsOf(rule);
   if (section === "hide") return "list of hidden tools";
   const subject = subjectOf(section, section === "all_tools" ? "*" : steps.shift());
   if (!subject) return `setting for ${section.replaceAll("_", " ")}`;

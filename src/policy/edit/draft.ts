@@ -1,9 +1,8 @@
 import { stringify } from "../../json/stringify.ts";
-import { isObject, type Json, type JsonObject, own } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, own, stepsOf } from "../../json/value.ts";
 import type { Policy, ToolIdentity } from "../model.ts";
 import { planFor } from "../plan.ts";
 import { MAX_FILE_BYTES } from "../read/source.ts";
-import { stepsOf } from "../read/source-map.ts";
 import { mergeEntries } from "./merge.ts";
 
 /** What was added to a draft could not fit in any policy. */

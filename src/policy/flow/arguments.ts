@@ -1,6 +1,7 @@
 // Where a call would send things, and whether its arguments make it grave.
 import { open } from "../../json/parse.ts";
 import { isObject, type Json, type JsonObject, numberText, own } from "../../json/value.ts";
+import { fromAnyBase64 } from "../../text/bytes.ts";
 import { clip } from "../../text/strings.ts";
 import { type ArgumentKind, kindOf, wordsOf } from "../argument-kinds.ts";
 import type { InputSchema } from "../schema/input-schema.ts";
@@ -131,7 +132,7 @@ export class ArgumentScan {
 function decodedBase64(text: string): string {
   if (!BASE64.test(text)) return "";
   try {
-    const bytes = Uint8Array.fromBase64(text, { alphabet: /[-_]/.test(text) ? "base64url" : "base64" });
+    const bytes = fromAnyBase64(text);
     const decoded = new TextDecoder().decode(bytes);
     // An image or an archive has control characters, and may spell a host by chance.
     return /(?![\t\n\r])\p{Cc}/u.test(decoded.slice(0, 200)) ? "" : decoded;

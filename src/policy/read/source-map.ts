@@ -1,4 +1,4 @@
-import type { Json } from "../../json/value.ts";
+import { type Json, stepsOf } from "../../json/value.ts";
 import type { Problem } from "../model.ts";
 import { partitionPoint } from "../partition-point.ts";
 import { type Collection, childrenOf, MERGE_KEY, type SyntaxNode } from "./syntax.ts";
@@ -93,12 +93,6 @@ export class Source {
     }
     return index.get(key);
   }
-}
-
-/** The keys of an RFC 6901 pointer. */
-export function stepsOf(path: string): string[] {
-  const steps = path.split("/").slice(1);
-  return steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 /** The line is also in the message, for callers that show nothing else. */

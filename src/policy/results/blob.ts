@@ -1,3 +1,5 @@
+import { fromAnyBase64 } from "../../text/bytes.ts";
+
 // biome-ignore lint/suspicious/noControlCharactersInRegex: no text file has these
 const BINARY = /[\x00-\x08\x0e-\x1a]/;
 const CHUNK = 8192;
@@ -30,7 +32,7 @@ function toUnits(text: string, width: number, littleEndian = true): Uint8Array {
 function read(base64: string): { text: string; encode?: (text: string) => Uint8Array } | undefined {
   let bytes: Uint8Array;
   try {
-    bytes = Uint8Array.fromBase64(base64, { alphabet: /[-_]/.test(base64) ? "base64url" : "base64" });
+    bytes = fromAnyBase64(base64);
   } catch {
     return { text: base64 };
   }

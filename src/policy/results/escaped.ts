@@ -19,18 +19,3 @@ export function withoutNestedEscapes(text: string): string {
   }
   return plain.finish();
 }
-
-/** Maps offsets in the decoded text, where each escape is one code unit, to `text`. Ask in ascending order. */
-export function offsetsIn(text: string, escapes: RegExp): (offset: number) => number {
-  const find = (from: number): RegExpExecArray | null => {
-    escapes.lastIndex = from;
-    return escapes.exec(text);
-  };
-  let next: RegExpExecArray | null | undefined;
-  let shift = 0;
-  return (offset) => {
-    if (next === undefined) next = find(0);
-    for (; next && next.index < offset + shift; next = find(next.index + next[0].length)) shift += next[0].length - 1;
-    return offset + shift;
-  };
-}

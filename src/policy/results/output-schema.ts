@@ -1,7 +1,7 @@
 // The official clients refuse structured content that does not fit the tool's outputSchema. So the schema that an agent
 // sees allows what the rules can make of a result that fitted, and keeps the rest.
 import { asArray, asObject, open } from "../../json/parse.ts";
-import { isObject, type Json, type JsonObject, own, without } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, own, unescapeStep, without } from "../../json/value.ts";
 import { Glob } from "../glob.ts";
 import { maskSecrets } from "../secrets.ts";
 import { StepBudget, Unjudgeable } from "../step-budget.ts";
@@ -38,7 +38,7 @@ function isDangling(reference: string, root: JsonObject): boolean {
   const steps = [...new URLSearchParams(`=${reference.slice(2).replace(/[+&]/g, encodeURIComponent)}`).values()];
   let target: Json | undefined = root;
   for (const step of steps.join().split("/")) {
-    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+    const key = unescapeStep(step);
     target = asArray(target)?.[Number(key)] ?? own(asObject(target) ?? {}, key);
   }
   return target === undefined;

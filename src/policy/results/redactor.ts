@@ -1,9 +1,10 @@
 import { Splicer } from "../../json/strings.ts";
+import { offsetsIn } from "../../text/escapes.ts";
 import { Glob } from "../glob.ts";
 import { MASK, maskOf } from "../secrets.ts";
 import { StepBudget, Unjudgeable } from "../step-budget.ts";
 import { filterBlob } from "./blob.ts";
-import { JSON_ESCAPE, NESTED_ESCAPE, offsetsIn, withoutNestedEscapes } from "./escaped.ts";
+import { JSON_ESCAPE, NESTED_ESCAPE, withoutNestedEscapes } from "./escaped.ts";
 import { afterBlanks, afterToken, afterValue, nextJson, stringOf } from "./json-text.ts";
 import { findersOf, MAY_BE_PERSONAL, NAMED_MEMBERS, type NamedMember } from "./personal.ts";
 import { regexFinder } from "./regex.ts";

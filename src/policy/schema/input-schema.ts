@@ -1,5 +1,5 @@
 import { asObject, parseJson } from "../../json/parse.ts";
-import { isObject, type Json, type JsonObject, listOf, own } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, listOf, own, unescapeStep } from "../../json/value.ts";
 import { percentDecoded } from "../../text/escapes.ts";
 import { quote } from "../../text/strings.ts";
 import { StepBudget, Unjudgeable } from "../step-budget.ts";
@@ -42,7 +42,7 @@ export class InputSchema {
     if (reference !== "#" && !reference.startsWith("#/")) return undefined;
     let target: Json | undefined = this.root;
     for (const step of reference.split("/").slice(1)) {
-      const key = percentDecoded(step).replaceAll("~1", "/").replaceAll("~0", "~");
+      const key = unescapeStep(percentDecoded(step));
       target = Array.isArray(target) ? target[Number(key)] : isObject(target) ? own(target, key) : undefined;
     }
     return target;

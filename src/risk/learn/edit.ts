@@ -1,6 +1,6 @@
 // Narrows a policy to the tools that were used, and adds their learned rules.
 
-import { isObject, type Json, type JsonObject, listOf, own } from "../../json/value.ts";
+import { isObject, type Json, type JsonObject, listOf, own, stepsOf } from "../../json/value.ts";
 import { isSame } from "../../policy/edit/difference.ts";
 import type { Draft } from "../../policy/edit/draft.ts";
 import type { PolicyEdit } from "../../policy/edit/entries.ts";
@@ -8,7 +8,6 @@ import { mergeInto } from "../../policy/edit/merge.ts";
 import { type Editable, failure, isTooLarge, rewrite, withReader } from "../../policy/edit/rewrite.ts";
 import type { Entry, Policy } from "../../policy/model.ts";
 import { planFor } from "../../policy/plan.ts";
-import { stepsOf } from "../../policy/read/source-map.ts";
 import { plural, quote } from "../../text/strings.ts";
 import { withComments } from "./comments.ts";
 import { someOf } from "./notes.ts";

@@ -2,6 +2,7 @@
 
 import type { Category } from "../../policy/category.ts";
 import type { Origin } from "../../risk/summary.ts";
+import { inGroups } from "../../text/groups.ts";
 import { byteLength } from "../../text/strings.ts";
 
 export const MAX_SERVER_BYTES = 64 * 1024 * 1024;
@@ -37,18 +38,7 @@ export interface Submission {
   tools: SubmittedTool[];
 }
 
-/** Cuts a list into parts that each fit one request. There is always at least one. */
+/** Cuts a list into parts that each fit one request. */
 export function inParts<Item>(items: Item[], textOf: (item: Item) => string): Item[][] {
-  const parts: Item[][] = [[]];
-  let bytes = 0;
-  for (const item of items) {
-    const size = byteLength(textOf(item)) + 1;
-    if (bytes > 0 && bytes + size > PART_BYTES) {
-      parts.push([]);
-      bytes = 0;
-    }
-    parts.at(-1)?.push(item);
-    bytes += size;
-  }
-  return parts;
+  return inGroups(items, PART_BYTES, (item) => byteLength(textOf(item)) + 1);
 }

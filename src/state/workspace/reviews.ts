@@ -11,11 +11,18 @@ import { categoryInForce, hasNewRating, isRedefinedAsRiskier, reviewOf, reviewOf
 import type { Server } from "./servers.ts";
 import { CHARACTERS_PER_REPLY, type ToolRow } from "./tools.ts";
 
+const MAX_AUDITED = 1000;
+
 export interface Acceptance {
   /** With a hash, only that definition is accepted, and a new rating only if `rules_version` names it too. */
   tools: { name: string; hash?: string; rules_version?: number }[];
   /** The text that was reviewed, or `true` for whatever it is now. */
   instructions?: string | boolean;
+}
+
+interface DecidedTool {
+  name: string;
+  hash: string;
 }
 
 /** `rating` and `findings` are the ones in force. */
@@ -62,11 +69,7 @@ export class Reviews {
   }
 
   /** All or none. Returns what is now pinned. */
-  accept(
-    act: AuditContext,
-    name: string,
-    { tools: named, instructions = false }: Acceptance,
-  ): Promise<{ name: string; hash: string }[]> {
+  accept(act: AuditContext, name: string, { tools: named, instructions = false }: Acceptance): Promise<DecidedTool[]> {
     const { servers, tools } = this.inventory;
     return this.core.commit((record) => {
       const server = servers.get(name);
@@ -74,7 +77,7 @@ export class Reviews {
       checkInstructions(server, instructions);
       const ratings = rows.flatMap(({ row, newRating }) => {
         const to = categoryInForce(tools.accept(row, newRating));
-        return newRating ? [{ name: row.name ?? row.own_name, from: categoryInForce(row), to }] : [];
+        return newRating ? [{ name: nameOf(row), from: categoryInForce(row), to }] : [];
       });
       tools.dropUnused(name);
       if (instructions !== false)
@@ -83,24 +86,18 @@ export class Reviews {
           pinned_instructions: server.profile.instructions ?? null,
           declined_instructions: null,
         });
-      const accepted = rows.map(({ row }) => ({ name: row.name ?? row.own_name, hash: row.hash }));
+      const accepted = rows.map(({ row }) => ({ name: nameOf(row), hash: row.hash }));
       this.core.bumpRevision();
       record(act, name, {
-        tools: accepted.slice(0, 1000),
-        count: accepted.length,
-        instructions: instructions !== false,
-        ...(ratings.length > 0 && { ratings: ratings.slice(0, 1000) }),
+        ...auditDetails(accepted, instructions),
+        ...(ratings.length > 0 && { ratings: ratings.slice(0, MAX_AUDITED) }),
       });
       return accepted;
     });
   }
 
   /** All or none. What is declined is held under every policy, and awaits no review. */
-  decline(
-    act: AuditContext,
-    name: string,
-    { tools: named, instructions = false }: Acceptance,
-  ): Promise<{ name: string; hash: string }[]> {
+  decline(act: AuditContext, name: string, { tools: named, instructions = false }: Acceptance): Promise<DecidedTool[]> {
     const { servers, tools } = this.inventory;
     return this.core.commit((record) => {
       const server = servers.get(name);
@@ -112,7 +109,7 @@ export class Reviews {
           throw new Rejection("conflict", `The definition of ${quote(tool)} is accepted already. ${advice}`);
         }
         tools.decline(row);
-        return { name: row.name ?? row.own_name, hash: row.hash };
+        return { name: nameOf(row), hash: row.hash };
       });
       checkInstructions(server, instructions);
       if (instructions !== false) {
@@ -120,11 +117,7 @@ export class Reviews {
         servers.put({ ...server, declined_instructions: server.profile.instructions ?? "" });
       }
       this.core.bumpRevision();
-      record(act, name, {
-        tools: declined.slice(0, 1000),
-        count: declined.length,
-        instructions: instructions !== false,
-      });
+      record(act, name, auditDetails(declined, instructions));
       return declined;
     });
   }
@@ -172,12 +165,17 @@ export class Reviews {
     const { servers, tools } = this.inventory;
     const row = tools.find(servers.get(server).name, name);
     if (row) return row;
-    const hint = didYouMean(
-      name,
-      tools.of(server).map((each) => each.name ?? each.own_name),
-    );
+    const hint = didYouMean(name, tools.of(server).map(nameOf));
     throw new Rejection("not_found", `The server ${quote(server)} has no tool named ${quote(name)}.${hint}`);
   }
+}
+
+function nameOf({ name, own_name }: ToolRow): string {
+  return name ?? own_name;
+}
+
+function auditDetails(tools: DecidedTool[], instructions: string | boolean) {
+  return { tools: tools.slice(0, MAX_AUDITED), count: tools.length, instructions: instructions !== false };
 }
 
 function changedMeanwhile(tool: string, { hash }: ToolRow, what: string): Rejection {

@@ -17,11 +17,16 @@ const MODES: Choice[] = [
   ["personal", "Personal credentials only"],
 ];
 
-export async function addServer(req: PageRequest, form: FormValues): Promise<{ notice: string; to?: string }> {
+/** Refuses a name that is taken, since saving would replace that server, and a new token would cut its tunnel off. */
+export async function readNewName(req: PageRequest, form: FormValues): Promise<string> {
   const server = form.text("server").trim();
-  // `putServer` would replace an existing server, so the name is checked first.
   if ((await req.run(listServers)).servers.some(({ name }) => name === server))
     throw new Rejection("conflict", `There is already a server named ${quote(server)}.`, [{ path: "/server" }]);
+  return server;
+}
+
+export async function addServer(req: PageRequest, form: FormValues): Promise<{ notice: string; to?: string }> {
+  const server = await readNewName(req, form);
   const { tool_count, oauth, masked, listed_at, credential_mode } = await req.run(putServer, {
     server,
     ...readServerForm(form),

@@ -1,8 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { listServers } from "../../../control/servers.ts";
 import { createTunnelToken, revokeTunnelToken, type TunnelJson } from "../../../control/tunnels.ts";
-import { Rejection } from "../../../state/rejection.ts";
-import { quote } from "../../../text/strings.ts";
 import type { PageRequest } from "../../http/page-request.ts";
 import type { FormAction } from "../../http/screen.tsx";
 import { Badge } from "../../ui/badges.tsx";
@@ -12,14 +9,9 @@ import { Page } from "../../ui/page.tsx";
 import { useRequest } from "../../ui/page-context.ts";
 import { Secret } from "../../ui/secret.tsx";
 import { Time } from "../../ui/text.tsx";
+import { readNewName } from "./server-form.tsx";
 
-export const addTunnel: FormAction = async (req, form) => {
-  const server = form.text("server").trim();
-  // A new token would cut an existing tunnel off, so the name is checked first.
-  if ((await req.run(listServers)).servers.some(({ name }) => name === server))
-    throw new Rejection("conflict", `There is already a server named ${quote(server)}.`, [{ path: "/server" }]);
-  return newToken(req, server);
-};
+export const addTunnel: FormAction = async (req, form) => newToken(req, await readNewName(req, form));
 
 export const tunnelActions: Record<string, FormAction> = {
   "tunnel-token": (req) => newToken(req, req.param("server")),
