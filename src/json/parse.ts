@@ -1,7 +1,7 @@
 import { quote } from "../text/strings.ts";
 import { isObject, type Json, type JsonObject, numberFromText, RawJson, setOwn } from "./value.ts";
 
-export const MAX_DEPTH = 128;
+const MAX_DEPTH = 128;
 /** Text that is only forwarded has no depth limit of its own. This one protects the call stack. */
 const MAX_PASS_THROUGH_DEPTH = 1000;
 /** Bounds what one `open` allocates: 4 MiB of `[[0],[0],…]` would otherwise fill the isolate. */

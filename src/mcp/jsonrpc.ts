@@ -77,8 +77,8 @@ export function invalidRequest(message: string, status = 400): RpcError {
   return new RpcError(ErrorCode.invalidRequest, message, { status });
 }
 
-export function invalidParams(message: string, data?: Json): RpcError {
-  return new RpcError(ErrorCode.invalidParams, message, { data });
+export function invalidParams(message: string): RpcError {
+  return new RpcError(ErrorCode.invalidParams, message);
 }
 
 export function methodNotFound(method: string): RpcError {

@@ -19,7 +19,7 @@ import type { LookUp, Observation, Sighting } from "./observation.ts";
 import { findUnmet } from "./prerequisites.ts";
 import { type ApprovalNeed, type Outcome, type Permit, type Refusal, violation } from "./verdict.ts";
 
-export const MAX_PENDING_APPROVALS = 20;
+const MAX_PENDING_APPROVALS = 20;
 
 /** What is stored of one agent. Admission only reads it. */
 export interface AgentState {

@@ -32,8 +32,8 @@ export function findPoison(tool: ToolDefinition, neighbours?: Neighbours): Findi
 }
 
 /** For text that reaches a model outside any tool, such as a server's instructions. */
-export function findPoisonInText(text: string, where: string, neighbours?: Neighbours): Finding[] {
-  return suspect(text, speakerOf({}), neighbours).map((each) => findingOf(each, where));
+export function findPoisonInText(text: string, where: string): Finding[] {
+  return suspect(text, speakerOf({})).map((each) => findingOf(each, where));
 }
 
 function speakerOf({ name, inputSchema }: ToolDefinition): Speaker {
@@ -59,7 +59,7 @@ function eachText(value: Json | undefined, path: string[], visit: Visitor): void
   }
 }
 
-function suspect(text: string, speaker: Speaker, neighbours: Neighbours | undefined): Suspicion[] {
+function suspect(text: string, speaker: Speaker, neighbours?: Neighbours): Suspicion[] {
   const plain = undisguised(text);
   return [
     ...suspectCharacters(text),

@@ -97,7 +97,7 @@ export function recordsOf(
 }
 
 /** Counts what clients pass to a model: the name, the description and the input schema. */
-export function tokensOf({ name, description, inputSchema }: ToolDefinition): number {
+function tokensOf({ name, description, inputSchema }: ToolDefinition): number {
   const text = JSON.stringify({ name, description, inputSchema });
   return Math.ceil((isPlainAscii(text) ? text.length : byteLength(text)) / BYTES_PER_TOKEN);
 }

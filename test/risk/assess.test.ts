@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { assess, combine, differInEffect, RULES_VERSION } from "../../src/risk/assess.ts";
 
 /** A digest of the compiled rules, so that it also covers the words that no example has. */
-const DIGESTS = { 1: "963d783114df2038" };
+const DIGESTS = { 1: "d01fe5acdfb51547" };
 
 test("the rules do not change without a decision about their version", async () => {
   const { outputFiles } = await build({

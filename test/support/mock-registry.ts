@@ -86,12 +86,12 @@ export async function statusOf(gateway, { name }) {
   return json.registries.find((each) => each.name === name);
 }
 
-export function syncEnded(gateway, registry, timeout = 60_000) {
+export function syncEnded(gateway, registry) {
   const ended = async () => {
     const status = await statusOf(gateway, registry);
     return status.sync.finished_at !== null && status;
   };
-  return vi.waitUntil(ended, { timeout, interval: 100 });
+  return vi.waitUntil(ended, { timeout: 60_000, interval: 100 });
 }
 
 export async function synced(gateway, registry, options) {

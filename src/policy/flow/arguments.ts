@@ -11,7 +11,7 @@ import type { Gravity } from "./facts.ts";
 import { gravityOf } from "./grave-arguments.ts";
 import { mentionsIn, type Setting } from "./mentions.ts";
 
-export const MAX_DESTINATIONS = 1000;
+const MAX_DESTINATIONS = 1000;
 const STEPS = { value: 300, character: 10, destination: 1000 };
 
 /** In a recipient that is an object, these members hold the recipient itself. The others are a name, a role and so on. */

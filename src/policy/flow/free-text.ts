@@ -26,7 +26,7 @@ export interface Field {
 }
 
 /** The single values in a text. JSON, a printed dictionary and lines of "name: value" have several, and all else is one. */
-export function* fieldsOf(text: string, depth = 0): Generator<Field> {
+function* fieldsOf(text: string, depth = 0): Generator<Field> {
   const trimmed = text.trim();
   const json = depth < MAX_DEPTH ? asJson(trimmed) : undefined;
   if (json !== undefined) return yield* fieldsOfJson(json, depth + 1);

@@ -12,8 +12,6 @@ import { allowsNothing, broadTrust, misplacedOptions, surprises, unreachedRules,
 import { unmatchedNames } from "./names.ts";
 import type { LintContext, Subject, Warning } from "./subject.ts";
 
-export type { LintContext } from "./subject.ts";
-
 const MAX_WARNINGS_PER_CHECK = 40;
 
 interface Check {

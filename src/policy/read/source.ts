@@ -7,7 +7,7 @@ import { type SyntaxNode, Unreadable } from "./syntax.ts";
 
 export const MAX_FILE_BYTES = 1024 * 1024;
 /** Memory grows with the values, and 1 MiB can hold 500,000. A policy of that size as people write it has 80,000. */
-export const MAX_VALUES = 200_000;
+const MAX_VALUES = 200_000;
 
 /** A file is JSON if it starts with a comment, `{"` or `[{"`. Anything else is YAML, including `{default: deny}`. */
 const LOOKS_LIKE_JSON = /^\s*(?:\[\s*)?(?:\/[/*]|\{\s*["/}])/;

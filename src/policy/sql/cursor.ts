@@ -3,7 +3,7 @@ import { DIALECTS, type Dialect, foldCase } from "./dialect.ts";
 import { NotReadOnly, Unreadable } from "./refusal.ts";
 import type { Token, Tokenizer } from "./tokens.ts";
 
-export const MAX_DEPTH = 200;
+const MAX_DEPTH = 200;
 
 /** Never a name, unless quoted or after a dot or AS. */
 export const RESERVED =

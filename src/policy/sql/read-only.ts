@@ -6,7 +6,7 @@ import { SqlRefusal, Unreadable } from "./refusal.ts";
 import { StatementParser } from "./statements.ts";
 import { type Escapes, Tokenizer } from "./tokens.ts";
 
-export const MAX_LENGTH = 200_000;
+const MAX_LENGTH = 200_000;
 
 const STEPS_PER_CHARACTER = 25;
 
