@@ -3,6 +3,7 @@
 import { stringify } from "../../json/stringify.ts";
 import { keysAndValuesIn } from "../../json/strings.ts";
 import type { Json, JsonObject } from "../../json/value.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import { kindOf, wordsOf } from "../argument-kinds.ts";
 import type { Digester, Observation } from "../observation.ts";
 import type { FlowCheck } from "./check.ts";
@@ -10,7 +11,6 @@ import { type Destination, keyOf, MAX_DESTINATION_LENGTH, readRecipient } from "
 import { type Field, fieldsOfJson, isDatum, isLabel, partsOf } from "./free-text.ts";
 import { mentionsIn } from "./mentions.ts";
 
-const DAY_MS = 86_400_000;
 const KEEP_MS = { field: 30 * DAY_MS, mention: DAY_MS };
 /** For each message. What is left out stays unknown, or has no origin to show. */
 const MAX_OBSERVATIONS = 200;
@@ -110,7 +110,7 @@ function* wholeFields(fields: Iterable<Field>): Generator<Destination> {
     if (isKey) key = text;
     if (isKey || text === "" || ENVELOPE.has(text) || text.length > MAX_DESTINATION_LENGTH) continue;
     for (const destination of readRecipient(text)) {
-      // Digits are a destination only where they are given as one. An agent can put them into any name unasked.
+      // Bare digits count only under a recipient's or an id's key, since an agent can put digits into any name.
       if (/^[\d\s-]+$/.test(text) && kindOf(key, []) !== "recipient" && !/\bid$/.test(wordsOf(key))) continue;
       if (destination.kind !== "other") yield destination;
       else if (isLabel(text, "insiders")) {

@@ -4,7 +4,7 @@ import type { Assessment } from "../../risk/assess.ts";
 import { type Finding, findPoisonInText } from "../../risk/poisoning.ts";
 import { CredentialMask, displayUrl, MASK } from "../../security/credential-mask.ts";
 import { randomId } from "../../security/digest.ts";
-import { plural, quote } from "../../text/strings.ts";
+import { formatNumber, plural, quote } from "../../text/strings.ts";
 import type { Address } from "../../upstream/endpoint.ts";
 import { needsCredential, UpstreamFailure } from "../../upstream/failure.ts";
 import { isTunnelUrl, notConnected } from "../../upstream/tunnel/protocol.ts";
@@ -23,7 +23,7 @@ import { Tools } from "./tools.ts";
 import { storedUrl } from "./tunnels.ts";
 
 export const MAX_SERVERS = 50;
-/** Every Worker holds a route for each. */
+/** Every isolate that serves the workspace holds a route for each tool. */
 const MAX_TOOLS = 100_000;
 /** A Worker fetches all routes in one call, which carries at most 32 MiB. Past that, the whole workspace would stop. */
 const MAX_ROUTE_BYTES = 25_000_000;
@@ -364,7 +364,7 @@ export class Inventory {
   private checkWeight(): void {
     const { count, bytes } = this.tools.weight();
     if (count > MAX_TOOLS)
-      throw new Rejection("limit_reached", `A workspace has at most ${MAX_TOOLS.toLocaleString("en-US")} tools.`);
+      throw new Rejection("limit_reached", `A workspace has at most ${formatNumber(MAX_TOOLS)} tools.`);
     if (bytes > MAX_ROUTE_BYTES)
       throw new Rejection("limit_reached", "The names and header mappings of a workspace's tools take at most 25 MB.");
   }

@@ -1,5 +1,6 @@
 import { isObject } from "../../json/value.ts";
 import { randomId } from "../../security/digest.ts";
+import { HOUR_MS } from "../../text/durations.ts";
 import { clip, plural, visible } from "../../text/strings.ts";
 import type { AuditContext } from "../audit.ts";
 import { ANY_EMAIL, registryOf } from "../registry.ts";
@@ -42,10 +43,10 @@ export class Sso {
     if ((changes.create_members ?? "never") !== "never") await registryOf(env).noteEmail(ANY_EMAIL, identity.id);
     const settings = await this.core.commit((record) => {
       const [before, after] = [this.core.sso, changed(this.core.sso, changes)];
-      // Sign-ins were not recorded until now, so everyone's time starts here.
+      // The limit is being turned on, so each member's time to sign in starts now.
       if (before.sign_in_hours === null && after.sign_in_hours !== null)
         db.run("UPDATE members SET enrolled_at = ?, signed_in_at = NULL", Date.now());
-      // Each member's present token is read again, and nobody gains time.
+      // With a new claim, each member's token must be read again. Their deadline stays as it is.
       else if (before.groups_claim !== after.groups_claim)
         db.run("UPDATE members SET enrolled_at = coalesce(signed_in_at, enrolled_at), signed_in_at = NULL");
       db.setFact("sso", after);
@@ -65,7 +66,7 @@ export class Sso {
 
     const groups = claim === null ? undefined : groupsIn(identity.claims, claim);
     if (!known && !this.ownRoleFor(groups)) return undefined;
-    if (identity.issuedAt + hours * 3_600_000 <= Date.now())
+    if (identity.issuedAt + hours * HOUR_MS <= Date.now())
       return { refusal: `Your sign-in is more than ${plural(hours, "hour")} old. Sign out, and sign in again.` };
     if (groups && groups.length > MAX_GROUPS_EACH)
       return { refusal: `Your sign-in names more than ${MAX_GROUPS_EACH} groups. An admin must have it name fewer.` };
@@ -92,7 +93,7 @@ export class Sso {
   private async create({ email, issuedAt }: VerifiedIdentity, groups: string[] = []): Promise<void> {
     await registryOf(this.core.env).noteEmail(email, this.core.identity.id);
     await this.core.commit((record) => {
-      // Another page of theirs, or an admin, may have been quicker.
+      // A concurrent request of theirs, or an admin, may have created the member meanwhile.
       const role = this.ownRoleFor(groups);
       if (!role || this.find(email)) return;
       const given = { name: clip(email, MAX_NAME_LENGTH - 1), email, role, groups: JSON.stringify(groups) };
