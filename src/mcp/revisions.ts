@@ -25,6 +25,6 @@ export const Meta = {
 } as const;
 
 /** How Wicket introduces itself, to clients and to servers. */
-export const IMPLEMENTATION = { name: "wicket", title: "Wicket", version: "0.1.0" };
+export const IMPLEMENTATION = { name: "wicket", title: "Wicket", version: "0.2.0" };
 
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
