@@ -1,25 +1,10 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// What every release has stored since 0.1.0. The files beside this one check what later releases added.
 import { Webhook } from "standardwebhooks";
 import { beforeAll, describe, expect, test } from "vitest";
+import { ARCHIVES, openState } from "../fixtures/stored-state/open.ts";
 import { rawClient } from "../support/clients.ts";
-import { mockServer } from "../support/mock-server.ts";
 import { oauthClient, statusWith } from "../support/oauth.ts";
 import { api, eventually } from "../support/workspace.ts";
-import { inProject, startWrapped } from "../support/wrapped-gateway.ts";
-
-const ARCHIVES = readdirSync(inProject("test/fixtures")).filter((name) => name.endsWith(".tar.gz"));
-/** Past every lease, and past the time in which a saved policy stands in for KV. */
-const DOWNTIME_MS = 5 * 60_000;
-
-function startBackThen(state, facts, server) {
-  const elapsedMs = Date.now() - facts.time - DOWNTIME_MS;
-  const origins = { gateway: facts.gateway, server: facts.server.origin, serverNow: new URL(server.url).origin };
-  // With no SEALING_KEY given, the state's own is used.
-  return startWrapped("test/fixtures/back-then.ts", { elapsedMs, ...origins }, { state, env: { SEALING_KEY: "" } });
-}
 
 test("there is a stored state", () => expect(ARCHIVES).not.toEqual([]));
 
@@ -29,14 +14,9 @@ describe.each(ARCHIVES)("%s", (archive) => {
   let gateway;
   let server;
   beforeAll(async () => {
-    const state = mkdtempSync(join(tmpdir(), "wicket-test-"));
-    execFileSync("tar", ["-xzf", inProject(`test/fixtures/${archive}`), "-C", state]);
-    facts = JSON.parse(readFileSync(join(state, "facts.json"), "utf8"));
-    server = await mockServer(facts.server.tools, { closeWith: () => {} });
-    server.sessions = new Set(facts.server.sessions);
-    server.before = ({ url, response }) => url === "/hook" && response.end();
-    gateway = await startBackThen(state, facts, server);
-    return () => Promise.all([gateway.stop(), server.close()]);
+    const opened = await openState(archive);
+    ({ facts, gateway, server } = opened);
+    return opened.close;
   });
 
   const endpoint = () => ({ url: `${gateway.url}/mcp/${facts.workspace}` });
@@ -45,8 +25,8 @@ describe.each(ARCHIVES)("%s", (archive) => {
   const clientOf = (name) => rawClient({ ...endpoint(), key: facts.keys[name] }, "modern");
   const ruleFor = async (name, ...call) => (await (await clientOf(name)).call(...call)).decision?.rule ?? "allowed";
 
-  test("it keeps every revision of its policies, until an admin sets a number", async () => {
-    expect((await inWorkspace("GET", "")).json.policy_revisions).toBeNull();
+  test("it keeps as many revisions of its policies as it did, which in 0.1.0 was all", async () => {
+    expect((await inWorkspace("GET", "")).json.policy_revisions).toBe(archive === "state-0.1.0.tar.gz" ? null : 100);
   });
 
   test("the API says what it said then: settings, server, policies, people, budgets, approvals, log, audit", async () => {
@@ -95,7 +75,8 @@ describe.each(ARCHIVES)("%s", (archive) => {
 
   test("the log goes on after its old rows, and the webhook is signed with its old secret", async () => {
     await ruleFor("agent", "send", { latest: true });
-    const old = facts.replies["/calls"].calls;
+    // That status is the request's, which has been approved since.
+    const old = facts.replies["/calls"].calls.map(({ approval_status: _, ...row }) => row);
     await eventually(async () => {
       const { calls } = (await inWorkspace("GET", "/calls")).json;
       expect(calls[0].argument_keys).toEqual(["latest"]);
