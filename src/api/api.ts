@@ -5,6 +5,7 @@ import type { Requester } from "../control/operation.ts";
 import { discardBody } from "../gateway/http/body.ts";
 import { stringify } from "../json/stringify.ts";
 import { isObject, type Json } from "../json/value.ts";
+import { IMPLEMENTATION } from "../mcp/revisions.ts";
 import type { Reservation } from "../memory/reservation.ts";
 import type { Env } from "../state/env.ts";
 import { asRejection, Rejection, STATUS_OF } from "../state/rejection.ts";
@@ -15,7 +16,11 @@ import { readInput } from "./request.ts";
 import { type ApiRoute, ROUTES } from "./routes.ts";
 import { acceptTunnel } from "./tunnel-socket.ts";
 
-const HEADERS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
+const HEADERS = {
+  "cache-control": "no-store",
+  "x-content-type-options": "nosniff",
+  "wicket-version": IMPLEMENTATION.version,
+};
 
 /** Serves every route of routes.ts over HTTP. */
 export const api = new Hono<{ Bindings: Env }>({ strict: false });

@@ -70,7 +70,14 @@ export class ApiClient<Routes = typeof GATEWAY_ROUTES> {
   private exchange<Reply>(route: string, input: unknown, file?: string | Uint8Array): Promise<Reply> {
     const send = async (isDryRun: boolean): Promise<Reply> => this.read(await this.send(route, input, file, isDryRun));
     if (!this.review || route.startsWith("GET ")) return send(false);
-    return this.review.make(send, /^DELETE \/(?:servers|groups)\//.test(route));
+    return this.review.make(send, () => this.hasDryRuns(), /^DELETE \/(?:servers|groups)\//.test(route));
+  }
+
+  /** A gateway of 0.1.0 names no version. It may ignore `dry_run`, and make the change. */
+  private async hasDryRuns(): Promise<boolean> {
+    const response = await new ApiClient(this.url, this.token, "", undefined, this.signal).send("GET /me", {});
+    await this.read(response);
+    return response.headers.has("wicket-version");
   }
 
   /** Puts each input where the API reads it: in the path, the `If-Match` header, and the query or the body. */

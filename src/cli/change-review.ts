@@ -14,12 +14,20 @@ export class ChangeReview {
   constructor(private readonly options: ConfirmOptions & OutputOptions) {}
 
   /** Makes a change with `send`. `hasNoReply` says that only a dry run can tell its effect. */
-  async make<Reply>(send: (isDryRun: boolean) => Promise<Reply>, hasNoReply: boolean): Promise<Reply> {
+  async make<Reply>(
+    send: (isDryRun: boolean) => Promise<Reply>,
+    hasDryRuns: () => Promise<boolean>,
+    hasNoReply: boolean,
+  ): Promise<Reply> {
     const { dryRun, yes } = this.options;
     const asks = process.stdin.isTTY && !yes;
-    if (dryRun || asks || hasNoReply) {
-      const foreseen = (await send(true)) as Partial<DryRunReply> | undefined;
-      if (!foreseen?.effect) throw new Failure("This gateway is too old for a dry run, and has made the change.");
+    const previews = (dryRun || asks || hasNoReply) && (await hasDryRuns());
+    if (!previews && (dryRun || asks))
+      throw new Failure(
+        "This gateway runs Wicket 0.1.0, which cannot show a change beforehand, so nothing was changed. Upgrade it, or make the change with --yes and without --dry-run.",
+      );
+    if (previews) {
+      const foreseen = (await send(true)) as DryRunReply;
       this.effect = foreseen.effect;
       if (dryRun) {
         show(this.options, foreseen, () => ["Nothing was saved. Once it is:", ...effectLines(this.effect)]);

@@ -22,12 +22,13 @@ export async function showChanges(api: WorkspaceApi, server: string, options: Gl
   const command = (verb: string): string =>
     `To ${verb} them: wicket server ${verb} ${server} --workspace ${api.workspace}`;
   show(options, await api.call("GET /servers/:server/changes", { server }), (changes) => {
-    const { declined, removed } = changes;
+    const { declined, removed, tools, instructions } = changes;
+    const canDecline = countOf({ tools: tools.filter(isServersChange), instructions }) > 0;
     const held = [...declined.tools.map(({ name }) => name), ...(declined.instructions ? ["its instructions"] : [])];
     return [
       ...(countOf(changes) === 0
         ? [nothingToReview(server)]
-        : [...describe(changes), command("accept"), command("decline")]),
+        : [...describe(changes), command("accept"), ...(canDecline ? [command("decline")] : [])]),
       ...(held.length > 0 ? [`Declined, and held until accepted by name: ${held.join(", ")}`] : []),
       ...(removed.length > 0 ? [`No longer listed: ${removed.map(({ name }) => name).join(", ")}`] : []),
     ];
@@ -41,8 +42,7 @@ export async function declineChanges(
   options: AcceptOptions,
 ): Promise<void> {
   const { tools, instructions } = choose(await api.call("GET /servers/:server/changes", { server }), names, options);
-  // A new rating is no change of the server's, so it is left out unless it is named.
-  const chosen = { tools: tools.filter(({ review }) => names.length > 0 || review !== "rerated"), instructions };
+  const chosen = { tools: names.length > 0 ? tools : tools.filter(isServersChange), instructions };
   if (countOf(chosen) === 0)
     return show(options, { declined: [] }, () => `The server ${server} has no change to decline.`);
 
@@ -142,6 +142,11 @@ export function ratingLines(change: RatingChange): string[] {
 function definitionLines({ review, findings, diff, definition }: ToolDetail): string[] {
   if (diff !== null) return linesOf(diff);
   return review === "rerated" && findings.length === 0 ? [] : jsonLines(definition);
+}
+
+/** A new rating comes from the gateway, so it is declined only by name. */
+function isServersChange({ review }: PendingChanges["tools"][number]): boolean {
+  return review !== "rerated";
 }
 
 function countOf({ tools, instructions }: PendingChanges): number {

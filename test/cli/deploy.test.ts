@@ -67,6 +67,19 @@ test("the first deploy makes the secrets and the namespaces, and a later one rep
   ]);
 });
 
+test("a copy of the wrangler.toml of 0.1.0 gets the objects that were added since", async () => {
+  const present = readFileSync(inProject("wrangler.toml"), "utf8");
+  const old = present.replace(/.*"TUNNELS".*\n/, "").replace(/\[\[migrations]]\ntag = "v2".*/s, "");
+  expect(old).not.toContain("Tunnel");
+  const cloudflare = await mockCloudflare();
+  const { status, stderr } = await deploy(cloudflare, ["--config", scratchFile("wrangler.toml", old)]);
+  expect(status, stderr).toBe(0);
+  expect(cloudflare.bindings.filter(({ class_name }) => class_name === "Tunnel")).toMatchObject([{ name: "TUNNELS" }]);
+  expect(
+    cloudflare.migrations.steps.flatMap((step) => step.new_sqlite_classes).filter((name) => name === "Tunnel"),
+  ).toHaveLength(1);
+});
+
 test("nothing is deployed if the secrets cannot be listed", async () => {
   const cloudflare = await mockCloudflare();
   cloudflare.refusesSecrets = true;

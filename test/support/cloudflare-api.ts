@@ -29,7 +29,7 @@ export async function mockCloudflare(name = "wicket") {
 
   async function upload(request) {
     const form = await request.formData();
-    const { main_module, bindings, keep_bindings = [], observability } = JSON.parse(form.get("metadata"));
+    const { main_module, bindings, keep_bindings = [], observability, migrations } = JSON.parse(form.get("metadata"));
     const given = bindings.filter(({ type }) => type === "secret_text").map(({ name, text }) => [name, text]);
     state.secrets = { ...(keep_bindings.includes("secret_text") && state.secrets), ...Object.fromEntries(given) };
     state.bindings = bindings.map((binding) =>
@@ -38,6 +38,7 @@ export async function mockCloudflare(name = "wicket") {
     state.modules = [...form.keys()].filter((name) => name.endsWith(".mjs"));
     state.script = await form.get(main_module).text();
     state.observability = observability;
+    state.migrations = migrations;
     state.uploads++;
     return { ...script(), deployment_id: crypto.randomUUID(), startup_time_ms: 1 };
   }

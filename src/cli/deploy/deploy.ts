@@ -26,7 +26,10 @@ export async function deploy(root: string, options: DeployOptions): Promise<void
   // The build goes to its own folder, since wrangler writes beside its config and ours may be read-only.
   const folder = await mkdtemp(join(tmpdir(), "wicket-deploy-"));
   try {
-    const config = await readWranglerConfig(resolve(options.config ?? join(root, "wrangler.toml")));
+    const released = await readWranglerConfig(join(root, "wrangler.toml"));
+    const config = options.config
+      ? withObjectsOf(released, await readWranglerConfig(resolve(options.config)))
+      : released;
     const name = options.name ?? config.name;
     const main = await writeWorker(root, join(folder, "worker"));
     const vars = { ...config.vars, ON_CLOUDFLARE: "true" };
@@ -34,6 +37,21 @@ export async function deploy(root: string, options: DeployOptions): Promise<void
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+/** A copy of an earlier release's wrangler.toml lacks the Durable Objects that were added since. */
+function withObjectsOf(released: WranglerConfig, own: WranglerConfig): WranglerConfig {
+  const [bindings, migrations] = [own.durable_objects?.bindings ?? [], own.migrations ?? []];
+  const created = migrations.flatMap(({ new_sqlite_classes = [] }) => new_sqlite_classes);
+  const unbound = released.durable_objects.bindings.filter(({ name }) => !bindings.some((each) => each.name === name));
+  const uncreated = released.migrations?.filter(({ new_sqlite_classes = [] }) =>
+    new_sqlite_classes.every((name) => !created.includes(name)),
+  );
+  return {
+    ...own,
+    durable_objects: { bindings: [...bindings, ...unbound] },
+    migrations: [...migrations, ...(uncreated ?? [])],
+  };
 }
 
 async function deployFrom(folder: string, config: WranglerConfig, { dryRun = false, domain }: DeployOptions) {

@@ -23,6 +23,7 @@ export interface WranglerConfig {
   vars?: Record<string, unknown>;
   kv_namespaces?: { binding: string; id?: string }[];
   durable_objects: { bindings: { name: string; class_name: string }[] };
+  migrations?: { tag: string; new_sqlite_classes?: string[] }[];
 }
 
 export async function readWranglerConfig(path: string): Promise<WranglerConfig> {
