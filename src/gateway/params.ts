@@ -3,6 +3,7 @@ import { stringify } from "../json/stringify.ts";
 import { type Json, type JsonObject, without } from "../json/value.ts";
 import { invalidParams, invalidRequest } from "../mcp/jsonrpc.ts";
 import { canOpen, holdsObject } from "../mcp/large-json.ts";
+import { commaSeparated } from "../text/strings.ts";
 
 const MAX_URI_LENGTH = 8192;
 
@@ -30,10 +31,7 @@ export function argumentsOf(method: string, params: JsonObject): Json {
 export function readView(url: string): string[] | undefined {
   const lists = url.includes("?") ? new URL(url).searchParams.getAll("servers") : [];
   if (lists.length === 0) return undefined;
-  const names = lists
-    .flatMap((list) => list.split(","))
-    .map((name) => name.trim())
-    .filter(Boolean);
+  const names = lists.flatMap(commaSeparated);
   if (names.length > 0) return names;
   throw invalidRequest("The URL's servers parameter names no server. Write ?servers=a,b, or leave it out for all.");
 }

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 
 /** The most that all caches hold together. */
-export const MAX_CACHED_BYTES = 48 * 2 ** 20;
+const MAX_CACHED_BYTES = 48 * 2 ** 20;
 const ENTRY_BYTES = 150;
 
 interface Entry {

@@ -10,7 +10,7 @@ const WORKSPACE_BYTES = 56 * MiB;
 /** A workspace that holds more starts no new work, so that what it has started can still read its results. */
 const BUSY_BYTES = 24 * MiB;
 /** The most that one piece of work can reserve. */
-export const LARGEST_BYTES = 48 * MiB;
+const LARGEST_BYTES = 48 * MiB;
 /** Usual calls stay below this, and are neither counted nor kept waiting. */
 export const UNCOUNTED_BYTES = 48 * 1024;
 const MIN_CACHE_BYTES = 4 * MiB;

@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { randomBytes, randomId, sha256 } from "../security/digest.ts";
 import { TokenMint } from "../security/tokens.ts";
+import { DAY_MS } from "../text/durations.ts";
 import { quote } from "../text/strings.ts";
 import { type AuditContext, type AuditRow, AuditTrail } from "./audit.ts";
 import { Database, type Migrations } from "./database.ts";
@@ -129,7 +130,7 @@ export class Registry extends DurableObject<Env> {
 
   /** Anyone may register an OAuth client, so each day's registrations are limited, by source and in total. */
   admitRegistration(source: string): boolean {
-    const day = Math.floor(Date.now() / 86_400_000);
+    const day = Math.floor(Date.now() / DAY_MS);
     this.db.run("DELETE FROM registrations WHERE day < ?", day);
     const own = this.db.value<number>("SELECT count FROM registrations WHERE day = ? AND source = ?", day, source) ?? 0;
     const all = this.db.value<number>("SELECT sum(count) FROM registrations") ?? 0;

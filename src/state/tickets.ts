@@ -1,9 +1,10 @@
 import { randomId, sha256 } from "../security/digest.ts";
 import { SealError } from "../security/sealing.ts";
+import { HOUR_MS, MINUTE_MS } from "../text/durations.ts";
 import { type Env, sealerOf } from "./env.ts";
 import { registryOf, type TicketRow } from "./registry.ts";
 
-const LIFETIME_MS = { session: 12 * 3_600_000, link: 15 * 60_000 };
+const LIFETIME_MS = { session: 12 * HOUR_MS, link: 15 * MINUTE_MS };
 
 /** A dashboard session, or a link that starts one. */
 export type TicketKind = keyof typeof LIFETIME_MS;

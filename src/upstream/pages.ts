@@ -4,7 +4,7 @@ import type { Json, JsonObject } from "../json/value.ts";
 import { ErrorCode, type RpcRequest } from "../mcp/jsonrpc.ts";
 import { isTooBroad } from "../mcp/large-json.ts";
 import type { Reservation } from "../memory/reservation.ts";
-import { plural } from "../text/strings.ts";
+import { formatNumber, plural } from "../text/strings.ts";
 import { type Channel, resultOf, roundTrip } from "./channel.ts";
 import { protocolFailure, type UpstreamFailure } from "./failure.ts";
 import { onceMoreIfDropped } from "./handshake.ts";
@@ -61,7 +61,7 @@ export async function drainPages(
 }
 
 function tooMany(key: string): UpstreamFailure {
-  return protocolFailure(`lists more ${key} than the limit of ${MAX_LIST_ITEMS.toLocaleString("en-US")}`);
+  return protocolFailure(`lists more ${key} than the limit of ${formatNumber(MAX_LIST_ITEMS)}`);
 }
 
 /** Parses only the top level of an item. Returns undefined if it is not a valid object. */

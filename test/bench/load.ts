@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const MS_PER_TICK = 10;
 
-export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
+const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 export const median = (values) => quantile(values, 0.5);
 
 /** Opens a session, as a client of revision 2025-11-25 does. Returns what `measure` needs to call in it. */

@@ -1,3 +1,4 @@
+import { DAY_MS, MINUTE_MS } from "../../text/durations.ts";
 import { Alarm, earliest } from "../alarm.ts";
 import type { Database } from "../database.ts";
 import type { Env } from "../env.ts";
@@ -21,7 +22,7 @@ const SHIP_AFTER_MS = 1000;
 /** A journal this long is shipped at once. At the second length the log is behind, and the rows leave memory. */
 const JOURNAL_CHARACTERS = { ship: 1_000_000, spill: 3_000_000 };
 /** Pruning reads whole tables, so it is done only this often. An idle agent is woken for it far less often. */
-const PRUNE_EVERY_MS = { active: 10 * 60_000, idle: 86_400_000 };
+const PRUNE_EVERY_MS = { active: 10 * MINUTE_MS, idle: DAY_MS };
 const SHIPMENTS_PER_RUN = 20;
 const FULL_LOG_RETRY_MS = 5000;
 /** Many agents share an isolate, so rows that the log has not taken stay in memory only up to here. */

@@ -1,3 +1,4 @@
+import { inGroups } from "../../text/groups.ts";
 import type { Database } from "../database.ts";
 
 /** A write is added to the last row while that fits a page. An object's first may rewrite more, to spare a lone call a row. */
@@ -94,7 +95,7 @@ export class Journal {
   /** Returns the id of the last row. */
   private putRows(firstId: number, lines: string[], isFirstWrite: boolean): number {
     let id = firstId - 1;
-    for (const row of lines.length > 0 ? inGroups(lines, ROW_CHARACTERS) : [[]]) {
+    for (const row of lines.length > 0 ? inGroups(lines, ROW_CHARACTERS, ({ length }) => length + 1) : [[]]) {
       const text = row.join("\n");
       this.db.run("INSERT INTO journal VALUES (?1, ?2) ON CONFLICT DO UPDATE SET entries = ?2", ++id, text);
       this.last = { id, text, isFirstWrite };
@@ -114,19 +115,4 @@ export class Journal {
     [this.last, this.pending, this.characters] = [undefined, undefined, 0];
     this.rollbacks++;
   }
-}
-
-/** Groups texts so that each group has at most `characters`, or is a single text. */
-export function inGroups(texts: string[], characters: number): string[][] {
-  const groups: string[][] = [];
-  let room = 0;
-  for (const text of texts) {
-    if (text.length > room) {
-      groups.push([]);
-      room = characters;
-    }
-    groups.at(-1)?.push(text);
-    room -= text.length + 1;
-  }
-  return groups;
 }

@@ -1,6 +1,7 @@
+import { inGroups } from "../../text/groups.ts";
 import type { CallPatch, StoredCall } from "../call-row.ts";
 import type { Database } from "../database.ts";
-import { inGroups, type Journal } from "./journal.ts";
+import type { Journal } from "./journal.ts";
 import { JournaledMap } from "./journaled-map.ts";
 
 const BLOCK_CHARACTERS = 500_000;
@@ -81,7 +82,7 @@ export class Outbox {
   spill(): void {
     const texts = this.changes().map((change) => JSON.stringify(change));
     let rowsLeft = this.rows.all.size;
-    for (const block of inGroups(texts, BLOCK_CHARACTERS)) {
+    for (const block of inGroups(texts, BLOCK_CHARACTERS, ({ length }) => length + 1)) {
       const count = Math.min(block.length, rowsLeft);
       this.db.run("INSERT INTO outbox (count, changes) VALUES (?, ?)", count, `[${block}]`);
       rowsLeft -= count;

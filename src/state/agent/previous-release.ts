@@ -1,4 +1,4 @@
-// During a deploy, Workers of 0.1.0 still call this object. This file translates their calls, and can go after 0.2.0.
+// During a deploy, Workers of 0.1.0 still call this object. This file translates their calls.
 import type { Permit } from "../../policy/verdict.ts";
 import type { AdmissionRequest } from "./admissions.ts";
 import type { ApprovalSubject } from "./approvals.ts";

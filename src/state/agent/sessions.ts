@@ -1,14 +1,15 @@
 import type { LRUCache } from "lru-cache";
 import type { ClientProfile } from "../../mcp/translate.ts";
 import { randomId } from "../../security/digest.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../text/durations.ts";
 import type { Database } from "../database.ts";
 
 /** Long, because the official clients do not recover from an expired session. */
-export const SESSION_IDLE_MS = 7 * 86_400_000;
+export const SESSION_IDLE_MS = 7 * DAY_MS;
 export const MAX_SESSIONS = 2000;
 export const MAX_SUBSCRIPTIONS = 200;
 /** How often a session's last use is stored. It matters sooner among many, since the least recently used then ends. */
-const USE_RECORDED_EVERY_MS = { usual: 12 * 3_600_000, amongMany: 60_000 };
+const USE_RECORDED_EVERY_MS = { usual: 12 * HOUR_MS, amongMany: MINUTE_MS };
 const MANY_SESSIONS = 500;
 
 export interface Subscription {

@@ -1,9 +1,10 @@
 import { backoffMs } from "../../async/timing.ts";
 import { randomId } from "../../security/digest.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import type { Database } from "../database.ts";
 
 const MAX_QUEUED = 1000;
-const GIVE_UP_AFTER_MS = 24 * 3_600_000;
+const GIVE_UP_AFTER_MS = DAY_MS;
 const RETRY_MS = { first: 1000, longest: 15 * 60_000 };
 
 export interface QueuedMessage {

@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import { DAY_MS, HOUR_MS } from "../../text/durations.ts";
 import { Alarm, earliest } from "../alarm.ts";
 import type { CallRow } from "../call-row.ts";
 import { CommitBatcher } from "../commit-batcher.ts";
@@ -26,10 +27,9 @@ import { termsOf } from "./terms.ts";
 import { Totals } from "./totals.ts";
 
 const SETTINGS_FRESH_MS = 60_000;
-const EXPIRE_EVERY_MS = 3_600_000;
+const EXPIRE_EVERY_MS = HOUR_MS;
 const MAX_BATCH_CHANGES = 500;
 const UPGRADE_PAUSE_MS = 100;
-const DAY_MS = 86_400_000;
 
 export type LogHealth = ReturnType<Log["health"]>;
 

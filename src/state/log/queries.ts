@@ -1,3 +1,4 @@
+import { MINUTE_MS } from "../../text/durations.ts";
 import type { CallRow } from "../call-row.ts";
 import type { Block, Blocks, Head } from "./blocks.ts";
 import { keyOf } from "./calls.ts";
@@ -6,7 +7,7 @@ import type { CallFilter, CallKey } from "./filter.ts";
 import type { OldCalls } from "./old-calls.ts";
 import type { Series, SeriesRow } from "./series.ts";
 import { queryOf } from "./terms.ts";
-import { floorTo, MINUTE_MS, type Tally, type Totals } from "./totals.ts";
+import { floorTo, type Tally, type Totals } from "./totals.ts";
 
 const MAX_PAGE_CHARACTERS = 8_000_000;
 /** How far an object's clock may jump back when it moves to another machine. */

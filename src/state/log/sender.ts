@@ -2,6 +2,7 @@ import { connectionLimit } from "../../async/connections.ts";
 import { backoffMs, withDeadline } from "../../async/timing.ts";
 import { guardedFetch, retryAfterOf } from "../../security/outbound.ts";
 import { signWebhook } from "../../security/webhook-signature.ts";
+import { HOUR_MS } from "../../text/durations.ts";
 import { discard } from "../../upstream/endpoint.ts";
 import { UpstreamFailure } from "../../upstream/failure.ts";
 import { type Alarm, earliest } from "../alarm.ts";
@@ -18,7 +19,7 @@ const BATCHING = { webhook: { requests: 1, characters: 0 }, otlp: { requests: 4,
 /** These say that the receiver is overloaded. They are also the only ones that OTLP lets a client retry. */
 const BUSY = [429, 502, 503, 504];
 const GONE = 410;
-const LONGEST_ASKED_PAUSE_MS = 3_600_000;
+const LONGEST_ASKED_PAUSE_MS = HOUR_MS;
 const UNASKED_PAUSE_MS = { first: 1000, longest: 60_000 };
 
 /** A delivery that was not accepted. Without a status, no answer came. */

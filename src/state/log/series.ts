@@ -1,5 +1,6 @@
 import { Cache } from "../../memory/cache.ts";
 import type { Outcome } from "../../policy/verdict.ts";
+import { DAY_MS } from "../../text/durations.ts";
 import type { CallRow } from "../call-row.ts";
 import type { Database } from "../database.ts";
 import { allOf, type CallFilter, type SqlClause } from "./filter.ts";
@@ -17,7 +18,6 @@ export interface SeriesRow {
 }
 
 const ROW_BYTES = 250;
-const DAY_MS = 86_400_000;
 
 const KEY = ["agent", "server", "tool", "outcome", "would_outcome", "rule", "superseded"];
 const FIND = `SELECT id, last_day FROM series WHERE (${KEY}) = (${KEY.map(() => "?")})`;

@@ -1,9 +1,9 @@
 import { Cache } from "../../memory/cache.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../text/durations.ts";
 import type { Database } from "../database.ts";
 
-export const MINUTE_MS = 60_000;
 /** Each period is a whole number of the one before it. */
-const PERIODS_MS = [MINUTE_MS, 3_600_000, 86_400_000];
+const PERIODS_MS = [MINUTE_MS, HOUR_MS, DAY_MS];
 const SERIES_PER_ROW = 512;
 const TALLY_BYTES = 50;
 
