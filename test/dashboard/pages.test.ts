@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { newWorkspace } from "../support/workspace.ts";
+import { newWorkspace, times } from "../support/workspace.ts";
 import { furnishedWorkspace, MARKUP } from "./furnished.ts";
 import { crawl, newMember, signedIn, visitor } from "./visitor.ts";
 
@@ -112,4 +112,11 @@ test("a banner says when the workspace is suspended, or its policy is missing or
   expect(await page()).not.toMatch(/shadow mode|does not exist|is suspended/);
   await space.must("PATCH", "", { suspended: true });
   expect(await page()).toContain("This workspace is suspended");
+});
+
+test("the owner's menu names twenty workspaces, and links to them all", async () => {
+  const [space] = await times(21, () => newWorkspace());
+  const { html } = await (await signedIn()).get(`/w/${space.id}`);
+  const [menu] = /<details class="menu">.*?<\/details>/s.exec(html);
+  expect([menu.match(/href="\/w\//g).length, menu.includes('href="/workspaces"')]).toEqual([20, true]);
 });

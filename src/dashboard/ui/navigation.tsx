@@ -11,6 +11,9 @@ import { Text } from "./text.tsx";
 
 const PUBLIC_PAGES = { "/tools": "Catalogue", "/attacks": "Attacks" };
 
+/** The menu is on every page, and the owner may have any number of workspaces. */
+const MAX_IN_MENU = 20;
+
 const SECTIONS = [
   { "": "Overview", tools: "Tools", policy: "Policy", approvals: "Approvals", activity: "Activity" },
   { servers: "Servers", agents: "Agents", members: "Members", webhooks: "Webhooks" },
@@ -21,6 +24,7 @@ export function TopBar(): JSX.Element {
   const { req, state, workspaces = [] } = usePage();
   const { operator } = req.signedIn ?? {};
   const { pathname } = req.url;
+  const isOwner = operator?.role === "owner";
   return (
     <header class="topbar">
       <a class="skip" href="#main">
@@ -34,10 +38,10 @@ export function TopBar(): JSX.Element {
         <details class="menu">
           <summary>{req.workspace}</summary>
           <div>
-            {workspaces.map(({ id }) => (
+            {(isOwner ? workspaces.slice(0, MAX_IN_MENU) : workspaces).map(({ id }) => (
               <a href={`/w/${id}`}>{id}</a>
             ))}
-            {operator?.role === "owner" && <a href="/workspaces">All workspaces…</a>}
+            {isOwner && <a href="/workspaces">All workspaces…</a>}
           </div>
         </details>
       )}
