@@ -145,6 +145,14 @@ export function serialize(message: Message): string {
   return stringify(envelopeOf(message));
 }
 
+/** Like `toMessage`. Some servers write both `result` and `error`, and null for the one that they do not mean. */
+export function toServerMessage(value: Json): Message {
+  const envelope = asObject(value);
+  return toMessage(
+    envelope ? { ...envelope, result: envelope.result ?? undefined, error: envelope.error ?? undefined } : value,
+  );
+}
+
 /** Reads one message, which must have exactly one of the four shapes. Throws `RpcError`. */
 export function toMessage(value: Json): Message {
   const envelope = asObject(value);

@@ -15,6 +15,7 @@ export function memoryOf(message: Message): number {
 
 /** How many members of one message may be built. A member takes up to 40 times the memory of its text. */
 const MAX_BUILT_MEMBERS = 50_000;
+export const TOO_LARGE = "sent a message larger than the limit of 16 MiB";
 export const TOO_BROAD = "has more members than the limit of 50,000";
 
 const PUNCTUATION = /["[\]{},]/g;

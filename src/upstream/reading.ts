@@ -1,13 +1,12 @@
 // Reads what a server sends, within the isolate's memory. While there is none, the rest stays with the server.
 import { SMALL_TEXT } from "../json/utf8.ts";
 import { declaresAtMost } from "../mcp/inbound.ts";
-import { MEMORY_PER_BYTE } from "../mcp/large-json.ts";
+import { MEMORY_PER_BYTE, TOO_LARGE } from "../mcp/large-json.ts";
 import { EventTooLarge, readEvents, type StreamPosition } from "../mcp/sse.ts";
 import { MemorySpent, type Reservation } from "../memory/reservation.ts";
 import { protocolFailure, UpstreamFailure } from "./failure.ts";
 
 const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
-const TOO_LARGE = "sent a message larger than the limit of 16 MiB";
 /** Node's fetch, which the CLI uses, inflates by itself. */
 const FETCH_INFLATES = typeof navigator === "undefined" || navigator.userAgent !== "Cloudflare-Workers";
 

@@ -1,6 +1,6 @@
-import { asObject, parseJson } from "../json/parse.ts";
+import { parseJson } from "../json/parse.ts";
 import type { Json } from "../json/value.ts";
-import { type Message, toMessage } from "../mcp/jsonrpc.ts";
+import { type Message, toServerMessage } from "../mcp/jsonrpc.ts";
 import { canOpen, isMessageTooBroad, TOO_BROAD } from "../mcp/large-json.ts";
 import { messageOf } from "../text/strings.ts";
 import { protocolFailure, UpstreamFailure } from "./failure.ts";
@@ -27,11 +27,7 @@ export function unreadable(text: string, error: unknown): UpstreamFailure {
 }
 
 function readOne(value: Json): Message {
-  const envelope = asObject(value);
-  // Some servers write both `result` and `error`, and null for the one that they do not mean.
-  const message = toMessage(
-    envelope ? { ...envelope, result: envelope.result ?? undefined, error: envelope.error ?? undefined } : value,
-  );
+  const message = toServerMessage(value);
   if (!openedPartsOf(message).every(canOpen)) throw tooBroad();
   return message;
 }

@@ -2,8 +2,8 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { resolvesWithin } from "../../async/timing.ts";
-import { asObject, parseJson } from "../../json/parse.ts";
-import { type Message, serialize, toMessage } from "../../mcp/jsonrpc.ts";
+import { parseJson } from "../../json/parse.ts";
+import { type Message, serialize, toServerMessage } from "../../mcp/jsonrpc.ts";
 import { isGatewaySecret } from "../gateway-secrets.ts";
 import { type Line, linesIn } from "./lines.ts";
 import { adoptGroup, onWindows, releaseGroup, signalGroup } from "./reaper.ts";
@@ -86,9 +86,7 @@ export class ServerProcess {
 /** Undefined for a line that is no message. Many servers also log to their standard output. */
 export function messageIn(line: string): Message | undefined {
   try {
-    const envelope = asObject(parseJson(line.trim(), { levels: 2, passThrough: true })) ?? {};
-    // Some servers write both `result` and `error`, and null for the one that they do not mean.
-    return toMessage({ ...envelope, result: envelope.result ?? undefined, error: envelope.error ?? undefined });
+    return toServerMessage(parseJson(line.trim(), { levels: 2, passThrough: true }));
   } catch {
     return undefined;
   }

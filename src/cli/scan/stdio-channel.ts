@@ -1,5 +1,6 @@
 import { unlessAborted } from "../../async/timing.ts";
 import { idKey, isResponse, type Message, type RpcRequest } from "../../mcp/jsonrpc.ts";
+import { TOO_LARGE } from "../../mcp/large-json.ts";
 import { quote } from "../../text/strings.ts";
 import type { Channel } from "../../upstream/channel.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
@@ -45,7 +46,7 @@ export class StdioChannel implements Channel {
 
   private async *read(): AsyncGenerator<Message> {
     for await (const { text, isTooLong } of this.server.lines()) {
-      if (isTooLong) throw protocolFailure("sent a message larger than the limit of 16 MiB");
+      if (isTooLong) throw protocolFailure(TOO_LARGE);
       const message = messageIn(text);
       if (message) yield message;
     }

@@ -9,6 +9,7 @@ import {
   type RpcRequest,
   type RpcResponse,
 } from "../../mcp/jsonrpc.ts";
+import { TOO_LARGE } from "../../mcp/large-json.ts";
 import { Meta } from "../../mcp/revisions.ts";
 import { answerAlone } from "../../upstream/channel.ts";
 import { protocolFailure, UpstreamFailure } from "../../upstream/failure.ts";
@@ -149,9 +150,7 @@ export class Conversation {
     const [, id] = /"id"\s*:\s*("wicket-[\da-f-]{36}")/.exec(text) ?? [];
     const isAnswer = isTooLong || /^\s*\{.*"(?:result|error)"\s*:/.test(text);
     const call = isAnswer && id ? this.calls.get(id) : undefined;
-    const fault = isTooLong
-      ? "sent a message larger than the limit of 16 MiB"
-      : "answered with something other than JSON-RPC";
+    const fault = isTooLong ? TOO_LARGE : "answered with something other than JSON-RPC";
     if (call && id) this.calls.delete(id);
     call?.sink.fail(protocolFailure(fault));
     this.report(call || isTooLong ? `It ${fault}.` : text.slice(0, MAX_NOISE_SHOWN));
