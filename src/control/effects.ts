@@ -11,7 +11,7 @@ import type { AssignedAgent } from "../state/workspace/agents.ts";
 import type { Route } from "../state/workspace/tools.ts";
 import { decodeFile } from "../text/decode.ts";
 import type { WorkspaceContext } from "./operation.ts";
-import { readRemembered } from "./policy-context.ts";
+import { readStored } from "./policy-context.ts";
 import { routeFinder, snapshotOf } from "./snapshot.ts";
 
 const MAX_NAMED_AGENTS = 50;
@@ -44,7 +44,7 @@ interface Cohort {
 /** Reads a policy as it is stored. Null is no policy. */
 export async function usable(context: WorkspaceContext, content: ArrayBuffer | null | undefined): Promise<Usable> {
   if (!content) return "missing";
-  const reading = await readRemembered(context, decodeFile(content));
+  const reading = await readStored(context, decodeFile(content));
   return reading.valid ? reading.policy : "invalid";
 }
 

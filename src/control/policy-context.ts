@@ -13,6 +13,7 @@ import { lint } from "../policy/lint/lint.ts";
 import { conditionsIn, type Policy, type Problem } from "../policy/model.ts";
 import { NONE } from "../policy/none.ts";
 import { isCallable, planFor } from "../policy/plan.ts";
+import { STORED_LIMITS } from "../policy/read/limits.ts";
 import { type PolicyReading, readPolicy, summarize, type ValidPolicy } from "../policy/read/read.ts";
 import { compiledBytes, READING_BYTES_PER_CHARACTER } from "../policy/read/size.ts";
 import { MAX_FILE_BYTES } from "../policy/read/source.ts";
@@ -109,6 +110,15 @@ export async function readRemembered({ store, memory }: WorkspaceContext, file: 
   return pending;
 }
 
+/** Like `readRemembered`, for a policy that is in force. It may be larger than a save accepts. */
+export async function readStored(context: WorkspaceContext, file: FileText): Promise<PolicyReading> {
+  const reading = await readRemembered(context, file);
+  if (reading.valid || file instanceof Undecodable) return reading;
+  const pending = readPolicy(file, STORED_LIMITS);
+  readByOperation.get(context.store)?.kept.set(file, pending);
+  return pending;
+}
+
 /** A text for an edit to start from. The edit shares the operation's cache, so no text is parsed twice. */
 export function editable(context: WorkspaceContext, file: string | undefined): Editable {
   return { text: file, read: (each) => readRemembered(context, each) };
@@ -137,7 +147,7 @@ export async function storedPolicy(context: WorkspaceContext, name: string): Pro
     revision,
     text: textOf(file),
     isLossy: file instanceof Undecodable,
-    reading: await readRemembered(context, file),
+    reading: await readStored(context, file),
   };
 }
 

@@ -1,6 +1,7 @@
 import { parseJson } from "../../src/json/parse.ts";
 import { decide } from "../../src/policy/decide.ts";
 import type { Policy, ToolIdentity } from "../../src/policy/model.ts";
+import { STORED_LIMITS } from "../../src/policy/read/limits.ts";
 import { readPolicy } from "../../src/policy/read/read.ts";
 
 const SIZES = [10, 1000, 10_000];
@@ -28,11 +29,11 @@ export async function benchDecision(): Promise<void> {
   }
 }
 
-/** An alias keeps 10,000 entries within the limit of 1 MiB. Each is still compiled apart. */
+/** An alias keeps 10,000 entries within 1 MiB. Each is still compiled apart, so they are more than a save accepts. */
 async function subjectOf(size: number): Promise<{ policy: Policy; tools: ToolIdentity[] }> {
   const tools = Array.from({ length: size }, (_, index) => ({ name: `tool_${index}` }));
   const entries = tools.map(({ name }, index) => `  ${name}: ${index === 0 ? ENTRY : "*entry"}`);
-  const reading = await readPolicy(["default: deny", "tools:", ...entries].join("\n"));
+  const reading = await readPolicy(["default: deny", "tools:", ...entries].join("\n"), STORED_LIMITS);
   if (!reading.valid) throw new Error(reading.errors[0]?.message);
   return { policy: reading.policy, tools };
 }

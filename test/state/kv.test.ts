@@ -42,6 +42,22 @@ test("while KV lags, a save through the API binds the next call, over an older t
   ]);
 });
 
+test("a stored policy that is larger than a save accepts stays in force, until a smaller one replaces it", async () => {
+  const { name, api, call } = await workspaceInside(["a", "b"], only("b"));
+  const entry = { deny_if: [{ conditions: [{ path: `args${".x".repeat(100)}`, op: "exists", value: true }] }] };
+  const names = ["a", ...Array.from({ length: 800 }, (_, index) => `tool_${index}`)];
+  const large = { default: "deny", tools: Object.fromEntries(names.map((tool) => [tool, entry])) };
+  await expect(api("PUT", "/policy", large)).rejects.toThrow(/limit of 75,000/);
+
+  await env.POLICIES.put(`policy:${name}`, JSON.stringify(large));
+  skipAhead(5000);
+  expect([await call("a"), await call("b")]).toEqual(["allowed", DENIED]);
+  expect(await api("GET", "/policy")).toMatchObject({ valid: true });
+
+  const { effect } = await api("PUT", "/policy", { default: "deny" });
+  expect(effect.agents[0].changes).toMatchObject([{ to: "no_rule", count: 1 }]);
+}, 60_000);
+
 test("a text written straight to KV binds within 5 s, enters the history, and fails closed if it is broken or gone", async () => {
   const { name, api, call } = await workspaceInside(["a", "b"], only("a"));
   const afterWriting = async (write) => {

@@ -2,6 +2,7 @@ import { Cache } from "../../memory/cache.ts";
 import { withReservation } from "../../memory/reservation.ts";
 import { BASELINE, baselineRule } from "../../policy/baseline.ts";
 import type { Policy } from "../../policy/model.ts";
+import { STORED_LIMITS } from "../../policy/read/limits.ts";
 import { type Refusal, violation } from "../../policy/verdict.ts";
 import type { Background, Env } from "../../state/env.ts";
 import { readKvPolicy } from "../../state/policy-kv.ts";
@@ -98,7 +99,7 @@ async function compile(workspaceId: string, name: string, { revision, content }:
   const { compiledBytes, READING_BYTES_PER_CHARACTER } = await import("../../policy/read/size.ts");
   const reading = await withReservation(workspaceId, async (memory) => {
     await memory.reserveForStarted(content.byteLength * READING_BYTES_PER_CHARACTER);
-    return readPolicy(decodeFile(content));
+    return readPolicy(decodeFile(content), STORED_LIMITS);
   });
   if (reading.valid)
     return { label, revision, rules: reading.policy, bytes: compiledBytes(reading.policy, reading.source) };

@@ -3,21 +3,22 @@
 import { canonical } from "../../json/stringify.ts";
 import { isObject, type Json, type JsonObject, numberFromText, own, pointer } from "../../json/value.ts";
 import { plural, quote } from "../../text/strings.ts";
+import type { FileLimits } from "./limits.ts";
 import type { Source } from "./source-map.ts";
 import { type Collection, GLOB_HINT, MAX_NESTING, MERGE_KEY, type SyntaxNode, Unreadable } from "./syntax.ts";
 
 /** Each path repeats the keys above it, so a longer key is refused. */
 const MAX_KEY_LENGTH = 1024;
 const MAX_AMBIGUITIES = 200;
-/** What aliases may expand to is bounded in characters too, at this many for each value of the limit. */
-const CHARACTERS_PER_VALUE = 10;
 const LONGEST_KEYWORD = 16;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const MERGE_HINT = "To say so, write one: <<: [*first, *second].";
 
+type Limits = Pick<FileLimits, "values" | "characters">;
+
 /** Throws `Unreadable`. Any other fault is reported to the source. */
-export function convert(source: Source, maxValues: number): Json {
-  return source.tree ? new Converter(source, maxValues).convert(source.tree, 0) : null;
+export function convert(source: Source, limits: Limits): Json {
+  return source.tree ? new Converter(source, limits).convert(source.tree, 0) : null;
 }
 
 class Converter {
@@ -27,7 +28,7 @@ class Converter {
 
   constructor(
     private readonly source: Source,
-    private readonly maxValues: number,
+    private readonly limits: Limits,
   ) {}
 
   convert(node: SyntaxNode, depth: number): Json {
@@ -36,9 +37,9 @@ class Converter {
     // Keys as short as the language's keywords do not count towards the limit.
     if (node.key.length > LONGEST_KEYWORD) this.characters += node.key.length;
     // What is written out is within these limits, so only aliases can pass them.
-    const maxCharacters = this.maxValues * CHARACTERS_PER_VALUE;
-    if (this.values > this.maxValues || this.characters > maxCharacters || depth > 2 * MAX_NESTING) {
-      const limits = `${plural(this.maxValues, "value")} or ${plural(maxCharacters, "character")}`;
+    const { values, characters } = this.limits;
+    if (this.values > values || this.characters > characters || depth > 2 * MAX_NESTING) {
+      const limits = `${plural(values, "value")} or ${plural(characters, "character")}`;
       throw new Unreadable(`The file's aliases expand without end, or to more than the limit of ${limits}.`);
     }
     switch (node.kind) {

@@ -7,8 +7,9 @@ import { compile } from "./compile.ts";
 import { documentSchema, type WrittenDocument } from "./document.ts";
 import { entry } from "./entry.ts";
 import { parseWith } from "./fields.ts";
+import { LIMITS } from "./limits.ts";
 import { nearest } from "./nearest.ts";
-import { countRules, MAX_RULES } from "./size.ts";
+import { countRules } from "./size.ts";
 import { readSource } from "./source.ts";
 import type { Source } from "./source-map.ts";
 
@@ -21,9 +22,9 @@ export interface ValidPolicy {
 export type PolicyReading = ValidPolicy | { valid: false; errors: Problem[] };
 
 /** Parses, validates and compiles a policy. The CLI, the API and the gateway all read policies through this. */
-export async function readPolicy(file: FileText): Promise<PolicyReading> {
-  const source = await readSource(file);
-  const policy = source.value === undefined ? undefined : readDocument(source.value, source);
+export async function readPolicy(file: FileText, limits = LIMITS): Promise<PolicyReading> {
+  const source = await readSource(file, limits);
+  const policy = source.value === undefined ? undefined : readDocument(source.value, source, limits.rules);
   if (!policy || source.errors.length > 0) return { valid: false, errors: byLine(source.errors) };
   // Parsers load only for the policies that use them, and before the first call, so that deciding needs no await.
   for (const { test } of allEntries(policy).flatMap(conditionsIn)) if (test.load) await test.load();
@@ -39,13 +40,13 @@ export function summarize([first, ...others]: Problem[]): string {
   return `${first?.path ? `${first.path}: ` : ""}${first?.message}${more}`;
 }
 
-function readDocument(value: Json, source: Source): Policy | undefined {
+function readDocument(value: Json, source: Source, maxRules: number): Policy | undefined {
   if (value === null) {
     source.report("", 'The policy is empty. The smallest one is {"default": "deny"}.');
     return undefined;
   }
-  if (isObject(value) && countRules(value) > MAX_RULES) {
-    const limit = `${formatNumber(MAX_RULES)} entries, hidden names, globs, limits and conditions together`;
+  if (isObject(value) && countRules(value) > maxRules) {
+    const limit = `${formatNumber(maxRules)} entries, hidden names, globs, limits and conditions together`;
     source.reportAtLine(
       `The policy has more than the limit of ${limit}. One category or glob can stand for many.`,
       undefined,

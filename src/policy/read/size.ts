@@ -5,12 +5,9 @@ import type { Source } from "./source-map.ts";
 
 const BYTES = { perRule: 250, perListedValue: 60, perInstruction: 400 };
 
-/** An edit holds a policy twice, and both must fit in memory. */
-export const MAX_RULES = 75_000;
-
 /**
- * Counts what is compiled into an object of its own: entries, hidden names, globs, rate limits, the maps in lists, such as conditions
- * and limits, and the steps of paths. It runs before the document is validated, which takes memory too.
+ * Counts what is compiled into an object of its own: entries, hidden names, globs, rate limits, the maps in lists, such
+ * as conditions and limits, and the steps of paths. It runs before the document is validated, which takes memory too.
  */
 export function countRules(document: JsonObject): number {
   const entries = [document.tools, document.servers].map((section) => (isObject(section) ? Object.keys(section) : []));

@@ -2,7 +2,7 @@
 // text. So its parser is stopped now and then, and the items that it has finished are composed and dropped.
 
 import { Composer, type CST, isAlias, isMap, isNode, isPair, isScalar, isSeq, Lexer, type Pair, Parser } from "yaml";
-import { formatNumber, visible } from "../../text/strings.ts";
+import { visible } from "../../text/strings.ts";
 import {
   type Collection,
   GLOB_HINT,
@@ -20,16 +20,12 @@ const LEXEMES_PER_BATCH = 4000;
 const UNFINISHED_ITEMS = 3;
 /** Each batch reads the directives again. */
 const MAX_DIRECTIVES = 100;
-/** Blank lines and comments belong to no finished item, so their tokens pile up. */
-const MAX_LINES = 200_000;
 const OPTIONS = { schema: "core", stringKeys: true, uniqueKeys: false, keepSourceTokens: true };
 
 type CollectionToken = CST.BlockMap | CST.BlockSequence | CST.FlowCollection;
 
 /** Undefined if the text holds no value. Throws `Unreadable`. */
 export function parseYaml(text: string, maxValues: number, batch = LEXEMES_PER_BATCH): SyntaxNode | undefined {
-  if (text.split("\n", MAX_LINES + 1).length > MAX_LINES)
-    throw new Unreadable(`The file has more than the limit of ${formatNumber(MAX_LINES)} lines.`);
   const root = new YamlReader(text, maxValues).read(batch);
   const anchors = new Map<string, SyntaxNode>();
   if (root) {
