@@ -27,7 +27,8 @@ export class ChangeReview {
         "This gateway runs Wicket 0.1.0, which cannot show a change beforehand, so nothing was changed. Upgrade it, or make the change with --yes and without --dry-run.",
       );
     if (previews) {
-      const foreseen = (await send(true)) as DryRunReply;
+      const foreseen = (await send(true)) as Partial<DryRunReply> | undefined;
+      if (!foreseen?.effect) throw new Failure("The gateway ignored the dry run, and has made the change.");
       this.effect = foreseen.effect;
       if (dryRun) {
         show(this.options, foreseen, () => ["Nothing was saved. Once it is:", ...effectLines(this.effect)]);

@@ -6,8 +6,8 @@ import { listenOnLoopback } from "../support/loopback.ts";
 import { tool } from "../support/mock-server.ts";
 import { guarded, OPEN } from "../support/workspace.ts";
 
-/** The shared gateway behind a proxy, which passes on none of the headers of its replies. */
-async function proxied({ path = (url) => url, body = (text) => text }) {
+/** The shared gateway behind a proxy, which gives its replies no headers but these. */
+async function proxied({ path = (url) => url, body = (text) => text, headers = {} }) {
   const gateway = inject("gateway");
   const proxy = await listenOnLoopback(async (request, response) => {
     const sent = await buffer(request);
@@ -16,7 +16,7 @@ async function proxied({ path = (url) => url, body = (text) => text }) {
       headers: { authorization: request.headers.authorization },
       body: sent.length > 0 ? sent : undefined,
     });
-    response.writeHead(reply.status).end(body(await reply.text()));
+    response.writeHead(reply.status, headers).end(body(await reply.text()));
   });
   onTestFinished(proxy.close);
   return { gateway: { ...gateway, url: proxy.origin } };
@@ -35,6 +35,16 @@ test("a gateway that would ignore a dry run is sent none, and still takes a chan
 
   await cli.must("server remove main --yes", old);
   expect((await space.must("GET", "/servers")).servers).toEqual([]);
+});
+
+test("a dry run that is lost on the way is never reported as having saved nothing", async () => {
+  const { space } = await guarded(["search"], OPEN);
+  const lossy = await proxied({
+    path: (url) => url.replace("dry_run=true", ""),
+    headers: { "wicket-version": "0.2.0" },
+  });
+  const { status, text } = await cliFor(space)("server remove main --dry-run", lossy);
+  expect([status, text]).toEqual([1, expect.stringContaining("has made the change")]);
 });
 
 test("the command that declines is offered for a server's change, and not for a new rating", async () => {
