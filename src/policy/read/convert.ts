@@ -14,10 +14,10 @@ const LONGEST_KEYWORD = 16;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const MERGE_HINT = "To say so, write one: <<: [*first, *second].";
 
-type Limits = Pick<FileLimits, "values" | "characters">;
+export type ValueLimits = Pick<FileLimits, "values" | "characters">;
 
 /** Throws `Unreadable`. Any other fault is reported to the source. */
-export function convert(source: Source, limits: Limits): Json {
+export function convert(source: Source, limits: ValueLimits): Json {
   return source.tree ? new Converter(source, limits).convert(source.tree, 0) : null;
 }
 
@@ -28,7 +28,7 @@ class Converter {
 
   constructor(
     private readonly source: Source,
-    private readonly limits: Limits,
+    private readonly limits: ValueLimits,
   ) {}
 
   convert(node: SyntaxNode, depth: number): Json {

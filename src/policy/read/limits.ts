@@ -15,6 +15,6 @@ export const LIMITS: FileLimits = { values: 200_000, characters: 2_000_000, line
 export const STORED_LIMITS: FileLimits = {
   values: 600_000,
   characters: 19_200_000,
-  lines: 2 ** 20 + 1,
+  lines: Infinity,
   rules: Infinity,
 };

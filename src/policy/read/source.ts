@@ -1,8 +1,8 @@
 import { type FileText, Undecodable } from "../../text/decode.ts";
 import { byteLength, formatNumber, normalizeFileText } from "../../text/strings.ts";
-import { convert } from "./convert.ts";
+import { convert, type ValueLimits } from "./convert.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { type FileLimits, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import { Source } from "./source-map.ts";
 import { type SyntaxNode, Unreadable } from "./syntax.ts";
 
@@ -34,7 +34,7 @@ export function readJsonc(text: string): Source {
 function parseInto(
   source: Source,
   parse: (text: string, maxValues: number) => SyntaxNode | undefined,
-  limits: Pick<FileLimits, "values" | "characters">,
+  limits: ValueLimits,
 ): Source {
   try {
     source.tree = parse(source.text, limits.values);
